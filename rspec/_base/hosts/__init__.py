@@ -1,0 +1,1 @@
+"""Ordered lists of host names (RFC 29), held as runs of consecutive numbers."""
