@@ -1,0 +1,93 @@
+"""What one rank holds: ids of cores, of GPUs and of any other kind."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from .._base import ranges
+from .._base.ranges import Ranges
+
+
+class Ids(str):
+    """An idset in its shortest text, which also knows its ranges.
+
+    Ranks are grouped by what they hold all the time. A string keeps its hash, and is ready to write.
+    """
+
+    __slots__ = ("ranges",)
+    ranges: Ranges
+
+
+# Sorted by kind, and without empty idsets, so that equal children are equal tuples.
+Children = tuple[tuple[str, Ids], ...]
+
+
+def _make(held: Ranges) -> Ids:
+    ids = Ids(ranges.to_text(held))
+    ids.ranges = held
+    return ids
+
+
+def _parse(text: str) -> Ids:
+    return ids_of(ranges.parse(text))
+
+
+# A cluster's nodes share a few idsets. Only short ones are kept, which bounds the caches in bytes.
+_make_short = lru_cache(maxsize=8192)(_make)
+_parse_short = lru_cache(maxsize=8192)(_parse)
+
+
+def ids_of(held: Ranges) -> Ids:
+    return _make_short(held) if len(held) <= 16 else _make(held)
+
+
+def parse_ids(text: str) -> Ids:
+    return _parse_short(text) if len(text) <= 64 else _parse(text)
+
+
+def children_of(held: dict[str, Ranges]) -> Children:
+    return tuple((kind, ids_of(held[kind])) for kind in sorted(held) if held[kind])
+
+
+def unite(left: Children, right: Children) -> Children:
+    held = dict(left)
+    for kind, ids in right:
+        own = held.get(kind)
+        held[kind] = ids if own is None or own == ids else ids_of(ranges.merge(own.ranges + ids.ranges))
+    return tuple(held.items() if len(held) == len(left) else sorted(held.items()))
+
+
+def intersect(left: Children, right: Children) -> Children:
+    other = dict(right)
+    return tuple(
+        [
+            (kind, ids_of(shared))
+            for kind, ids in left
+            if kind in other and (shared := ranges.intersection(ids.ranges, other[kind].ranges))
+        ]
+    )
+
+
+def subtract(left: Children, right: Children) -> Children:
+    other = dict(right)
+    kept = []
+    for kind, ids in left:
+        if kind not in other:
+            kept.append((kind, ids))
+        elif rest := ranges.difference(ids.ranges, other[kind].ranges):
+            kept.append((kind, ids_of(rest)))
+    return tuple(kept)
+
+
+def from_zero(children: Children) -> Children:
+    """Number ids from 0, as a sub-instance sees them. GPUs keep theirs, which name devices."""
+    return tuple((kind, ids if kind == "gpu" else ids_of(((0, ranges.size(ids.ranges)),))) for kind, ids in children)
+
+
+def bracketed(noun: str, ids: str) -> str:
+    """`core3` or `core[0-3]`, as Flux abbreviates."""
+    return f"{noun}{ids}" if ids.isdigit() else f"{noun}[{ids}]"
+
+
+def short_text(children: Children) -> str:
+    return ",".join(bracketed(kind, ids) for kind, ids in children)

@@ -1,0 +1,255 @@
+"""Reading R's `execution` into Resources, and checking it on the way."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from .._base import ranges, spans
+from .._base.errors import RuleBroken
+from .._base.findings import Findings, Path
+from .._base.hosts import runs as hostruns
+from .._base.hosts.runs import Run
+from .._base.keys import check_unknown_keys, malformed
+from .._base.ranges import Ranges
+from .._base.spans import Spans
+from .._base.text import counted, near_miss, quote, shorten
+from .._base.values import Json
+from . import placement, terms
+from .children import Children, parse_ids
+from .placement import Placement
+from .resources import Resources
+
+_PATH: Path = ("execution",)
+_R_LITE: Path = ("execution", "R_lite")
+_NODELIST: Path = ("execution", "nodelist")
+
+_KEYS = frozenset({"R_lite", "nodelist", "properties", "starttime", "expiration", "nslots"})
+_ENTRY_KEYS = frozenset({"rank", "children", "node"})
+_KINDS = frozenset({"core", "gpu"})
+_HOMES = {
+    **dict.fromkeys(["version", "scheduling", "attributes"], 'at the top, beside "execution"'),
+    **dict.fromkeys(["rank", "children"], 'in an entry of "R_lite"'),
+    "queue": "at attributes.system.queue",
+}
+_ENTRY_HOMES = {
+    **dict.fromkeys(_KEYS, 'directly in "execution"'),
+    **dict.fromkeys(_KINDS, 'in the entry\'s "children"'),
+}
+
+
+def read_execution(execution: Any, findings: Findings) -> Resources | None:
+    """The resources, or None if faults leave them unknown."""
+    if type(execution) is not dict:
+        malformed("R/execution", execution, _PATH, findings)
+        return None
+    entries, nodelist = execution.get("R_lite"), execution.get("nodelist", [])
+    if type(entries) is not list or type(nodelist) is not list:
+        malformed("R/execution", execution, _PATH, findings)
+    if not _KEYS.issuperset(execution):
+        check_unknown_keys(execution, _KEYS, _PATH, findings, required=("R_lite", "nodelist"), homes=_HOMES)
+    terms.check_times_and_slots(execution, findings)
+
+    lite = _Entries(entries, findings)
+    runs = _read_nodelist(nodelist, findings) if type(nodelist) is list else None
+    properties = {}
+    if "properties" in execution:
+        properties = terms.read_properties(execution["properties"], lite.ranks, findings)
+    hosts = None
+    if "nodelist" not in execution:
+        hosts = _hosts_without_nodelist(execution, lite, findings)
+    elif runs is not None and lite.ranks is not None:
+        hosts = _hosts_from_nodelist(runs, lite.ranks, lite, findings)
+    if hosts is None or lite.ranks is None or lite.repeats:
+        return None
+    return Resources(lite.ranks, lite.children, hosts, properties, lite.extras)
+
+
+class _Entries:
+    """R_lite, read. `ranks` is None if some entry's ranks could not be."""
+
+    __slots__ = ("children", "extras", "named", "ranks", "repeats")
+
+    def __init__(self, entries: Any, findings: Findings) -> None:
+        self.children: Spans[Children] = ()
+        self.extras: list[tuple[int, int, str]] = []
+        # For each entry with a node key, its hosts, or None if they could not be read.
+        self.named: dict[int, Placement | None] = {}
+        self.ranks: Ranges | None = None
+        self.repeats = 0
+        if type(entries) is list:
+            self._read(entries, findings)
+
+    def _read(self, entries: list[Any], findings: Findings) -> None:
+        if not entries:
+            findings.add("resources-empty", _R_LITE, "R_lite is empty, so this R has no resources")
+        held = []
+        ranks_of = []
+        for index, entry in enumerate(entries):
+            ranks, children = self._read_entry(entry, index, findings)
+            ranks_of.append(ranks)
+            for start, stop in ranks:
+                held.append((start, stop, children))
+        covered = ranks_of[0] if ranks_of else ()
+        if len(entries) > 1:
+            held.sort(key=_start)
+            if any(left[1] > right[0] for left, right in zip(held, held[1:])):
+                covered = self._report_repeats(ranks_of, findings)
+            else:
+                covered = spans.covered(held)
+                held = spans.joined(held)
+            self.extras.sort()
+        self.children = held
+        self.ranks = covered if all(ranks_of) else None
+
+    def _read_entry(self, entry: Any, index: int, findings: Findings) -> tuple[Ranges, Children]:
+        if type(entry) is not dict or "rank" not in entry or "children" not in entry:
+            malformed("R/entry", entry, (*_R_LITE, index), findings)
+            if type(entry) is not dict:
+                return (), ()
+        ranks: Ranges | None = None
+        if "rank" in entry:
+            ranks = terms.read_idset(entry["rank"], (*_R_LITE, index, "rank"), findings)
+            if ranks == ():
+                findings.add(
+                    "rank-empty", (*_R_LITE, index, "rank"), 'the entry has no rank; give it some, such as "0-3"'
+                )
+        children = _read_children(entry["children"], index, findings) if "children" in entry else ()
+        if len(entry) > 2 or "node" in entry:
+            self._read_other_keys(entry, ranks or (), index, findings)
+        return ranks or (), children
+
+    def _read_other_keys(self, entry: Json, ranks: Ranges, index: int, findings: Findings) -> None:
+        path = (*_R_LITE, index)
+        check_unknown_keys(entry, _ENTRY_KEYS, path, findings, required=("rank", "children"), homes=_ENTRY_HOMES)
+        if unknown := {key: value for key, value in entry.items() if key not in _ENTRY_KEYS}:
+            text = json.dumps(unknown)
+            self.extras += [(start, stop, text) for start, stop in ranks]
+        if "node" in entry:
+            self.named[index] = _read_node_key(entry["node"], ranks, (*path, "node"), findings)
+
+    def _report_repeats(self, ranks_of: list[Ranges], findings: Findings) -> Ranges:
+        claims = sorted((start, index, stop) for index, ranks in enumerate(ranks_of) for start, stop in ranks)
+        shared: dict[tuple[int, int], list[tuple[int, int]]] = {}
+        reach = owner = 0
+        for start, index, stop in claims:
+            if start < reach:
+                shared.setdefault((max(index, owner), min(index, owner)), []).append((start, min(stop, reach)))
+                self.repeats += min(stop, reach) - start
+            if stop > reach:
+                reach, owner = stop, index
+        for (later, earlier), pairs in sorted(shared.items()):
+            message = f"entry {earlier} also has {terms.ranks_text(ranges.merge(pairs))}; list each rank in one entry"
+            findings.add("rank-duplicate", (*_R_LITE, later, "rank"), message)
+        return ranges.merge((start, stop) for start, _, stop in claims)
+
+
+def _start(span: tuple[int, int, Children]) -> int:
+    return span[0]
+
+
+def _read_children(children: Any, index: int, findings: Findings) -> Children:
+    if type(children) is not dict:
+        malformed("R/children", children, (*_R_LITE, index, "children"), findings)
+        return ()
+    held = []
+    for kind, text in children.items():
+        try:
+            ids = parse_ids(text) if type(text) is str else None
+        except RuleBroken:
+            ids = None
+        if ids:
+            held.append((kind, ids))
+        else:
+            _report_child(kind, text, (*_R_LITE, index, "children", kind), findings)
+    if "core" not in children or not _KINDS.issuperset(children):
+        path = (*_R_LITE, index, "children")
+        check_unknown_keys(children, _KINDS, path, findings)
+        if "core" not in children and not any(near_miss(kind, ["core"]) for kind in children):
+            findings.add("core-missing", path, 'there is no "core", so no job can run on these ranks')
+    held.sort()
+    return tuple(held)
+
+
+def _report_child(kind: str, text: Any, path: Path, findings: Findings) -> None:
+    if terms.read_idset(text, path, findings) is None:
+        return
+    if kind == "core":
+        findings.add("core-missing", path, '"core" is empty, so no job can run on these ranks')
+    else:
+        findings.add("child-empty", path, f"{quote(kind)} is empty; leave it out")
+
+
+def _read_hostlist(text: Any, path: Path, findings: Findings) -> list[Run] | None:
+    if type(text) is not str:
+        malformed("R/hostlist", text, path, findings)
+        return None
+    try:
+        return hostruns.parse(text, lambda rule, message: findings.add(rule, path, message))
+    except RuleBroken as error:
+        findings.add(error.rule, path, str(error))
+        return None
+
+
+def _read_nodelist(nodelist: list[Any], findings: Findings) -> list[Run] | None:
+    runs: list[Run] = []
+    whole = True
+    for index, text in enumerate(nodelist):
+        found = _read_hostlist(text, (*_NODELIST, index), findings)
+        runs += found or ()
+        whole = whole and found is not None
+    return runs if whole else None
+
+
+def _count_message(hosts: int, ranks: Ranges) -> str:
+    named = f" ({shorten(ranges.to_text(ranks))})" if ranks else ""
+    return f"{counted(hosts, 'host')} for {counted(ranges.size(ranks), 'rank')}{named}; each rank needs one"
+
+
+def _read_node_key(text: Any, ranks: Ranges, path: Path, findings: Findings) -> Placement | None:
+    runs = _read_hostlist(text, path, findings)
+    if runs is None or not ranks:
+        return None
+    hosts, wanted = hostruns.size(runs), ranges.size(ranks)
+    if hosts == 1 and wanted > 1:
+        runs = [(next(hostruns.names(runs)), 0, wanted, 0, "")]
+    elif hosts != wanted:
+        findings.add("host-count", path, f"node has {_count_message(hosts, ranks)}")
+        return None
+    return placement.place(ranks, runs)
+
+
+def _hosts_from_nodelist(runs: list[Run], ranks: Ranges, lite: _Entries, findings: Findings) -> Placement | None:
+    surplus = hostruns.size(runs) - ranges.size(ranks)
+    if surplus:
+        # A host for each mention of a repeated rank follows from that fault.
+        if surplus != lite.repeats:
+            findings.add("host-count", _NODELIST, f"nodelist has {_count_message(hostruns.size(runs), ranks)}")
+        return None
+    hosts = placement.place(ranks, runs)
+    for index, named in lite.named.items():
+        if named and not lite.repeats:
+            for rank, own, listed in placement.conflicts(named, spans.clip(hosts, spans.covered(named))):
+                message = f"rank {rank} is on {shorten(own)} here, but on {shorten(listed)} in nodelist"
+                findings.add("host-contradiction", (*_R_LITE, index, "node"), message)
+                break
+    return hosts
+
+
+def _hosts_without_nodelist(execution: Json, lite: _Entries, findings: Findings) -> Placement | None:
+    entries = execution.get("R_lite")
+    if not lite.named:
+        slip = next((key for key in execution if near_miss(key, ["nodelist"])), None)
+        hint = f"is {quote(slip)} a slip for it?" if slip else 'it names each rank\'s host, as in ["oak[1-4]"]'
+        findings.add("key-missing", _PATH, f'"nodelist" is missing; {hint}')
+        return None
+    message = 'hosts are in "node" keys, as in 2020; Flux needs "nodelist", which `rspec fmt` writes'
+    findings.add("legacy-node-key", _PATH, message)
+    for index, entry in enumerate(entries or ()):
+        if type(entry) is dict and index not in lite.named:
+            findings.add(
+                "key-missing", (*_R_LITE, index), '"node" is missing, and there is no "nodelist" to name the host'
+            )
+    if len(lite.named) < len(entries or ()) or not all(lite.named.values()):
+        return None
+    return spans.joined(sorted(span for named in lite.named.values() for span in named or ()))

@@ -1,0 +1,195 @@
+"""Resources, and their algebra. Cost follows the number of spans, never the number of ranks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from .._base import ranges, spans
+from .._base.errors import Error
+from .._base.hosts.folding import fold
+from .._base.hosts.runs import Run
+from .._base.ranges import Ranges
+from .._base.spans import Spans
+from .._base.text import printable, shorten
+from . import children as child
+from . import placement
+from .children import Children
+from .placement import Placement
+
+T = TypeVar("T")
+# For each span of ranks, what to add to them.
+Moves = Spans[int]
+
+
+class Resources:
+    """Ranks with their hosts, children and properties. Never changed once made.
+
+    `extras` holds the unknown keys of R_lite's entries as JSON text, so that they follow their ranks.
+    """
+
+    __slots__ = ("children", "extras", "hosts", "properties", "ranks")
+
+    def __init__(
+        self,
+        ranks: Ranges = (),
+        children: Spans[Children] = (),
+        hosts: Placement = (),
+        properties: dict[str, Ranges] | None = None,
+        extras: Spans[str] = (),
+    ) -> None:
+        self.ranks = ranks
+        self.children = children
+        self.hosts = hosts
+        self.properties = properties or {}
+        self.extras = extras
+
+    def count(self, kind: str) -> int:
+        return sum(
+            ranges.size(ids.ranges) * ranges.size(tuple(ranks))
+            for children, ranks in spans.grouped(self.children).items()
+            for name, ids in children
+            if name == kind
+        )
+
+    def kinds(self) -> list[str]:
+        return sorted({kind for _, _, children in self.children for kind, _ in children})
+
+    def host(self, rank: int) -> str:
+        naming = spans.value_at(self.hosts, rank)
+        return placement.host_name(naming, rank) if naming else ""
+
+    def runs(self, ranks: Ranges | None = None) -> list[Run]:
+        """The hosts of all ranks or of some, in order of rank."""
+        return placement.runs_in(self.hosts if ranks is None else spans.clip(self.hosts, ranks))
+
+    def hostlist(self, ranks: Ranges | None = None) -> str:
+        return fold(self.runs(ranks))
+
+    def ranks_on(self, hosts: list[Run]) -> Ranges:
+        from .._base.hosts.matching import HostSet
+
+        own = self.runs()
+        return placement.ranks_at(self.ranks, HostSet(hosts, likely=own).positions_in(own))
+
+    def short_text(self) -> str:
+        """`rank[0-3]/core[0-7],gpu0`, as `flux R decode --short` prints."""
+        return " ".join(
+            f"{child.bracketed('rank', ranges.to_text(ranks))}/{printable(child.short_text(children))}"
+            for children, ranks in spans.grouped(self.children).items()
+        )
+
+    def holds_same(self, other: Resources) -> bool:
+        return list(self.children) == list(other.children)
+
+    def with_properties(self, properties: dict[str, Ranges]) -> Resources:
+        kept = {name: ranks for name, ranks in properties.items() if ranks}
+        return Resources(self.ranks, self.children, self.hosts, kept, self.extras)
+
+    def select(self, ranks: Ranges) -> Resources:
+        return self._holding(spans.clip(self.children, ranks))
+
+    def union(self, other: Resources) -> Resources:
+        self.check_hosts(other)
+        children = combine(self.children, other.children, child.unite)
+        properties = dict(self.properties)
+        for name, ranks in other.properties.items():
+            properties[name] = ranges.union(properties.get(name, ()), ranks)
+        return Resources(
+            ranges.union(self.ranks, other.ranks),
+            children,
+            left_first(self.hosts, other.hosts),
+            properties,
+            left_first(self.extras, other.extras),
+        )
+
+    def intersection(self, other: Resources) -> Resources:
+        common = self.check_hosts(other)
+        left, right = _within(self.children, self.ranks, common), _within(other.children, other.ranks, common)
+        return self._holding(combine(left, right, child.intersect))
+
+    def difference(self, other: Resources) -> Resources:
+        right = _within(other.children, other.ranks, self.check_hosts(other))
+        return self._holding(combine(self.children, right, child.subtract))
+
+    def check_hosts(self, other: Resources) -> Ranges:
+        """Return the ranks that both have, or raise if one is on two hosts."""
+        common = ranges.intersection(self.ranks, other.ranks)
+        for rank, one, another in placement.conflicts(spans.clip(self.hosts, common), spans.clip(other.hosts, common)):
+            raise Error(f"rank {rank} is on {shorten(one)} in one document and on {shorten(another)} in the other")
+        return common
+
+    def moved(self, moves: Moves) -> Resources:
+        """The same resources under other ranks."""
+
+        def move(held: Spans[T]) -> list[tuple[int, int, T, int]]:
+            return sorted(
+                (low + by, high + by, value, by)
+                for start, stop, value in held
+                for low, high, by in spans.clip(moves, ((start, stop),))
+            )
+
+        return Resources(
+            move_ranks(self.ranks, moves),
+            spans.joined(span[:3] for span in move(self.children)),
+            spans.joined((start, stop, placement.shifted(naming, by)) for start, stop, naming, by in move(self.hosts)),
+            {name: move_ranks(ranks, moves) for name, ranks in self.properties.items()},
+            spans.joined(span[:3] for span in move(self.extras)),
+        )
+
+    def with_ids_from_zero(self) -> Resources:
+        renumbered = {children: child.from_zero(children) for children in spans.grouped(self.children)}
+        children = spans.joined((start, stop, renumbered[held]) for start, stop, held in self.children)
+        return Resources(self.ranks, children, self.hosts, self.properties, self.extras)
+
+    def _holding(self, children: Spans[Children]) -> Resources:
+        """A part of these resources, with what belongs to its ranks."""
+        ranks = spans.covered(children)
+        properties = {
+            name: kept for name, held in self.properties.items() if (kept := ranges.intersection(held, ranks))
+        }
+        return Resources(ranks, children, spans.clip(self.hosts, ranks), properties, spans.clip(self.extras, ranks))
+
+
+def move_ranks(ranks: Ranges, moves: Moves) -> Ranges:
+    return ranges.merge((start + by, stop + by) for start, stop, by in spans.clip(moves, ranks))
+
+
+def unite_all(parts: Iterable[T], unite: Callable[[T, T], T]) -> T:
+    """Unite neighbours in rounds. One after another, the growing result would be copied each time."""
+    pending = list(parts)
+    while len(pending) > 1:
+        pairs = [unite(left, right) for left, right in zip(pending[::2], pending[1::2])]
+        pending = pairs + pending[2 * len(pairs) :]
+    return pending[0]
+
+
+def _within(held: Spans[T], own: Ranges, ranks: Ranges) -> Spans[T]:
+    return held if ranks == own else spans.clip(held, ranks)
+
+
+def left_first(left: Spans[T], right: Spans[T]) -> Spans[T]:
+    if not right:
+        return left
+    either = ((start, stop, one or other) for start, stop, one, other in spans.overlay(left, right))
+    return spans.joined((start, stop, value) for start, stop, value in either if value)
+
+
+def combine(
+    left: Spans[Children],
+    right: Spans[Children],
+    operation: Callable[[Children, Children], Children],
+) -> Spans[Children]:
+    """Apply an operation where both have a rank, once for each pair, and drop ranks left with nothing."""
+    results: dict[tuple[Children, Children], Children] = {}
+    found = []
+    for start, stop, one, other in spans.overlay(left, right):
+        if one is None or other is None:
+            found.append((start, stop, one or other or ()))
+        else:
+            result = results.get(pair := (one, other))
+            if result is None:
+                result = results[pair] = operation(one, other)
+            if result or operation is child.unite:
+                found.append((start, stop, result))
+    return spans.joined(found)

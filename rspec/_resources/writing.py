@@ -1,0 +1,37 @@
+"""Writing Resources as R's `execution`, in normal form."""
+
+from __future__ import annotations
+
+import json
+
+from .._base import ranges, spans
+from .._base.values import Json
+from .resources import Resources
+
+
+def write_execution(resources: Resources, old: Json) -> Json:
+    """`old` with these resources in place of its own. Its other keys stay where they are."""
+    execution = {**old, "R_lite": _entries(resources), "nodelist": [resources.hostlist()]}
+    if resources.properties:
+        execution["properties"] = write_properties(resources)
+    elif "properties" in execution:
+        del execution["properties"]
+    return execution
+
+
+def write_properties(resources: Resources) -> Json:
+    return {name: ranges.to_text(ranks) for name, ranks in resources.properties.items()}
+
+
+def _entries(resources: Resources) -> list[Json]:
+    if not resources.extras:
+        return [
+            {"rank": ranges.to_text(ranks), "children": dict(children)}
+            for children, ranks in spans.grouped(resources.children).items()
+        ]
+    both = spans.overlay(resources.children, resources.extras)
+    alike = spans.joined((start, stop, (children or (), extra or "{}")) for start, stop, children, extra in both)
+    return [
+        {"rank": ranges.to_text(ranks), "children": dict(children), **json.loads(extra)}
+        for (children, extra), ranks in spans.grouped(alike).items()
+    ]
