@@ -1,0 +1,1 @@
+"""Whole documents: reading, checking, editing and writing them."""

@@ -1,0 +1,53 @@
+"""Making a document from hosts and ids."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .._base import ranges
+from .._base.errors import Error
+from .._base.hosts import runs
+from .._base.hosts.hostlist import HostlistLike, runs_of
+from .._base.idset import IdSetLike, ranges_of
+from .._base.text import counted
+from .._resources import placement
+from .._resources.children import children_of
+from .._resources.resources import Resources
+from .document import Document, document_of
+from .parts import Parts, assembled
+
+
+def build(
+    hosts: HostlistLike,
+    cores: IdSetLike | None = None,
+    gpus: IdSetLike | None = None,
+    *,
+    ranks: IdSetLike | None = None,
+    properties: Mapping[str, IdSetLike] | None = None,
+    queue: str | None = None,
+    starttime: float | None = None,
+    expiration: float | None = None,
+    nslots: int | None = None,
+) -> Document:
+    """An R whose hosts all have the same cores and GPUs. Join unlike hosts with `|`.
+
+    Ranks count from 0 unless given, and the nth lowest gets the nth host. `properties` maps names to ranks.
+    """
+    named = runs_of(hosts)
+    total = runs.size(named)
+    numbered = ranges_of(range(total) if ranks is None else ranks)
+    if ranges.size(numbered) != total:
+        raise Error(f"{counted(total, 'host')} for {counted(ranges.size(numbered), 'rank')}; each rank needs one")
+    children = children_of({kind: ranges_of(ids) for kind, ids in (("core", cores), ("gpu", gpus)) if ids is not None})
+    if total and not children:
+        raise Error('the hosts have neither cores nor GPUs; give their ids, such as cores="0-7"')
+    held = [(start, stop, children) for start, stop in numbered]
+    document = document_for(Resources(numbered, held, placement.place(numbered, named)))
+    return document.replace(
+        properties=properties, queue=queue, starttime=starttime, expiration=expiration, nslots=nslots
+    ).normalize()
+
+
+def document_for(resources: Resources) -> Document:
+    """The document that has these resources and nothing else."""
+    return document_of(assembled(Parts({"version": 1}, resources), resources, None))

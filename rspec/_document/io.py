@@ -1,0 +1,67 @@
+"""Documents from and to text, files and mappings."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from .._base import files
+from .._base.files import PathOrFile
+from .._base.findings import Findings
+from .document import Document, document_of, parts_of
+from .reading import read_document, read_text, read_value
+
+_encode_compactly = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def loads(text: str | bytes) -> Document:
+    """Read one document from JSON text. Errors raise InvalidDocument, which lists them all."""
+    if not isinstance(text, (str, bytes, bytearray)):
+        raise TypeError(f"loads takes str or bytes, not {type(text).__name__}; see load and from_dict")
+    return documents_in(text if isinstance(text, str) else bytes(text), several=False)[0]
+
+
+def load(file: PathOrFile) -> Document:
+    """Read one document from a path or an open file."""
+    return documents_in(files.read(file), several=False)[0]
+
+
+def load_all(file: PathOrFile) -> list[Document]:
+    """Read a file that holds one document or several, one after another."""
+    return documents_in(files.read(file), several=True)
+
+
+def from_dict(mapping: Mapping[str, Any]) -> Document:
+    """Read a document from its JSON value, which is copied."""
+    findings = Findings()
+    parts = read_value(mapping, findings)
+    findings.raise_errors()
+    assert parts
+    return document_of(parts)
+
+
+def dumps(document: Document, indent: int | None = None) -> str:
+    """The document as JSON text: on one line as Flux writes it, or indented."""
+    data = parts_of(document).data
+    return _encode_compactly(data) if indent is None else json.dumps(data, indent=indent)
+
+
+def dump(document: Document, file: PathOrFile, indent: int | None = None) -> None:
+    """Write the document and a newline. A path is replaced atomically."""
+    text = dumps(document, indent) + "\n"
+    if isinstance(file, (str, os.PathLike)):
+        files.write_atomically(file, text.encode())
+    elif isinstance(file, (io.RawIOBase, io.BufferedIOBase)) or "b" in str(getattr(file, "mode", "")):
+        file.write(text.encode())
+    else:
+        file.write(text)
+
+
+def documents_in(data: str | bytes, *, several: bool) -> list[Document]:
+    findings = Findings()
+    found, text = read_text(data, read_document, findings, several=several)
+    findings.raise_errors(text)
+    return [document_of(parts) for parts in found if parts]

@@ -1,0 +1,98 @@
+"""The three places that have held a job's queue."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._base.findings import Findings
+from .._base.keys import check_unknown_keys, malformed
+from .._base.text import quote
+from .._base.values import Json
+
+OWN = ("attributes", "system", "queue")
+FLUXIONS = ("attributes", "system", "scheduler", "queue")
+UNDER_SCHEDULING = ("scheduling", "attributes", "system", "queue")
+PLACES = (OWN, FLUXIONS, UNDER_SCHEDULING)
+
+_ATTRIBUTE_KEYS = frozenset({"system"})
+_SYSTEM_KEYS = frozenset({"queue", "scheduler"})
+_HOMES = {
+    "queue": "at attributes.system.queue",
+    "scheduler": "at attributes.system.scheduler",
+    "scheduling": 'at the top, beside "execution"',
+}
+_ABSENT = object()
+
+
+def queue_of(data: Json) -> str | None:
+    for place in PLACES:
+        if type(queue := _value_at(data, place)) is str:
+            return queue
+    return None
+
+
+def with_queue(data: Json, queue: str | None) -> Json:
+    """Write the first place and any other that is present. None clears them all."""
+    for place in PLACES:
+        present = _value_at(data, place) is not _ABSENT
+        if queue is None and present:
+            data = without(data, place)
+        elif queue is not None and (present or place is OWN):
+            data = _with_value(data, place, queue)
+    return data
+
+
+def without(data: Json, place: tuple[str, ...]) -> Json:
+    """The data without a key, nor the objects that held nothing else."""
+    if _value_at(data, place) is _ABSENT:
+        return data
+    key = place[0]
+    rest = without(data[key], place[1:]) if place[1:] else None
+    return {**data, key: rest} if rest else {other: value for other, value in data.items() if other != key}
+
+
+def check_attributes(data: Json, findings: Findings) -> None:
+    """Check `attributes`, and that the places agree."""
+    if "attributes" in data:
+        _check_objects(data["attributes"], findings)
+    found = []
+    for place in PLACES:
+        queue = _value_at(data, place)
+        if type(queue) is str and queue:
+            found.append((place, queue))
+        elif queue is not _ABSENT:
+            malformed("R/queue", queue, place, findings)
+    for place, queue in found[1:]:
+        first, name = found[0]
+        if queue != name:
+            message = f"the queue is {quote(queue)} here, but {quote(name)} at {'.'.join(first)}"
+            findings.add("queue-conflict" if place is FLUXIONS else "queue-stale", place, message)
+
+
+def _check_objects(attributes: Any, findings: Findings) -> None:
+    if type(attributes) is not dict:
+        malformed("R/attributes", attributes, OWN[:1], findings)
+        return
+    if not _ATTRIBUTE_KEYS.issuperset(attributes):
+        check_unknown_keys(attributes, _ATTRIBUTE_KEYS, OWN[:1], findings, homes=_HOMES)
+    system = attributes.get("system", {})
+    if type(system) is not dict:
+        malformed("R/system", system, OWN[:2], findings)
+        return
+    if not _SYSTEM_KEYS.issuperset(system):
+        check_unknown_keys(system, _SYSTEM_KEYS, OWN[:2], findings, homes=_HOMES)
+    if type(system.get("scheduler", {})) is not dict:
+        malformed("R/scheduler", system["scheduler"], FLUXIONS[:3], findings)
+
+
+def _value_at(value: Any, place: tuple[str, ...]) -> Any:
+    for key in place:
+        if type(value) is not dict or key not in value:
+            return _ABSENT
+        value = value[key]
+    return value
+
+
+def _with_value(data: Json, place: tuple[str, ...], value: Any) -> Json:
+    key = place[0]
+    return {**data, key: _with_value(data.get(key, {}), place[1:], value) if place[1:] else value}
