@@ -1,0 +1,158 @@
+"""The verbs of `flux R` that read documents."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+
+from .._base import ranges
+from .._base.errors import Error
+from .._base.idset import IdSet
+from .._document import operations
+from .._document.building import document_for
+from .._document.document import Document, document_of, parts_of
+from .._resources.inventory import located
+from .._resources.resources import Resources, unite_all
+from .._resources.terms import ranks_text
+from . import streams
+from .making import with_properties
+from .progress import working
+
+_Operation = Callable[[list[Document], Namespace], Document]
+
+
+def _verb(parser: ArgumentParser, operation: _Operation, example: str) -> None:
+    """Set up a verb that turns the documents of its input into one."""
+
+    def run(arguments: Namespace) -> None:
+        documents = streams.read_documents(arguments.files)
+        with working("working"):
+            result = operation(documents, arguments)
+        streams.write_document(result, arguments.output)
+
+    streams.add_inputs(parser)
+    streams.add_output(parser)
+    parser.epilog = f"example:\n  {example}"
+    parser.set_defaults(run=run)
+
+
+def _united(documents: list[Document]) -> Document:
+    return documents[0].union(*documents[1:])
+
+
+def _others(documents: list[Document], verb: str) -> list[Resources]:
+    if len(documents) < 2:
+        raise Error(f"{verb} needs at least two documents, and got one")
+    return [parts_of(document).resources for document in documents[1:]]
+
+
+def append(parser: ArgumentParser) -> None:
+    def operation(documents: list[Document], _: Namespace) -> Document:
+        return document_of(operations.united(list(map(parts_of, documents)), refuse_overlap=True))
+
+    _verb(parser, operation, "rspec append login.json compute.json -o cluster.json")
+
+
+def diff(parser: ArgumentParser) -> None:
+    def operation(documents: list[Document], _: Namespace) -> Document:
+        return documents[0] - document_for(unite_all(_others(documents, "diff"), Resources.union))
+
+    _verb(parser, operation, "rspec diff cluster.json job1.json job2.json")
+
+
+def intersect(parser: ArgumentParser) -> None:
+    def operation(documents: list[Document], _: Namespace) -> Document:
+        return documents[0] & document_for(unite_all(_others(documents, "intersect"), Resources.intersection))
+
+    _verb(parser, operation, "rspec intersect job1.json job2.json")
+
+
+def remap(parser: ArgumentParser) -> None:
+    _verb(parser, lambda documents, _: _united(documents).remap(), "flux job info $JOB R | rspec remap")
+
+
+def rerank(parser: ArgumentParser) -> None:
+    parser.add_argument("hosts", metavar="HOSTLIST", help="the host of rank 0, of rank 1, and so on")
+    example = "rspec rerank 'oak[4,1-3]' cluster.json"
+    _verb(parser, lambda documents, arguments: _united(documents).rerank(arguments.hosts), example)
+
+
+def set_property(parser: ArgumentParser) -> None:
+    def run(arguments: Namespace) -> None:
+        documents = streams.read_documents(arguments.input)
+        with working("working"):
+            result = with_properties(_united(documents), arguments.properties)
+        streams.write_document(result, arguments.output)
+
+    parser.add_argument("properties", nargs="+", metavar="NAME[:RANKS]", help="a property, for all ranks or some")
+    streams.add_file_argument(parser, "-i", "--input", action="append", default=[], help="default: standard input")
+    streams.add_output(parser)
+    parser.epilog = "example:\n  rspec set-property batch:0-2 debug:3 < cluster.json"
+    parser.set_defaults(run=run)
+
+
+def decode(parser: ArgumentParser) -> None:
+    streams.add_inputs(parser)
+    parser.add_argument("-s", "--short", action="store_true", help="print ranks with their cores and GPUs")
+    parser.add_argument("-n", "--nodelist", action="store_true", help="print the hosts")
+    parser.add_argument("-r", "--ranks", action="store_true", help="print the ranks")
+    parser.add_argument(
+        "-c", "--count", metavar="TYPE", help="print how many there are of node, core, gpu or another type"
+    )
+    parser.add_argument("-i", "--include", metavar="RANKS", help="keep only these ranks")
+    parser.add_argument("-x", "--exclude", metavar="RANKS", help="leave these ranks out")
+    parser.add_argument(
+        "-p", "--properties", metavar="LIST", help="keep ranks with all these properties; ^NAME is without"
+    )
+    streams.add_output(parser)
+    parser.epilog = (
+        "examples:\n  rspec decode --short cluster.json\n  rspec decode --properties ssd,^debug --nodelist cluster.json"
+    )
+    parser.set_defaults(run=_decode)
+
+
+def _decode(arguments: Namespace) -> None:
+    documents = streams.read_documents(arguments.files)
+    prints_facts = arguments.short or arguments.nodelist or arguments.ranks or arguments.count is not None
+    with working("working"):
+        document = _united([document.without_graph() for document in documents] if prints_facts else documents)
+        if (arguments.include, arguments.exclude, arguments.properties) != (None, None, None):
+            ranks = (document.ranks if arguments.include is None else IdSet(arguments.include)) - (
+                arguments.exclude or ""
+            )
+            names = [name for name in (arguments.properties or "").split(",") if name]
+            document = document.select(ranks=ranks, constraint={"properties": names})
+    if not prints_facts:
+        streams.write_document(document, arguments.output)
+        return
+    facts = [
+        parts_of(document).resources.short_text() if arguments.short else None,
+        document.nodelist if arguments.nodelist else None,
+        document.ranks if arguments.ranks else None,
+        None if arguments.count is None else document.count(arguments.count),
+    ]
+    streams.write("\n".join(str(fact) for fact in facts if fact is not None), arguments.output)
+
+
+def verify(parser: ArgumentParser) -> None:
+    streams.add_inputs(parser, "two documents: what is expected, then what some of its ranks have")
+    parser.epilog = """Missing resources and another host name fail. Extra resources are only mentioned.
+
+example:
+  rspec encode --local --ranks 3 | rspec verify cluster.json -"""
+    parser.set_defaults(run=_verify)
+
+
+def _verify(arguments: Namespace) -> None:
+    documents = streams.read_documents(arguments.files)
+    if len(documents) != 2:
+        raise Error(f"verify needs two documents, the expected and the actual, and got {len(documents)}")
+    expected, actual = (parts_of(document).resources for document in documents)
+    if not actual.ranks:
+        raise Error("the second document has no ranks to verify")
+    if unknown := ranges.difference(actual.ranks, expected.ranks):
+        raise Error(f"{ranks_text(unknown)} not found in expected ranks")
+    if (missing := expected.select(actual.ranks).difference(actual)).ranks:
+        raise Error(f"missing resources: {located(missing)}")
+    if (extra := actual.difference(expected)).ranks:
+        streams.complain(f"extra resources: {located(extra)}")

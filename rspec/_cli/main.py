@@ -1,0 +1,133 @@
+"""The table of commands, and the one place where an exception becomes a line and an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+
+from .. import __version__
+from .._base.errors import Error
+from .._base.text import printable
+from .streams import Refused, UsageError, complain, explained
+
+# Each command's summary, and the function of this package that gives its parser arguments and a `run`.
+_COMMANDS = {
+    "validate": ("find every fault in R files", "checking.validate"),
+    "explain": ("say why a rule exists, and how to mend its fault", "checking.explain"),
+    "schema": ("print R's JSON Schema", "checking.schema"),
+    "recover": ("put running jobs back in their queues", "recovering.recover"),
+    "show": ("summarize an R", "viewing.show"),
+    "compare": ("say what differs between two R files", "viewing.compare"),
+    "fmt": ("rewrite R files in normal form", "viewing.fmt"),
+    "graph": ("add, drop, print, draw or export the graph", "graphs.graph"),
+    "encode": ("make an R from hosts and ids, or from hwloc", "making.encode"),
+    "parse-config": ("make an R from Flux's configuration", "making.parse_config"),
+    "decode": ("unite, filter and print R", "algebra.decode"),
+    "append": ("unite documents that do not overlap", "algebra.append"),
+    "diff": ("take the other documents from the first", "algebra.diff"),
+    "intersect": ("keep what all the documents have", "algebra.intersect"),
+    "remap": ("number ranks and cores from 0", "algebra.remap"),
+    "rerank": ("number ranks in the order of a hostlist", "algebra.rerank"),
+    "set-property": ("give ranks a property", "algebra.set_property"),
+    "verify": ("check that nodes have what is expected of them", "algebra.verify"),
+    "completion": ("print a shell's completion script", "main.completion"),
+}
+_EXAMPLES = """examples:
+  rspec validate cluster.json
+  rspec encode --hosts 'oak[1-4]' --cores 0-7 --gpus 0-1 | rspec show
+  rspec recover jobs.jsonl --inventory cluster.json --config /etc/flux/system/conf.d
+
+`rspec COMMAND --help` has a command's options. A FILE of - is standard input.
+Exit status: 0 success, 1 bad input or errors found, 2 could not run."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        status = _run(sys.argv[1:] if argv is None else list(argv))
+        sys.stdout.flush()
+    except Refused:
+        return 1
+    except Error as error:
+        complain(str(error))
+        return 1
+    except UsageError as error:
+        complain(str(error))
+        return 2
+    except BrokenPipeError:
+        _discard_output()
+        return 141
+    except OSError as error:
+        complain(explained(error))
+        _discard_output()
+        return 2
+    except MemoryError:
+        complain("out of memory")
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _run(argv: list[str]) -> int:
+    if sys.stdout is None:
+        raise UsageError("standard output is closed")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Only the chosen command is imported, which is most of what starting costs.
+    chosen = [name for name in argv[:1] if name in _COMMANDS]
+    parser = _parser(chosen or _COMMANDS)
+    arguments, unknown = parser.parse_known_args(argv)
+    # argparse stops taking files at the first option, and people put options between them.
+    if hasattr(arguments, "files") and not any(word.startswith("-") and word != "-" for word in unknown):
+        arguments.files += unknown
+    elif unknown:
+        parser.error(f"unrecognized arguments: {printable(' '.join(unknown))}")
+    if not hasattr(arguments, "run"):
+        parser.print_help(sys.stderr)
+        return 2
+    status: int | None = arguments.run(arguments)
+    return status or 0
+
+
+def _parser(names: Iterable[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rspec",
+        description="Validate, build and edit R, the resource set of the Flux resource manager.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"rspec {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="rspec")
+    for name in names:
+        summary, function = _COMMANDS[name]
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            formatter_class=parser.formatter_class,
+        )
+        module, _, attribute = function.partition(".")
+        getattr(import_module(f"{__package__}.{module}"), attribute)(command)
+    return parser
+
+
+def completion(parser: argparse.ArgumentParser) -> None:
+    def run(arguments: argparse.Namespace) -> None:
+        import shtab
+
+        print(shtab.complete(_parser(_COMMANDS), arguments.shell))
+
+    parser.add_argument("shell", choices=["bash", "zsh", "tcsh"])
+    parser.epilog = 'example:\n  eval "$(rspec completion bash)"'
+    parser.set_defaults(run=run)
+
+
+def _discard_output() -> None:
+    """Python flushes standard output on its way out, which would fail again and say so."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,69 @@
+"""A report in each of `validate`'s formats."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import TextIO
+
+from .._base.findings import Finding, Report
+from .._base.text import counted, printable, shorten
+from .._base.values import Json
+
+_COLOURS = {"error": "\x1b[1;31m", "warning": "\x1b[1;33m"}
+_PLAIN = "\x1b[0m"
+_BEFORE, _AFTER = 36, 40
+
+
+def text_lines(path: str, report: Report, text: str, stream: TextIO) -> Iterator[str]:
+    use_colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    line, line_start = 1, 0
+    for finding in report.findings:
+        heading = f"{printable(path)}:{finding}"
+        if use_colour:
+            coloured = f"{_COLOURS[finding.severity]}{finding.severity}{_PLAIN}"
+            heading = f"{printable(path)}:{str(finding).replace(finding.severity, coloured, 1)}"
+        yield heading
+        while line < (finding.line or 1):
+            line, line_start = line + 1, text.index("\n", line_start) + 1
+        yield from _excerpt(text, line_start, line_start + (finding.column or 1) - 1)
+    yield from _omissions(path, report)
+
+
+def github_lines(path: str, report: Report) -> Iterator[str]:
+    """Workflow commands, which GitHub shows beside the lines of a pull request."""
+    for finding in report.findings:
+        place = (
+            f"file={_escaped(path).replace(':', '%3A').replace(',', '%2C')},line={finding.line},col={finding.column}"
+        )
+        yield f"::{finding.severity} {place},title={finding.rule}::{_escaped(_with_pointer(finding))}"
+    yield from (f"::notice::{_escaped(line)}" for line in _omissions(path, report))
+
+
+def json_entry(path: str, report: Report, ok: bool) -> Json:
+    entry = {"path": path, "ok": ok, "findings": [finding._asdict() for finding in report.findings]}
+    return {**entry, "omitted": report.omitted} if report.omitted else entry
+
+
+def _omissions(path: str, report: Report) -> Iterator[str]:
+    return (
+        f"{printable(path)}: and {counted(count, 'more finding')} of {rule}" for rule, count in report.omitted.items()
+    )
+
+
+def _with_pointer(finding: Finding) -> str:
+    return f"{finding.message} ({shorten(finding.pointer, 120)})" if finding.pointer else finding.message
+
+
+def _escaped(text: str) -> str:
+    return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+
+
+def _excerpt(text: str, line_start: int, offset: int) -> Iterator[str]:
+    before = printable(text[max(line_start, offset - _BEFORE) : offset].replace("\t", " "))[-_BEFORE:]
+    rest = text[offset : offset + _AFTER + 1].partition("\n")[0].rstrip()
+    after = printable(rest.replace("\t", " "))
+    before = f"...{before}" if offset - line_start > _BEFORE else before.lstrip()
+    if before or after:
+        yield f"  | {before}{after[:_AFTER]}{'...' * (len(after) > _AFTER)}"
+        yield f"  | {' ' * len(before)}^"

@@ -1,0 +1,133 @@
+"""What every command does with its input and output."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from .._base import files
+from .._base.errors import Error
+from .._base.findings import Findings
+from .._base.text import printable
+from .._document.document import Document, document_of
+from .._document.io import dumps
+from .._document.reading import read_document, read_text
+from .progress import working
+from .reporting import text_lines
+
+# shtab.FILE, spelt out so that shtab is imported only for `rspec completion`.
+_COMPLETE_FILES = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}
+
+
+class UsageError(Exception):
+    """The arguments cannot be acted on."""
+
+
+class Refused(Exception):
+    """The input is bad, and its findings have been printed."""
+
+
+def add_file_argument(parser: argparse.ArgumentParser, *names: str, **options: Any) -> None:
+    """Add an argument whose value a shell completes as a path."""
+    options.setdefault("metavar", "FILE")
+    parser.add_argument(*names, **options).complete = _COMPLETE_FILES  # type: ignore[attr-defined]
+
+
+def add_inputs(parser: argparse.ArgumentParser, what: str = "R documents") -> None:
+    add_file_argument(parser, "files", nargs="*", help=f"{what} (default: standard input)")
+
+
+def add_input(parser: argparse.ArgumentParser) -> None:
+    add_file_argument(parser, "file", nargs="?", help="an R document (default: standard input)")
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    add_file_argument(parser, "-o", "--output", help="write to this file, atomically, instead of standard output")
+
+
+def add_format(parser: argparse.ArgumentParser, *choices: str) -> None:
+    parser.add_argument(
+        "--format", choices=choices, default=choices[0], help=f"the form of the output (default: {choices[0]})"
+    )
+
+
+def complain(message: str) -> None:
+    if sys.stderr is not None:
+        print(f"rspec: {message}", file=sys.stderr)
+
+
+def explained(error: OSError) -> str:
+    if error.filename is None:
+        return error.strerror or str(error)
+    reason = "this is a folder, not a file" if isinstance(error, IsADirectoryError) else error.strerror
+    return f"{printable(str(error.filename))}: {reason}"
+
+
+def name_of(path: str) -> str:
+    return "<stdin>" if path == "-" else path
+
+
+@contextmanager
+def about(path: str) -> Iterator[None]:
+    """Put a file's name before what is wrong with its content."""
+    try:
+        yield
+    except Error as error:
+        raise Error(f"{printable(name_of(path))}: {error}") from None
+
+
+def or_stdin(paths: Sequence[str | None]) -> list[str]:
+    named = [path for path in paths if path is not None]
+    if not named and sys.stdin is not None and sys.stdin.isatty():
+        raise UsageError("name a file, or pipe one in; --help has examples")
+    return named or ["-"]
+
+
+def read_input(path: str) -> str | bytes:
+    if path == "-" and sys.stdin is None:
+        raise UsageError("standard input is closed")
+    return files.read(sys.stdin.buffer if path == "-" else path)
+
+
+def parse_documents(data: str | bytes, path: str) -> list[Document]:
+    """The documents of a file. If it has errors, they are printed as `validate` prints them."""
+    findings = Findings()
+    with working(f"reading {name_of(path)}"):
+        found, text = read_text(data, read_document, findings, several=True)
+        report = findings.report(text) if findings.errors else None
+    if report is not None:
+        for line in text_lines(name_of(path), report, text, sys.stderr):
+            print(line, file=sys.stderr)
+        raise Refused
+    return [document_of(parts) for parts in found if parts]
+
+
+def read_documents(paths: Sequence[str | None]) -> list[Document]:
+    return [document for path in or_stdin(paths) for document in parse_documents(read_input(path), path)]
+
+
+def read_one(path: str | None) -> Document:
+    documents = read_documents([path])
+    if len(documents) > 1:
+        where = printable(name_of(path or "-"))
+        raise Error(f"{where} holds {len(documents):,} documents, and this takes one; `rspec decode` unites them")
+    return documents[0]
+
+
+def write(content: str | bytes, output: str | None) -> None:
+    """Write bytes as they are, or text and a newline."""
+    if output not in (None, "-"):
+        files.write_atomically(str(output), content if isinstance(content, bytes) else f"{content}\n".encode())
+    elif isinstance(content, bytes):
+        sys.stdout.buffer.write(content)
+    else:
+        print(content)
+
+
+def write_document(document: Document, output: str | None) -> None:
+    with working("writing"):
+        text = dumps(document)
+    write(text, output)

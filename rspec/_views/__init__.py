@@ -1,0 +1,1 @@
+"""Documents as people want to see them: summaries, differences, trees and pictures."""
