@@ -5,21 +5,20 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ._base.errors import Error, InvalidDocument
-from ._base.findings import Finding, Report
-from ._base.hosts.hostlist import Hostlist
-from ._base.idset import IdSet
-from ._document.building import build
-from ._document.document import Document, Node
-from ._document.io import dump, dumps, from_dict, load, load_all, loads
-from ._document.validating import validate, validate_file
-from ._resources.terms import NO_LIMIT
-
 if TYPE_CHECKING:
+    from ._base.errors import Error, InvalidDocument
+    from ._base.findings import Finding, Report
+    from ._base.hosts.hostlist import Hostlist
+    from ._base.idset import IdSet
+    from ._document.building import build
+    from ._document.document import Document, Node
+    from ._document.io import dump, dumps, from_dict, load, load_all, loads
+    from ._document.validating import validate, validate_file
     from ._flux.config import from_config
     from ._flux.hwloc import from_hwloc
     from ._recovery.recovery import Recovery, recover
     from ._recovery.results import Job, Problem, State
+    from ._resources.terms import NO_LIMIT
 
 __version__ = "0.1.0"
 
@@ -51,23 +50,36 @@ __all__ = [
     "validate_file",
 ]
 
-# Imported on first use, so that `rspec validate` starts quickly.
-_LATE = {
-    "from_config": "_flux.config",
-    "from_hwloc": "_flux.hwloc",
-    "Recovery": "_recovery.recovery",
-    "recover": "_recovery.recovery",
-    "Job": "_recovery.results",
-    "Problem": "_recovery.results",
-    "State": "_recovery.results",
+# Each name is imported on first use, so that a command starts with only what it needs.
+_MODULES = {
+    "_base.errors": ["Error", "InvalidDocument"],
+    "_base.findings": ["Finding", "Report"],
+    "_base.hosts.hostlist": ["Hostlist"],
+    "_base.idset": ["IdSet"],
+    "_document.building": ["build"],
+    "_document.document": ["Document", "Node"],
+    "_document.io": ["dump", "dumps", "from_dict", "load", "load_all", "loads"],
+    "_document.validating": ["validate", "validate_file"],
+    "_flux.config": ["from_config"],
+    "_flux.hwloc": ["from_hwloc"],
+    "_recovery.recovery": ["Recovery", "recover"],
+    "_recovery.results": ["Job", "Problem", "State"],
+    "_resources.terms": ["NO_LIMIT"],
 }
 
+
+def _import_on_first_use(name: str) -> object:
+    for module, names in _MODULES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+# Hidden from type checkers, which would then accept any misspelt name.
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        if name not in _LATE:
-            raise AttributeError(f"module 'rspec' has no attribute {name!r}")
-        return getattr(import_module(f"rspec.{_LATE[name]}"), name)
-
-    def __dir__():
-        return [*__all__, "__version__"]
+    __getattr__ = _import_on_first_use

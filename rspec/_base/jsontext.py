@@ -13,14 +13,12 @@ from typing import Any
 
 from .findings import Findings
 from .limits import DOCUMENT_BYTES, INTEGERS, NESTING
-from .text import quote
-from .values import BadNumber, RepeatedKeys, checked_copy
+from .values import BadNumber, RepeatedKeys
 
+_SHORT_TEXT = 10_000
 _BLANKS = re.compile(r"[ \t\r\n]*")
 # An escape that may stand for a NUL or a lone surrogate.
 _ODD_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])").search
-_ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-_SQUARE = bytes.maketrans(b"{}", b"[]")
 
 
 def to_text(data: str | bytes, findings: Findings) -> tuple[str, bool]:
@@ -76,7 +74,16 @@ class Decoder:
             object_pairs_hook=make_object, parse_int=make_integer, parse_float=make_float, parse_constant=make_float
         ).raw_decode
         self._has_odd_strings = bool("\\u" in text and _ODD_ESCAPE(text)) or not (text.isascii() or _is_unicode(text))
-        self._too_deep_at = _first_too_deep(text, 0) if _may_nest_too_deep(text) else None
+        self._too_deep_at = None
+        if len(text) > _SHORT_TEXT or text.count("[") + text.count("{") > NESTING:
+            from .nesting import may_nest_too_deep
+
+            self._too_deep_at = self._first_too_deep(0) if may_nest_too_deep(text) else None
+
+    def _first_too_deep(self, start: int) -> int | None:
+        from .nesting import first_too_deep
+
+        return first_too_deep(self.text, start)
 
     def skip_blanks(self, position: int) -> int:
         blanks = _BLANKS.match(self.text, position)
@@ -86,7 +93,7 @@ class Decoder:
         """The value at `start` with its marks still in, and its end, or None if it is no JSON."""
         findings.offset = start
         if self._too_deep_at is not None and self._too_deep_at < start:
-            self._too_deep_at = _first_too_deep(self.text, start)
+            self._too_deep_at = self._first_too_deep(start)
         too_deep_at = self._too_deep_at
         try:
             value, end = self._decode(self.text, start)
@@ -94,11 +101,13 @@ class Decoder:
                 return value, end
         except json.JSONDecodeError as error:
             if too_deep_at is None or error.pos <= too_deep_at:
+                from .syntax import syntax_message
+
                 findings.offset = error.pos
-                findings.add("json-syntax", (), _syntax_message(error, start))
+                findings.add("json-syntax", (), syntax_message(error, start))
                 return None, None
         except RecursionError:
-            too_deep_at = _first_too_deep(self.text, start)
+            too_deep_at = self._first_too_deep(start)
         findings.offset = too_deep_at or start
         findings.add("limit-nesting", (), f"arrays and objects nest more than {NESTING} deep")
         return None, None
@@ -107,6 +116,8 @@ class Decoder:
         """The value at `start` in plain types, and its end, or None if it is no JSON."""
         value, end = self.marked_value(start, findings)
         if end is not None and (self._marks or self._has_odd_strings):
+            from .copying import checked_copy
+
             self._marks.clear()
             value = checked_copy(value, (), findings)
         return value, end
@@ -140,49 +151,3 @@ def _is_unicode(text: str) -> bool:
     except UnicodeEncodeError:
         return False
     return True
-
-
-def _may_nest_too_deep(text: str) -> bool:
-    """Measure depth at the speed of C: keep the brackets alone, and peel off the innermost."""
-    if len(text) < 10_000 and text.count("[") + text.count("{") <= NESTING:
-        return False
-    data = text.encode(errors="ignore")
-    if b"\\" in data:
-        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    brackets = b"".join(data.translate(_SQUARE, _ALL_BUT_STRUCTURE).replace(b'""', b"").split(b'"')[::2])
-    for _ in range(NESTING):
-        if b"[]" not in brackets:
-            return False
-        brackets = brackets.replace(b"[]", b"")
-    return bool(brackets)
-
-
-def _first_too_deep(text: str, start: int) -> int | None:
-    depth = 0
-    for token in re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|([\[{])|([\]}])').finditer(text, start):
-        if token.lastindex:
-            depth += 1 if token.lastindex == 1 else -1
-            if depth > NESTING:
-                return token.start()
-    return None
-
-
-def _syntax_message(error: json.JSONDecodeError, start: int) -> str:
-    text, position = error.doc, error.pos
-    rest = text[position : position + 20]
-    if not rest and position == start:
-        return "there is no JSON here: the input is empty"
-    if not rest or error.msg.startswith("Unterminated"):
-        return "the text ends in the middle of a value; was it cut short?"
-    if "\0" in rest[:2]:
-        return "the text has NUL bytes, so it is not UTF-8 JSON; save it as UTF-8"
-    if rest[0] == "\ufeff":
-        return "there is a byte order mark in the middle of the text; were files joined?"
-    if rest[0] in "'\u201c\u201d" or rest.startswith(("True", "False", "None")):
-        return f"JSON has straight double quotes, and true, false and null; found {quote(rest)}"
-    if rest.startswith(("//", "/*", "#")):
-        return "JSON has no comments"
-    if "trailing comma" in error.msg or (rest[0] in "]}" and text[start:position].rstrip().endswith(",")):
-        return "JSON allows no comma before a closing bracket"
-    reason = error.msg.removesuffix(" at")
-    return f"this is not JSON: {reason[0].lower()}{reason[1:]} at {quote(rest)}"

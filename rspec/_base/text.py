@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Sequence
 
+from .values import BadNumber
+
 
 def printable(text: str) -> str:
     """Escape control characters, line breaks and whatever else a terminal would act on."""
@@ -36,6 +38,8 @@ def describe(value: object) -> str:
         return "a huge number"
     if value is None or isinstance(value, (bool, int, float)):
         return json.dumps(value)
+    if isinstance(value, BadNumber):
+        return shorten(value.text)
     return f"a Python {type(value).__name__}"
 
 

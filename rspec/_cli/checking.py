@@ -11,8 +11,8 @@ from typing import Any
 from .._base.errors import Error
 from .._base.findings import Findings, Report
 from .._base.text import counted, near_miss, quote
+from .._document.checking import check_text, checker
 from .._document.reading import Reader, read_text
-from .._document.validating import check_text, checker
 from . import reporting, streams
 from .progress import working
 from .streams import Refused, UsageError

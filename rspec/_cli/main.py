@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 from importlib import import_module
 
 from .. import __version__
@@ -97,7 +98,8 @@ def _parser(names: Iterable[str]) -> argparse.ArgumentParser:
         prog="rspec",
         description="Validate, build and edit R, the resource set of the Flux resource manager.",
         epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        # With a width, argparse does not import shutil to ask the terminal for one.
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=80),
     )
     parser.add_argument("--version", action="version", version=f"rspec {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="rspec")

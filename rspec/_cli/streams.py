@@ -1,4 +1,4 @@
-"""What every command does with its input and output."""
+"""What every command does with its input and output. Document is imported late: `validate` does without."""
 
 from __future__ import annotations
 
@@ -6,17 +6,17 @@ import argparse
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._base import files
 from .._base.errors import Error
 from .._base.findings import Findings
 from .._base.text import printable
-from .._document.document import Document, document_of
-from .._document.io import dumps
 from .._document.reading import read_document, read_text
 from .progress import working
-from .reporting import text_lines
+
+if TYPE_CHECKING:
+    from .._document.document import Document
 
 # shtab.FILE, spelt out so that shtab is imported only for `rspec completion`.
 _COMPLETE_FILES = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}
@@ -94,6 +94,9 @@ def read_input(path: str) -> str | bytes:
 
 def parse_documents(data: str | bytes, path: str) -> list[Document]:
     """The documents of a file. If it has errors, they are printed as `validate` prints them."""
+    from .._document.document import document_of
+    from .reporting import text_lines
+
     findings = Findings()
     with working(f"reading {name_of(path)}"):
         found, text = read_text(data, read_document, findings, several=True)
@@ -128,6 +131,8 @@ def write(content: str | bytes, output: str | None) -> None:
 
 
 def write_document(document: Document, output: str | None) -> None:
+    from .._document.io import dumps
+
     with working("writing"):
         text = dumps(document)
     write(text, output)

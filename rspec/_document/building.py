@@ -9,12 +9,13 @@ from .._base.errors import Error
 from .._base.hosts import runs
 from .._base.hosts.hostlist import HostlistLike, runs_of
 from .._base.idset import IdSetLike, ranges_of
-from .._base.text import counted
 from .._resources import placement
 from .._resources.children import children_of
 from .._resources.resources import Resources
+from .._resources.terms import hosts_for_ranks
 from .document import Document, document_of
-from .parts import Parts, assembled
+from .normal import assembled
+from .parts import Parts
 
 
 def build(
@@ -37,7 +38,7 @@ def build(
     total = runs.size(named)
     numbered = ranges_of(range(total) if ranks is None else ranks)
     if ranges.size(numbered) != total:
-        raise Error(f"{counted(total, 'host')} for {counted(ranges.size(numbered), 'rank')}; each rank needs one")
+        raise Error(hosts_for_ranks(total, numbered))
     children = children_of({kind: ranges_of(ids) for kind, ids in (("core", cores), ("gpu", gpus)) if ids is not None})
     if total and not children:
         raise Error('the hosts have neither cores nor GPUs; give their ids, such as cores="0-7"')

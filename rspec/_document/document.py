@@ -13,7 +13,8 @@ from .._base.jsontext import collector_paused
 from .._resources import placement
 from .._resources.resources import Resources
 from . import editing, operations
-from .parts import Parts, normalized
+from .normal import normalized
+from .parts import Parts
 from .queue import queue_of
 
 if TYPE_CHECKING:

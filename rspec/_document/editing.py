@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from .._base.copying import checked_copy
 from .._base.errors import Error
 from .._base.findings import Findings
 from .._base.idset import IdSet
 from .._base.text import quote
-from .._base.values import Json, checked_copy
+from .._base.values import Json
 from .._resources import terms
 from .._scheduling import read_scheduling
 from .._scheduling.opaque import scheme_of
-from .parts import Parts, normalized, with_scheduling
+from .normal import normalized, with_scheduling
+from .parts import Parts
 from .queue import OWN, check_attributes, with_queue
 
 _IN_EXECUTION = ("starttime", "expiration", "nslots", "properties")

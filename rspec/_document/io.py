@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._base import files
+from .._base.copying import checked_copy
 from .._base.files import PathOrFile
 from .._base.findings import Findings
 from .document import Document, document_of, parts_of
-from .reading import read_document, read_text, read_value
+from .reading import read_document, read_text
 
 _encode_compactly = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -37,7 +38,7 @@ def load_all(file: PathOrFile) -> list[Document]:
 def from_dict(mapping: Mapping[str, Any]) -> Document:
     """Read a document from its JSON value, which is copied."""
     findings = Findings()
-    parts = read_value(mapping, findings)
+    parts = read_document(checked_copy(mapping, (), findings), findings)
     findings.raise_errors()
     assert parts
     return document_of(parts)

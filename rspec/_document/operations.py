@@ -12,7 +12,8 @@ from .._resources.resources import Moves, Resources, unite_all
 from .._scheduling import scheduling_for
 from .._scheduling.opaque import Scheduling
 from .editing import replaced
-from .parts import Parts, assembled, says_nothing, without_queue
+from .normal import assembled, says_nothing, without_queue
+from .parts import Parts
 
 
 def restricted(parts: Parts, after: Resources, *, keep_rankless: bool = False) -> Parts:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._base.findings import Findings
 from .._base.jsontext import Decoder, collector_paused, to_text
 from .._base.keys import check_unknown_keys, malformed
 from .._base.text import quote
-from .._base.values import Json, checked_copy
+from .._base.values import Json
 from .._resources.reading import read_execution
 from .._resources.resources import Resources
-from .._scheduling import read_scheduling
-from .._scheduling.opaque import Scheduling
 from .parts import Parts
 from .queue import check_attributes
+
+if TYPE_CHECKING:
+    from .._scheduling.opaque import Scheduling
 
 T = TypeVar("T")
 Reader = Callable[[Any, Findings], T]
@@ -72,11 +73,6 @@ def _read_values(text: str, reader: Reader[T], findings: Findings, several: bool
             return results
 
 
-def read_value(value: Any, findings: Findings) -> Parts | None:
-    """Read a copy of a caller's value."""
-    return read_document(checked_copy(value, (), findings), findings)
-
-
 def read_document(data: Any, findings: Findings) -> Parts | None:
     """Check plain JSON, and keep it. The result is None if faults leave the resources unknown."""
     if type(data) is not dict:
@@ -94,6 +90,8 @@ def read_document(data: Any, findings: Findings) -> Parts | None:
     resources = read_execution(data["execution"], findings) if "execution" in data else None
     scheduling = None
     if "scheduling" in data:
+        from .._scheduling import read_scheduling
+
         errors = findings.errors
         scheduling = read_scheduling(data["scheduling"], resources, ("scheduling",), findings)
         if "execution" not in data and scheduling and findings.errors == errors:
@@ -104,6 +102,8 @@ def read_document(data: Any, findings: Findings) -> Parts | None:
 
 
 def read_bare_scheduling(data: Json, findings: Findings) -> None:
+    from .._scheduling import read_scheduling
+
     if type(data) is dict and ("execution" in data or "scheduling" in data):
         findings.add("key-misplaced", (), "this is a whole R, not its scheduling value; it is checked as one")
         read_document(data, findings)

@@ -1,4 +1,4 @@
-"""Validation: reading a document for its findings alone."""
+"""The library's two ways to validate."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._base import files
+from .._base.copying import checked_copy
 from .._base.files import PathOrFile
 from .._base.findings import Findings, Report
-from .._base.values import checked_copy
+from .checking import check_text, checker
 from .document import Document, parts_of
-from .reading import Reader, read_bare_scheduling, read_document, read_text
 
 
 def validate(
@@ -39,33 +39,3 @@ def validate_file(
 ) -> Report:
     """As `validate`, for a path or an open file, which may hold several documents one after another."""
     return check_text(files.read(file), checker(schema, inventory), several=True)[0]
-
-
-def check_text(data: str | bytes, check: Reader[None], *, several: bool) -> tuple[Report, str]:
-    """The report, and the text that its lines and columns count in."""
-    findings = Findings()
-    _, text = read_text(data, check, findings, several=several)
-    return findings.report(text), text
-
-
-def checker(schema: Any, inventory: Document | None, *, bare_scheduling: bool = False) -> Reader[None]:
-    site = None
-    if schema is not None:
-        from .._base.schema import SiteSchema
-
-        site = SiteSchema(schema)
-
-    def check(data: Any, findings: Findings) -> None:
-        if bare_scheduling:
-            read_bare_scheduling(data, findings)
-        elif (parts := read_document(data, findings)) and inventory:
-            from .._resources.inventory import misfit
-
-            if fault := misfit(parts.resources, parts_of(inventory).resources):
-                key = "nodelist" if fault[0] == "host-mismatch" else "R_lite"
-                place = ("execution", key) if key in data.get("execution", ()) else ()
-                findings.add(fault[0], place, fault[1])
-        if site:
-            site.check(data, findings)
-
-    return check

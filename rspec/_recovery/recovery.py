@@ -12,7 +12,6 @@ from .._base.text import listed, quote, shorten
 from .._document.building import document_for
 from .._document.document import Document, parts_of
 from .._document.io import from_dict, loads
-from .._flux.config import excluded_ranks, read_config
 from .._resources import placement
 from .._resources.inventory import located, misfit
 from .._resources.resources import Resources, left_first, unite_all
@@ -32,9 +31,10 @@ def recover(
 ) -> State:
     """Put each job in its queue. See Recovery for the arguments."""
     recovery = Recovery(inventory, config)
-    for record in jobs:
-        recovery.add(record)
-    return recovery.state()
+    with collector_paused():
+        for record in jobs:
+            recovery.add(record)
+        return recovery.state()
 
 
 class Recovery:
@@ -50,9 +50,14 @@ class Recovery:
     ) -> None:
         if inventory is not None and not isinstance(inventory, Document):
             inventory = loads(inventory) if isinstance(inventory, (str, bytes)) else from_dict(inventory)
-        settings = {} if config is None else read_config(config)
         self._inventory = parts_of(inventory).resources if inventory else None
-        self._excluded = excluded_ranks(settings, self._inventory) if self._inventory else ()
+        settings: Mapping[str, Any] = {}
+        self._excluded: ranges.Ranges = ()
+        if config is not None:
+            from .._flux.config import excluded_ranks, read_config
+
+            settings = read_config(config)
+            self._excluded = excluded_ranks(settings, self._inventory or Resources())
         self._queues = Queues(settings, self._inventory)
         self._jobs: list[Job] = []
         self._problems: list[Problem] = []

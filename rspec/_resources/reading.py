@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from operator import itemgetter
 from typing import Any
 
 from .._base import ranges, spans
@@ -13,7 +14,7 @@ from .._base.hosts.runs import Run
 from .._base.keys import check_unknown_keys, malformed
 from .._base.ranges import Ranges
 from .._base.spans import Spans
-from .._base.text import counted, near_miss, quote, shorten
+from .._base.text import near_miss, quote
 from .._base.values import Json
 from . import placement, terms
 from .children import Children, parse_ids
@@ -57,7 +58,9 @@ def read_execution(execution: Any, findings: Findings) -> Resources | None:
         properties = terms.read_properties(execution["properties"], lite.ranks, findings)
     hosts = None
     if "nodelist" not in execution:
-        hosts = _hosts_without_nodelist(execution, lite, findings)
+        from .node_keys import hosts_without_nodelist
+
+        hosts = hosts_without_nodelist(execution, lite.named, findings)
     elif runs is not None and lite.ranks is not None:
         hosts = _hosts_from_nodelist(runs, lite.ranks, lite, findings)
     if hosts is None or lite.ranks is None or lite.repeats:
@@ -92,9 +95,12 @@ class _Entries:
                 held.append((start, stop, children))
         covered = ranks_of[0] if ranks_of else ()
         if len(entries) > 1:
-            held.sort(key=_start)
+            held.sort(key=itemgetter(0))
             if any(left[1] > right[0] for left, right in zip(held, held[1:])):
-                covered = self._report_repeats(ranks_of, findings)
+                from .repeats import report_repeats
+
+                self.repeats = report_repeats(ranks_of, findings)
+                covered = ranges.merge(span[:2] for span in held)
             else:
                 covered = spans.covered(held)
                 held = spans.joined(held)
@@ -126,26 +132,9 @@ class _Entries:
             text = json.dumps(unknown)
             self.extras += [(start, stop, text) for start, stop in ranks]
         if "node" in entry:
-            self.named[index] = _read_node_key(entry["node"], ranks, (*path, "node"), findings)
+            from .node_keys import read_node_key
 
-    def _report_repeats(self, ranks_of: list[Ranges], findings: Findings) -> Ranges:
-        claims = sorted((start, index, stop) for index, ranks in enumerate(ranks_of) for start, stop in ranks)
-        shared: dict[tuple[int, int], list[tuple[int, int]]] = {}
-        reach = owner = 0
-        for start, index, stop in claims:
-            if start < reach:
-                shared.setdefault((max(index, owner), min(index, owner)), []).append((start, min(stop, reach)))
-                self.repeats += min(stop, reach) - start
-            if stop > reach:
-                reach, owner = stop, index
-        for (later, earlier), pairs in sorted(shared.items()):
-            message = f"entry {earlier} also has {terms.ranks_text(ranges.merge(pairs))}; list each rank in one entry"
-            findings.add("rank-duplicate", (*_R_LITE, later, "rank"), message)
-        return ranges.merge((start, stop) for start, _, stop in claims)
-
-
-def _start(span: tuple[int, int, Children]) -> int:
-    return span[0]
+            self.named[index] = read_node_key(entry["node"], ranks, (*path, "node"), findings)
 
 
 def _read_children(children: Any, index: int, findings: Findings) -> Children:
@@ -180,43 +169,14 @@ def _report_child(kind: str, text: Any, path: Path, findings: Findings) -> None:
         findings.add("child-empty", path, f"{quote(kind)} is empty; leave it out")
 
 
-def _read_hostlist(text: Any, path: Path, findings: Findings) -> list[Run] | None:
-    if type(text) is not str:
-        malformed("R/hostlist", text, path, findings)
-        return None
-    try:
-        return hostruns.parse(text, lambda rule, message: findings.add(rule, path, message))
-    except RuleBroken as error:
-        findings.add(error.rule, path, str(error))
-        return None
-
-
 def _read_nodelist(nodelist: list[Any], findings: Findings) -> list[Run] | None:
     runs: list[Run] = []
     whole = True
     for index, text in enumerate(nodelist):
-        found = _read_hostlist(text, (*_NODELIST, index), findings)
+        found = terms.read_hostlist(text, (*_NODELIST, index), findings)
         runs += found or ()
         whole = whole and found is not None
     return runs if whole else None
-
-
-def _count_message(hosts: int, ranks: Ranges) -> str:
-    named = f" ({shorten(ranges.to_text(ranks))})" if ranks else ""
-    return f"{counted(hosts, 'host')} for {counted(ranges.size(ranks), 'rank')}{named}; each rank needs one"
-
-
-def _read_node_key(text: Any, ranks: Ranges, path: Path, findings: Findings) -> Placement | None:
-    runs = _read_hostlist(text, path, findings)
-    if runs is None or not ranks:
-        return None
-    hosts, wanted = hostruns.size(runs), ranges.size(ranks)
-    if hosts == 1 and wanted > 1:
-        runs = [(next(hostruns.names(runs)), 0, wanted, 0, "")]
-    elif hosts != wanted:
-        findings.add("host-count", path, f"node has {_count_message(hosts, ranks)}")
-        return None
-    return placement.place(ranks, runs)
 
 
 def _hosts_from_nodelist(runs: list[Run], ranks: Ranges, lite: _Entries, findings: Findings) -> Placement | None:
@@ -224,32 +184,11 @@ def _hosts_from_nodelist(runs: list[Run], ranks: Ranges, lite: _Entries, finding
     if surplus:
         # A host for each mention of a repeated rank follows from that fault.
         if surplus != lite.repeats:
-            findings.add("host-count", _NODELIST, f"nodelist has {_count_message(hostruns.size(runs), ranks)}")
+            findings.add("host-count", _NODELIST, f"nodelist has {terms.hosts_for_ranks(hostruns.size(runs), ranks)}")
         return None
     hosts = placement.place(ranks, runs)
-    for index, named in lite.named.items():
-        if named and not lite.repeats:
-            for rank, own, listed in placement.conflicts(named, spans.clip(hosts, spans.covered(named))):
-                message = f"rank {rank} is on {shorten(own)} here, but on {shorten(listed)} in nodelist"
-                findings.add("host-contradiction", (*_R_LITE, index, "node"), message)
-                break
+    if lite.named and not lite.repeats:
+        from .node_keys import check_against_nodelist
+
+        check_against_nodelist(lite.named, hosts, findings)
     return hosts
-
-
-def _hosts_without_nodelist(execution: Json, lite: _Entries, findings: Findings) -> Placement | None:
-    entries = execution.get("R_lite")
-    if not lite.named:
-        slip = next((key for key in execution if near_miss(key, ["nodelist"])), None)
-        hint = f"is {quote(slip)} a slip for it?" if slip else 'it names each rank\'s host, as in ["oak[1-4]"]'
-        findings.add("key-missing", _PATH, f'"nodelist" is missing; {hint}')
-        return None
-    message = 'hosts are in "node" keys, as in 2020; Flux needs "nodelist", which `rspec fmt` writes'
-    findings.add("legacy-node-key", _PATH, message)
-    for index, entry in enumerate(entries or ()):
-        if type(entry) is dict and index not in lite.named:
-            findings.add(
-                "key-missing", (*_R_LITE, index), '"node" is missing, and there is no "nodelist" to name the host'
-            )
-    if len(lite.named) < len(entries or ()) or not all(lite.named.values()):
-        return None
-    return spans.joined(sorted(span for named in lite.named.values() for span in named or ()))

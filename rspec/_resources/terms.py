@@ -1,4 +1,4 @@
-"""Checking the parts of `execution` that can be edited alone: properties, times and slots."""
+"""Reading the single values of `execution`: idsets, hostlists, properties, times and slots."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ from typing import Any
 from .._base import ranges
 from .._base.errors import RuleBroken
 from .._base.findings import Findings, Path
+from .._base.hosts import runs as hostruns
+from .._base.hosts.runs import Run
 from .._base.keys import malformed
 from .._base.ranges import Ranges
-from .._base.text import quote, shorten
+from .._base.text import counted, quote, shorten
 from .._base.values import Json
 
 NO_LIMIT = 9223372036
@@ -39,6 +41,22 @@ def read_idset(text: Any, path: Path, findings: Findings) -> Ranges | None:
     except RuleBroken as error:
         findings.add(error.rule, path, str(error))
         return None
+
+
+def read_hostlist(text: Any, path: Path, findings: Findings) -> list[Run] | None:
+    if type(text) is not str:
+        malformed("R/hostlist", text, path, findings)
+        return None
+    try:
+        return hostruns.parse(text, lambda rule, message: findings.add(rule, path, message))
+    except RuleBroken as error:
+        findings.add(error.rule, path, str(error))
+        return None
+
+
+def hosts_for_ranks(hosts: int, ranks: Ranges) -> str:
+    named = f" ({shorten(ranges.to_text(ranks))})" if ranks else ""
+    return f"{counted(hosts, 'host')} for {counted(ranges.size(ranks), 'rank')}{named}; each rank needs one"
 
 
 def read_properties(properties: Any, ranks: Ranges | None, findings: Findings) -> dict[str, Ranges]:

@@ -13,7 +13,7 @@ from .._base.findings import Path, pointer
 from .._base.text import counted, printable, quote, shorten
 from .._base.values import Json
 from .._document.document import Document, parts_of
-from .._document.parts import normalized
+from .._document.normal import normalized
 from .._document.queue import with_queue
 from .._resources import children as child
 from .._resources import placement

@@ -14,7 +14,8 @@ from ..._resources.resources import Moves, Resources
 from ..opaque import Scheduling
 from . import agreement
 from .growing import completed, relabelled
-from .structure import Structure, read_graph, structure_of
+from .reading import read_graph, structure_of
+from .structure import Structure
 
 if TYPE_CHECKING:
     from .cutting import Cutter

@@ -47,7 +47,8 @@ def lacking(structure: Structure, target: str, children: Children) -> Children:
     """Those of a rank's children that have no vertex below its target."""
     missing = {}
     for kind, ids in children:
-        present = {id_of(vertex, structure.metadata[vertex]) for vertex in structure.below[target].get(kind, ())}
+        vertices = structure.below[target].get(kind, ())
+        present = set(map(id_of, vertices, map(structure.metadata.__getitem__, vertices)))
         if ranges.size(ids.ranges) > len(present) or not present.issuperset(ranges.members(ids.ranges)):
             missing[kind] = ranges.difference(ids.ranges, ranges.from_ids(i for i in present if i >= 0))
     return child.children_of(missing)

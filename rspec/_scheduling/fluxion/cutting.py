@@ -22,7 +22,8 @@ from .agreement import join, stand_ins
 from .dialect import id_of, name_of
 from .growing import completed
 from .hierarchy import Hierarchy
-from .structure import Structure, structure_of
+from .reading import structure_of
+from .structure import Structure
 
 _Changes = defaultdict[str, Json]
 

@@ -12,7 +12,8 @@ from ..._resources.children import Children
 from ..._resources.resources import Resources
 from .agreement import has_property, join, lacking, stand_ins
 from .dialect import CONTAINMENT, changed, number_of, path_of
-from .structure import Structure, structure_of
+from .reading import structure_of
+from .structure import Structure
 
 
 def generated(resources: Resources) -> Json:

@@ -10,7 +10,8 @@ import networkx
 from ..._base.jsontext import collector_paused
 from ..._base.values import Json
 from .dialect import CONTAINMENT, TARGET_TYPES, changed, id_of, number_of, path_of, relations
-from .structure import Structure, structure_of
+from .reading import structure_of
+from .structure import Structure
 
 
 def merged(left: Json, right: Json) -> Json:

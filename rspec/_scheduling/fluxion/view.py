@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 import networkx
 
 from ..._base import values
+from ..._base.copying import checked_copy
 from ..._base.errors import Error
 from ..._base.findings import Findings, Path
 from ..._base.text import quote
 from ..._base.values import Json
 from .dialect import CONTAINMENT, name_of, number_of, relations, terse, with_defaults
 from .frozen import FrozenDict, freeze
-from .structure import Structure, read_graph
+from .reading import read_graph
+from .structure import Structure
 
 if TYPE_CHECKING:
     Graph = networkx.MultiDiGraph[str]
@@ -61,7 +63,7 @@ def from_networkx(graph: Any, old: Json) -> Json:
     vertex_keys = {vertex["id"]: vertex for vertex in old.get("nodes", ()) if len(vertex) > 2}
     edge_keys = {(edge["source"], edge["target"]): edge for edge in old.get("edges", ()) if len(edge) > 2}
     findings = Findings()
-    made = values.checked_copy(
+    made = checked_copy(
         {
             **graph.graph,
             "nodes": [
