@@ -1,0 +1,61 @@
+"""Reading the numbers, ids, times and JSON in what batch systems print."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from .._base import ranges
+from .._base.errors import Error
+from .._base.limits import ID_LIMIT
+from .._base.ranges import Ranges
+from .._base.text import describe, quote
+
+_ID_RANGE = re.compile("([0-9]{1,10})(?:-([0-9]{1,10}))?").fullmatch
+
+
+def is_number(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) <= 18
+
+
+def number(value: object, what: str) -> int:
+    if not is_number(str(value)):
+        raise Error(f"{what} is {describe(value)}, not a whole number")
+    return int(str(value))
+
+
+def ids(text: str, what: str) -> Ranges:
+    """Ids and ranges in any order, with commas or blanks between them."""
+    pairs = []
+    for part in text.replace(",", " ").split():
+        bounds = _ID_RANGE(part)
+        if not bounds or not int(bounds[1]) <= int(bounds[2] or bounds[1]) < ID_LIMIT:
+            raise Error(f'{what} is {quote(text)}, not ids such as "0-3,8"')
+        pairs.append((int(bounds[1]), int(bounds[2] or bounds[1]) + 1))
+    return ranges.merge(pairs)
+
+
+def duration(text: str, what: str) -> int:
+    """The seconds in `[[H:]M:]S`."""
+    parts = text.split(":")
+    if len(parts) > 3 or not all(map(is_number, parts)):
+        raise Error(f"{what} is {quote(text)}, not a time such as 1:30:00")
+    return sum(int(part) * unit for part, unit in zip(reversed(parts), (1, 60, 3600)))
+
+
+def json_object(text: str) -> dict[str, Any]:
+    try:
+        # PBS leaves control characters in strings as they are.
+        value = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise Error(f"its output is not JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise Error(f"its output is {describe(value)}, not a JSON object")
+    return value
+
+
+def scalars(record: object, prefix: str = "") -> dict[str, str]:
+    """The strings and numbers of a JSON object, as text."""
+    items = record.items() if isinstance(record, dict) else ()
+    return {prefix + key: str(value) for key, value in items if type(value) in (str, int, float)}

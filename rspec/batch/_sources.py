@@ -1,0 +1,95 @@
+"""Where the text about a job comes from. No other module here runs a command or opens a file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from .._base import programs
+from .._base.errors import Error
+from .._base.limits import DOCUMENT_BYTES
+from .._base.programs import ProgramFailed
+from .._base.text import shorten
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 60
+
+
+class NotRunning(Error):
+    """The system says that the job holds nothing, and no other source can know better."""
+
+
+def not_started(job: str, state: str) -> NotRunning:
+    return NotRunning(f"job {job} has not started (its state is {shorten(state)}), so it has no resources yet")
+
+
+def ended(job: str, state: str) -> NotRunning:
+    return NotRunning(f"job {job} has ended (its state is {shorten(state)}), so it has no resources now")
+
+
+def unknown(job: str) -> Error:
+    return Error(f"job {job} is unknown")
+
+
+class Sources:
+    """The system's commands and, for those `inside` the job, its variables and the files that they name."""
+
+    def __init__(self, environment: Mapping[str, str], *, inside: bool) -> None:
+        self.inside = inside
+        self.variables = environment if inside else {}
+        self.notes: list[str] = []
+        self._environment = environment
+
+    def command(
+        self,
+        words: Sequence[str],
+        parse: Callable[[str], T],
+        *,
+        optional: bool = False,
+        variables: Mapping[str, str] | None = None,
+        if_unknown: tuple[str, Error] | None = None,
+    ) -> T | None:
+        """Parse what a command prints. If that fails inside the job, or is `optional`, note why and give None.
+
+        `if_unknown` is how the command complains of a job that it does not know, and the error to make of that.
+        """
+        try:
+            try:
+                return parse(self._run(words, variables or {}))
+            except ProgramFailed as failure:
+                if if_unknown and if_unknown[0] in str(failure):
+                    raise if_unknown[1] from None
+                raise
+        except NotRunning:
+            raise
+        except (Error, ProgramFailed) as error:
+            message = f"{words[0]}: {error}" if isinstance(error, Error) else str(error)
+            if not self.inside and not optional:
+                raise (Error if isinstance(error, Error) else ProgramFailed)(message) from None
+            self.note(message)
+            return None
+
+    def file(self, variable: str, parse: Callable[[str], T]) -> T | None:
+        """Parse the file that a variable names. If that fails, note why and give None."""
+        path = self.variables.get(variable)
+        if not path:
+            return None
+        try:
+            return parse(self._read(path))
+        except (Error, OSError) as error:
+            self.note(f"{shorten(path, 100)} (${variable}): {error.strerror if isinstance(error, OSError) else error}")
+            return None
+
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
+    def _run(self, words: Sequence[str], variables: Mapping[str, str]) -> str:
+        printed = programs.run(words, environment={**self._environment, **variables}, timeout=_PATIENCE_SECONDS)
+        # A job's name or comment may be in any encoding, and must not cost the rest.
+        return printed.decode(errors="replace")
+
+    def _read(self, path: str) -> str:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(DOCUMENT_BYTES)
