@@ -9,6 +9,7 @@ from typing import Any, Union
 from . import ranges
 from .errors import Error
 from .limits import ID_LIMIT
+from .misspellings import id_too_large
 from .ranges import Ranges
 from .text import describe
 
@@ -114,5 +115,5 @@ def ranges_of(ids: IdSetLike) -> Ranges:
     if pairs and min(pairs)[0] < 0:
         raise Error(f"ids start at 0, so {describe(min(pairs)[0])} is not one")
     if pairs and max(pairs)[1] > ID_LIMIT:
-        raise ranges.too_large(describe(max(pairs)[1] - 1))
+        raise id_too_large(describe(max(pairs)[1] - 1))
     return ranges.merge(pairs)

@@ -11,14 +11,12 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import chain, starmap
 
-from .errors import RuleBroken
 from .limits import ID_LIMIT
-from .text import quote, shorten
 
 Ranges = tuple[tuple[int, int], ...]
 
 _ID = "(?:0|[1-9][0-9]{0,9})"
-_WELL_SPELT = re.compile(f"{_ID}(?:-{_ID})?(?:,{_ID}(?:-{_ID})?)*").fullmatch
+is_well_spelt = re.compile(f"{_ID}(?:-{_ID})?(?:,{_ID}(?:-{_ID})?)*").fullmatch
 
 
 def parse(text: str) -> Ranges:
@@ -26,49 +24,20 @@ def parse(text: str) -> Ranges:
     inner = text[1:-1] if text[:1] == "[" and text[-1] == "]" else text
     if not inner:
         return ()
-    if not _WELL_SPELT(inner):
-        raise _misspelling(text, inner)
     found: list[tuple[int, int]] = []
     stop = -1
-    for part in inner.split(","):
-        low, _, high = part.partition("-")
-        start = int(low)
-        if start < stop:
-            raise _invalid(text, f"{part} is not above {stop - 1}; list each id once, in rising order")
-        touches = start == stop
-        stop = int(high or low) + 1
-        if high and stop <= start + 1:
-            raise _invalid(text, f"the range {part} must rise; write {to_text(merge([(stop - 1, start + 1)]))}")
-        found.append((found.pop()[0] if touches else start, stop))
-    if stop > ID_LIMIT:
-        raise too_large(str(stop - 1))
-    return tuple(found)
+    if is_well_spelt(inner):
+        for part in inner.split(","):
+            low, _, high = part.partition("-")
+            start, previous_stop, stop = int(low), stop, int(high or low) + 1
+            if start < previous_stop or stop > ID_LIMIT or (high and stop <= start + 1):
+                break
+            found.append((found.pop()[0] if start == previous_stop else start, stop))
+        else:
+            return tuple(found)
+    from .misspellings import idset_fault
 
-
-def too_large(number: str) -> RuleBroken:
-    return RuleBroken(f"the id {shorten(number)} is too large; ids end at {ID_LIMIT - 1}", "limit-id")
-
-
-def _invalid(text: str, reason: str) -> RuleBroken:
-    return RuleBroken(f"{quote(text)} is not an idset: {reason}", "idset-invalid")
-
-
-def _misspelling(text: str, inner: str) -> RuleBroken:
-    stray = re.search("[^0-9,-]", inner)
-    if stray:
-        character = stray.group()
-        code = "" if character.isascii() else f" (U+{ord(character):04X})"
-        return _invalid(text, f'it has {quote(character)}{code}; use digits, "-" and ",", as in "0-3,8"')
-    part = next(part for part in inner.split(",") if not _WELL_SPELT(part))
-    numbers = part.split("-")
-    if not part:
-        return _invalid(text, "a comma has no id beside it")
-    if len(numbers) > 2 or not all(numbers):
-        return _invalid(text, f'{quote(part)} is neither an id nor a range such as "0-3"')
-    if any(len(number) > 1 and number[0] == "0" for number in numbers):
-        bare = "-".join(number.lstrip("0") or "0" for number in numbers)
-        return _invalid(text, f"{quote(part)} has a leading zero; write {quote(bare)}")
-    return too_large(max(numbers, key=len))
+    raise idset_fault(text, inner)
 
 
 def to_text(ranges: Iterable[tuple[int, int]]) -> str:

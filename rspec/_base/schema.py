@@ -53,12 +53,16 @@ def bundled() -> Json:
 
 def explain(part: str, value: Any, path: Path, findings: Findings) -> None:
     """Report what is wrong with a value, which should have been `part`, such as `R/entry`."""
-    rules = findings.notes.get(part, ())
+    # Values of one shape break the same rules, so once those are full there is nothing to ask.
+    keys = _part(part).get("properties", ())
+    shape = (part, *[type(value.get(key, ...)) for key in keys]) if type(value) is dict else (part,)
+    rules = findings.notes.get(shape, ())
     if rules and all(map(findings.is_full, rules)):
-        findings.add(rules[0], path, "")
+        for rule in rules:
+            findings.add(rule, path, "")
         return
     faults = list(dict.fromkeys(_faults(part, value, path)))
-    findings.notes[part] = [rule for rule, _, _ in faults]
+    findings.notes[shape] = [rule for rule, _, _ in faults]
     for fault in faults:
         findings.add(*fault)
 

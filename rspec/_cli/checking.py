@@ -1,21 +1,29 @@
-"""The commands validate, explain and schema."""
+"""The command validate."""
 
 from __future__ import annotations
 
-import json
 import sys
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from typing import Any
 
 from .._base.errors import Error
 from .._base.findings import Findings, Report
-from .._base.text import counted, near_miss, quote
+from .._base.text import counted
 from .._document.checking import check_text, checker
 from .._document.reading import Reader, read_text
-from . import reporting, streams
+from . import streams
 from .progress import working
 from .streams import Refused, UsageError
+
+
+class Outcome:
+    """What came of one file. `failure` says why it could not be checked."""
+
+    def __init__(self, path: str, report: Report, *, ok: bool, failure: str = "") -> None:
+        self.path = path
+        self.report = report
+        self.ok = ok
+        self.failure = failure
 
 
 def validate(parser: ArgumentParser) -> None:
@@ -36,42 +44,51 @@ def validate(parser: ArgumentParser) -> None:
 
 
 def _validate(arguments: Namespace) -> int:
-    ignored = {_known_rule(rule) for rules in arguments.ignore for rule in rules.split(",")}
+    ignored = _ignored_rules(arguments.ignore)
     check = _checker(arguments)
-    status = 0
-    entries = []
-    severities: Counter[str] = Counter()
+    outcomes = []
     for path in streams.or_stdin(arguments.files):
-        name = streams.name_of(path)
         try:
-            with working(f"checking {name}"):
+            with working(f"checking {streams.name_of(path)}"):
                 report, text = check_text(streams.read_input(path), check, several=True)
         except (OSError, Error) as error:
             reason = streams.explained(error) if isinstance(error, OSError) else str(error)
             streams.complain(reason)
-            entries.append({**reporting.json_entry(path, Report(), ok=False), "error": reason})
-            status = 2
+            outcomes.append(Outcome(path, Report(), ok=False, failure=reason))
             continue
-        report = _without(report, ignored)
-        ok = not report.findings if arguments.strict else report.ok
-        status = max(status, int(not ok))
-        entries.append(reporting.json_entry(path, report, ok))
-        severities += _count(report)
-        if arguments.format != "json":
-            is_text = arguments.format == "text"
-            for line in (
-                reporting.text_lines(name, report, text, sys.stdout)
-                if is_text
-                else reporting.github_lines(name, report)
-            ):
-                print(line)
-    if arguments.format == "json":
-        print(json.dumps({"files": entries}, indent=2))
-    elif checked := sum("error" not in entry for entry in entries):
+        kept = (finding for finding in report.findings if finding.rule not in ignored)
+        report = Report(kept, {rule: count for rule, count in report.omitted.items() if rule not in ignored})
+        outcomes.append(Outcome(path, report, ok=not report.findings if arguments.strict else report.ok))
+        if report.findings and arguments.format != "json":
+            from .reporting import print_findings
+
+            print_findings(streams.name_of(path), report, text, arguments.format, sys.stdout)
+    _conclude(outcomes, arguments.format)
+    return max(2 if outcome.failure else int(not outcome.ok) for outcome in outcomes)
+
+
+def _conclude(outcomes: list[Outcome], output_format: str) -> None:
+    checked = [outcome.report for outcome in outcomes if not outcome.failure]
+    if output_format != "json" and not any(report.findings for report in checked):
+        verdict = "valid"
+    else:
+        from .reporting import as_json, tally
+
+        if output_format == "json":
+            print(as_json(outcomes))
+            return
+        verdict = tally(checked)
+    if checked:
         sys.stdout.flush()
-        found = f"{counted(severities['error'], 'error')}, {counted(severities['warning'], 'warning')}"
-        streams.complain(f"{counted(checked, 'file')} checked: {found if severities else 'valid'}")
-    return status
+        streams.complain(f"{counted(len(checked), 'file')} checked: {verdict}")
+
+
+def _ignored_rules(options: list[str]) -> set[str]:
+    if not options:
+        return set()
+    from .reference import known_rule
+
+    return {known_rule(rule) for rules in options for rule in rules.split(",")}
 
 
 def _checker(arguments: Namespace) -> Reader[None]:
@@ -96,50 +113,3 @@ def _read_json(path: str) -> Any:
     if values[0] is None:
         raise Error("this is not a JSON Schema, but null")
     return values[0]
-
-
-def _without(report: Report, rules: set[str]) -> Report:
-    kept = (finding for finding in report.findings if finding.rule not in rules)
-    return Report(kept, {rule: count for rule, count in report.omitted.items() if rule not in rules})
-
-
-def _count(report: Report) -> Counter[str]:
-    severities = Counter(finding.severity for finding in report.findings)
-    for rule, count in report.omitted.items():
-        severities[next(finding.severity for finding in report.findings if finding.rule == rule)] += count
-    return severities
-
-
-def _known_rule(name: str) -> str:
-    from .._base.rules import RULES
-
-    if name not in RULES:
-        meant = near_miss(name, RULES)
-        raise UsageError(
-            f"{quote(name)} is no rule; " + (f"did you mean {meant}?" if meant else "`rspec explain` lists them")
-        )
-    return name
-
-
-def explain(parser: ArgumentParser) -> None:
-    parser.add_argument("rule", nargs="?", metavar="RULE", help="a rule's id (default: list them all)")
-    parser.epilog = "example:\n  rspec explain host-count"
-    parser.set_defaults(run=_explain)
-
-
-def _explain(arguments: Namespace) -> None:
-    from .._views.rulebook import rule_list, rule_text
-
-    print(rule_list() if arguments.rule is None else rule_text(_known_rule(arguments.rule)))
-
-
-def schema(parser: ArgumentParser) -> None:
-    streams.add_output(parser)
-    parser.epilog = "example:\n  rspec schema -o R.schema.json"
-    parser.set_defaults(run=_schema)
-
-
-def _schema(arguments: Namespace) -> None:
-    from .._base.schema import bundled
-
-    streams.write(json.dumps(bundled(), indent=2), arguments.output)

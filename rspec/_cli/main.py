@@ -17,8 +17,8 @@ from .streams import Refused, UsageError, complain, explained
 # Each command's summary, and the function of this package that gives its parser arguments and a `run`.
 _COMMANDS = {
     "validate": ("find every fault in R files", "checking.validate"),
-    "explain": ("say why a rule exists, and how to mend its fault", "checking.explain"),
-    "schema": ("print R's JSON Schema", "checking.schema"),
+    "explain": ("say why a rule exists, and how to mend its fault", "reference.explain"),
+    "schema": ("print R's JSON Schema", "reference.schema"),
     "recover": ("put running jobs back in their queues", "recovering.recover"),
     "show": ("summarize an R", "viewing.show"),
     "compare": ("say what differs between two R files", "viewing.compare"),

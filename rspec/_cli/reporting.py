@@ -2,20 +2,49 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterator
-from typing import TextIO
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, TextIO
 
 from .._base.findings import Finding, Report
+from .._base.rules import RULES
 from .._base.text import counted, printable, shorten
-from .._base.values import Json
+
+if TYPE_CHECKING:
+    from .checking import Outcome
 
 _COLOURS = {"error": "\x1b[1;31m", "warning": "\x1b[1;33m"}
 _PLAIN = "\x1b[0m"
 _BEFORE, _AFTER = 36, 40
 
 
-def text_lines(path: str, report: Report, text: str, stream: TextIO) -> Iterator[str]:
+def print_findings(path: str, report: Report, text: str, output_format: str, stream: TextIO) -> None:
+    for line in _github_lines(path, report) if output_format == "github" else _text_lines(path, report, text, stream):
+        print(line, file=stream)
+
+
+def as_json(outcomes: Iterable[Outcome]) -> str:
+    entries = []
+    for outcome in outcomes:
+        findings = [finding._asdict() for finding in outcome.report.findings]
+        optional = {"omitted": outcome.report.omitted, "error": outcome.failure}
+        entry = {"path": outcome.path, "ok": outcome.ok, "findings": findings}
+        entries.append(entry | {key: value for key, value in optional.items() if value})
+    return json.dumps({"files": entries}, indent=2)
+
+
+def tally(reports: Iterable[Report]) -> str:
+    severities: Counter[str] = Counter()
+    for report in reports:
+        severities.update(finding.severity for finding in report.findings)
+        for rule, count in report.omitted.items():
+            severities[RULES[rule].severity] += count
+    return f"{counted(severities['error'], 'error')}, {counted(severities['warning'], 'warning')}"
+
+
+def _text_lines(path: str, report: Report, text: str, stream: TextIO) -> Iterator[str]:
     use_colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     line, line_start = 1, 0
     for finding in report.findings:
@@ -30,7 +59,7 @@ def text_lines(path: str, report: Report, text: str, stream: TextIO) -> Iterator
     yield from _omissions(path, report)
 
 
-def github_lines(path: str, report: Report) -> Iterator[str]:
+def _github_lines(path: str, report: Report) -> Iterator[str]:
     """Workflow commands, which GitHub shows beside the lines of a pull request."""
     for finding in report.findings:
         place = (
@@ -38,11 +67,6 @@ def github_lines(path: str, report: Report) -> Iterator[str]:
         )
         yield f"::{finding.severity} {place},title={finding.rule}::{_escaped(_with_pointer(finding))}"
     yield from (f"::notice::{_escaped(line)}" for line in _omissions(path, report))
-
-
-def json_entry(path: str, report: Report, ok: bool) -> Json:
-    entry = {"path": path, "ok": ok, "findings": [finding._asdict() for finding in report.findings]}
-    return {**entry, "omitted": report.omitted} if report.omitted else entry
 
 
 def _omissions(path: str, report: Report) -> Iterator[str]:

@@ -95,15 +95,14 @@ def read_input(path: str) -> str | bytes:
 def parse_documents(data: str | bytes, path: str) -> list[Document]:
     """The documents of a file. If it has errors, they are printed as `validate` prints them."""
     from .._document.document import document_of
-    from .reporting import text_lines
+    from .reporting import print_findings
 
     findings = Findings()
     with working(f"reading {name_of(path)}"):
         found, text = read_text(data, read_document, findings, several=True)
         report = findings.report(text) if findings.errors else None
     if report is not None:
-        for line in text_lines(name_of(path), report, text, sys.stderr):
-            print(line, file=sys.stderr)
+        print_findings(name_of(path), report, text, "text", sys.stderr)
         raise Refused
     return [document_of(parts) for parts in found if parts]
 

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from .._base import ranges, spans
 from .._base.errors import Error
-from .._base.hosts.folding import fold
 from .._base.hosts.runs import Run
 from .._base.ranges import Ranges
 from .._base.spans import Spans
@@ -64,6 +63,8 @@ class Resources:
         return placement.runs_in(self.hosts if ranks is None else spans.clip(self.hosts, ranks))
 
     def hostlist(self, ranks: Ranges | None = None) -> str:
+        from .._base.hosts.folding import fold
+
         return fold(self.runs(ranks))
 
     def ranks_on(self, hosts: list[Run]) -> Ranges:

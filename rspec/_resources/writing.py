@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 
 from .._base import ranges, spans
+from .._base.hosts.folding import fold
 from .._base.values import Json
 from .resources import Resources
 
 
 def write_execution(resources: Resources, old: Json) -> Json:
     """`old` with these resources in place of its own. Its other keys stay where they are."""
-    execution = {**old, "R_lite": _entries(resources), "nodelist": [resources.hostlist()]}
+    execution = {**old, "R_lite": _entries(resources), "nodelist": [fold(resources.runs())]}
     if resources.properties:
         execution["properties"] = write_properties(resources)
     elif "properties" in execution:

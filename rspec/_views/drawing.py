@@ -13,7 +13,7 @@ from .tree import Branch
 _COLOURS = {"cluster": "#eeeeee", "node": "#a6cee3", "storage_node": "#a6cee3", "core": "#b2df8a", "gpu": "#fdbf6f"}
 _OTHER_COLOUR = "#f6f1dc"
 # More boxes than this cannot be read at a glance. Each level down gets its share of them.
-_MOST_BOXES = 16
+_MOST_BOXES = 12
 
 
 def dot_string(*lines: str) -> str:
@@ -24,9 +24,9 @@ def dot_string(*lines: str) -> str:
 
 def to_dot(branches: list[Branch]) -> str:
     settings = [
-        "rankdir=LR; nodesep=0.15; pad=0.15",
-        'node [shape=box, style=filled, color="#666666", fontname="Helvetica", fontsize=11, margin="0.15,0.08"]',
-        'edge [arrowhead=none, color="#888888"]',
+        "rankdir=LR; nodesep=0.15; ranksep=0.6; pad=0.15",
+        'node [shape=box, style=filled, color="#00000050", fontname="Helvetica", fontsize=11, margin="0.15,0.08"]',
+        'edge [arrowhead=none, tailport=e, headport=w, color="#888888"]',
     ]
     lines = [*settings, *_statements(branches, None, count(), _MOST_BOXES)]
     return "digraph R {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"

@@ -77,8 +77,14 @@ def _scheduling_text(facts: Json) -> str:
     writer = shorten(facts["writer"])
     if "vertices" not in facts:
         return writer
-    types = listed([f"{count:,} {shorten(name, 20)}" for name, count in facts["vertices"].items()])
+    types = listed(
+        [counted(count, shorten(name, 20), _plural(shorten(name, 20))) for name, count in facts["vertices"].items()]
+    )
     return f"{writer}, a graph of {types or 'nothing'}"
+
+
+def _plural(noun: str) -> str:
+    return noun if noun.endswith(("s", "y")) else f"{noun}s"
 
 
 def _children_text(children: dict[str, str]) -> str:

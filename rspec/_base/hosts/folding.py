@@ -7,8 +7,8 @@ and fit it. Every bracket reads the same under RFC 29's padding and under Flux's
 
 from __future__ import annotations
 
-from ..limits import FLUX_HOSTS_PER_RANGE, FLUX_RANGES_PER_BRACKET
-from .runs import NUMBER, Run, name_at, whole_numbers, width_of
+from ..limits import FLUX_HOSTS_PER_RANGE, FLUX_RANGES_PER_BRACKET, check_listable
+from .runs import NUMBER, Run, name_at, names, run_of, size, width_of
 
 
 def fold(runs: list[Run]) -> str:
@@ -25,6 +25,15 @@ def fold(runs: list[Run]) -> str:
             run = opening
         expressions += _bracket(run, pending)
     return ",".join(expressions)
+
+
+def whole_numbers(runs: list[Run]) -> list[Run]:
+    """Spell out the rare runs that do not count through a whole number: `n[1-3]0`, and repeats."""
+    odd = {run for run in runs if run[4][:1].isdigit() or (not run[3] and run[2] - run[1] > 1)}
+    if not odd:
+        return runs
+    check_listable(size(run for run in runs if run in odd), "hosts")
+    return [new for run in runs for new in (map(run_of, names([run])) if run in odd else [run])]
 
 
 def _opening(name: str, following: str) -> Run | None:

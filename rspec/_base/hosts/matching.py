@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from .. import ranges, spans
 from ..limits import check_listable
 from ..ranges import Ranges
-from .runs import NUMBER, Run, by_length, name_at, names, whole_numbers
+from .folding import whole_numbers
+from .runs import NUMBER, Run, by_length, name_at, names
 
 # Names with the same prefix, suffix and number of digits are equal when their numbers are.
 _Family = tuple[str, str, int]

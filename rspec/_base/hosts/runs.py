@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from ..errors import RuleBroken
-from ..limits import FLUX_HOSTS_PER_RANGE, FLUX_RANGES_PER_BRACKET, HOST_DIGITS, ID_LIMIT, check_listable
-from ..text import quote, shorten
+from ..limits import FLUX_HOSTS_PER_RANGE, FLUX_RANGES_PER_BRACKET, HOST_DIGITS, ID_LIMIT
+from ..text import quote
 
 # (prefix, start, stop, width, suffix): the numbers from start up to stop, padded with zeros
 # to width. Width 0 is a name with no number, repeated stop - start times.
@@ -30,12 +30,18 @@ def parse(text: str, warn: Warn | None = None) -> list[Run]:
     while position < len(text):
         expression = _EXPRESSION(text, position)
         if not expression:
-            raise _misspelling(text, position)
+            from ..misspellings import hostlist_fault
+
+            raise hostlist_fault(text, position)
         prefix, inside, suffix = expression.groups()
         if inside is not None:
             runs += _bracket(text, prefix, inside, suffix, warn)
         elif prefix:
-            runs.append(_plain_name(prefix))
+            runs.append(run_of(prefix))
+            if not runs[-1][3] and prefix[-1] in DIGITS:
+                from ..misspellings import host_number_too_long
+
+                raise host_number_too_long(prefix)
         position = expression.end()
     return runs
 
@@ -75,15 +81,6 @@ def check_size(hosts: int) -> None:
         raise RuleBroken(f"{hosts:,} hosts are too many; ranks end at {ID_LIMIT - 1}", "limit-id")
 
 
-def whole_numbers(runs: list[Run]) -> list[Run]:
-    """Spell out the rare runs that do not count through a whole number: `n[1-3]0`, and repeats."""
-    odd = {run for run in runs if run[4][:1].isdigit() or (not run[3] and run[2] - run[1] > 1)}
-    if not odd:
-        return runs
-    check_listable(size(run for run in runs if run in odd), "hosts")
-    return [new for run in runs for new in (map(run_of, names([run])) if run in odd else [run])]
-
-
 def by_length(start: int, stop: int, width: int) -> Iterator[tuple[int, int, int]]:
     """Split a range where its numbers grow a digit. Yields start, stop and number of digits."""
     while start < stop:
@@ -91,13 +88,6 @@ def by_length(start: int, stop: int, width: int) -> Iterator[tuple[int, int, int
         edge = min(stop, 10**length)
         yield start, edge, length
         start = edge
-
-
-def _plain_name(name: str) -> Run:
-    run = run_of(name)
-    if not run[3] and name[-1] in DIGITS:
-        raise _number_too_long(name)
-    return run
 
 
 def _bracket(text: str, prefix: str, inside: str, suffix: str, warn: Warn | None) -> list[Run]:
@@ -108,14 +98,12 @@ def _bracket(text: str, prefix: str, inside: str, suffix: str, warn: Warn | None
     lows = []
     for part in inside.split(","):
         bounds = _RANGE(part)
-        if not bounds:
-            raise _invalid(text, f"{quote(part)} in brackets is neither a number nor a range such as 1-4")
-        low, high = bounds.groups(bounds[1])
-        if len(low) > spare_digits or len(high) > spare_digits:
-            raise _number_too_long(f"{prefix}[{part}]{suffix}")
+        low, high = bounds.groups(bounds[1]) if bounds else ("", "")
+        if not 0 < max(len(low), len(high)) <= spare_digits or int(high) < int(low):
+            from ..misspellings import host_range_fault
+
+            raise host_range_fault(text, part, spare_digits)
         start, stop = int(low), int(high) + 1
-        if stop <= start:
-            raise _invalid(text, f"the range {part} must rise; write {high}-{low}")
         if warn and stop - start > FLUX_HOSTS_PER_RANGE:
             warn("hostlist-too-wide", f"Flux refuses a range of over {FLUX_HOSTS_PER_RANGE:,} hosts; split {part}")
         lows.append(low)
@@ -144,21 +132,3 @@ def _check_ranges(prefix: str, inside: str, lows: list[str], warn: Warn) -> None
                 f"{expression} mixes widths: Flux reads {odd} as it stands, RFC 29 pads it like "
                 f"{lows[0]}; give each width a bracket of its own",
             )
-
-
-def _invalid(text: str, reason: str) -> RuleBroken:
-    return RuleBroken(f"{quote(text)} is not a hostlist: {reason}", "hostlist-invalid")
-
-
-def _number_too_long(text: str) -> RuleBroken:
-    return RuleBroken(f"the number in {shorten(text)} has more than {HOST_DIGITS} digits", "limit-host-number")
-
-
-def _misspelling(text: str, position: int) -> RuleBroken:
-    stray = re.search("[^!-~]", text)
-    if stray:
-        what = "a space" if stray.group() == " " else f"{quote(stray.group())} (U+{ord(stray.group()):04X})"
-        return _invalid(text, f"it has {what}; names are printable ASCII, with commas between them")
-    if re.compile(r"[^,\[\]]*\[[^\[\]]*\][^,\[\]]*\[").match(text, position):
-        return _invalid(text, "a name can have only one pair of brackets")
-    return _invalid(text, 'its brackets do not pair up, as they do in "oak[1-4]"')

@@ -47,10 +47,9 @@ def lacking(structure: Structure, target: str, children: Children) -> Children:
     """Those of a rank's children that have no vertex below its target."""
     missing = {}
     for kind, ids in children:
-        vertices = structure.below[target].get(kind, ())
-        present = set(map(id_of, vertices, map(structure.metadata.__getitem__, vertices)))
+        present = _ids_below(structure, target, kind)
         if ranges.size(ids.ranges) > len(present) or not present.issuperset(ranges.members(ids.ranges)):
-            missing[kind] = ranges.difference(ids.ranges, ranges.from_ids(i for i in present if i >= 0))
+            missing[kind] = ranges.difference(ids.ranges, _ids(structure, target, kind))
     return child.children_of(missing)
 
 
@@ -104,7 +103,9 @@ def _check_ranks(structure: Structure, target: str, rank: int, path: Path, findi
     metadata = structure.metadata
     wrong = [target]
     if metadata[target].get("rank") == rank:
-        wrong = [vertex for vertex in structure.all_below(target) if metadata[vertex].get("rank", -1) not in (rank, -1)]
+        below = structure.all_below(target)
+        others = structure.values_of("rank", below) - {rank, -1, None}
+        wrong = [vertex for vertex in below if metadata[vertex].get("rank") in others] if others else []
     for vertex in wrong[:1]:
         host = shorten(name_of(target, metadata[target]))
         what = host if vertex == target else f"{shorten(name_of(vertex, metadata[vertex]))} of {host}"
@@ -134,5 +135,10 @@ def implied_resources(structure: Structure) -> Resources | None:
 
 
 def _ids(structure: Structure, target: str, kind: str) -> Ranges:
-    ids = (id_of(vertex, structure.metadata[vertex]) for vertex in structure.below[target].get(kind, ()))
-    return ranges.from_ids(i for i in ids if 0 <= i < ID_LIMIT)
+    return ranges.from_ids(i for i in _ids_below(structure, target, kind) if 0 <= i < ID_LIMIT)
+
+
+def _ids_below(structure: Structure, target: str, kind: str) -> set[int]:
+    vertices = structure.below[target].get(kind, [])
+    ids = structure.values_of("id", vertices)
+    return {id_of(vertex, structure.metadata[vertex]) for vertex in vertices} if None in ids else ids

@@ -125,9 +125,8 @@ class _Reader:
     def _warn_of(self, name: str, metadata: Json, path: Path) -> None:
         check_unknown_keys(metadata, _TYPES, (*path, "metadata"), self.findings, required=["paths"])
         if not metadata.get("paths"):
-            self.findings.add(
-                "vertex-paths", (*path, "metadata"), f'vertex {quote(name)} has no "paths", which Fluxion needs'
-            )
+            message = f'vertex {quote(name)} has no "paths", which Fluxion needs'
+            self.findings.add("vertex-paths", (*path, "metadata"), message)
         if not name.isdigit() and "uniq_id" not in metadata:
             message = f'{quote(name)} is no number, so Fluxion needs a "uniq_id" in the metadata'
             self.findings.add("vertex-id", (*path, "id"), message)

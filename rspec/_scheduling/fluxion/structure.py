@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import chain, groupby, repeat
+from operator import itemgetter
+from typing import Any
 
 from ..._base.values import Json
+from .dialect import TARGET_TYPES
 
 
 class Structure:
@@ -28,21 +32,26 @@ class Structure:
         # The holdings that a vertex's children go to.
         homes = dict(below)
         parent = self.parent
-        for vertex, metadata in self.metadata.items():
-            if vertex in below:
+        # Siblings of one type usually come together, and are then filed in one step.
+        places = zip(map(parent.get, self.metadata), map(itemgetter("type"), self.metadata.values()))
+        for (above, kind), siblings in groupby(zip(places, self.metadata), itemgetter(0)):
+            if kind in TARGET_TYPES:
                 continue
-            above = parent.get(vertex)
             if above not in homes:
                 climbed = []
                 while above is not None and above not in homes:
                     climbed.append(above)
                     above = parent.get(above)
                 homes.update(dict.fromkeys(climbed, homes[above]))
-            homes[above].setdefault(metadata["type"], []).append(vertex)
+            homes[above].setdefault(kind, []).extend(map(itemgetter(1), siblings))
         return below
 
+    def values_of(self, key: str, vertices: list[str]) -> set[Any]:
+        """The values that some vertices have for a key of their metadata, with None for its absence."""
+        return set(map(dict.get, map(self.metadata.__getitem__, vertices), repeat(key)))
+
     def all_below(self, target: str | None) -> list[str]:
-        return [vertex for vertices in self.below[target].values() for vertex in vertices]
+        return list(chain.from_iterable(self.below[target].values()))
 
     @cached_property
     def parents(self) -> set[str]:
