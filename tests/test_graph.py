@@ -1,0 +1,243 @@
+"""Fluxion's graph: in networkx, and through operations."""
+
+import copy
+import pickle
+
+import networkx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import plain, recorded, rules
+
+import rspec
+from rspec.testing import documents, parts
+
+
+def by_path(R):
+    return {
+        data["paths"].get("containment") or data["name"]: (vertex, data) for vertex, data in R.graph.nodes(data=True)
+    }
+
+
+def names(R, kind):
+    return sorted(data["name"] for _, data in R.graph.nodes(data=True) if data["type"] == kind)
+
+
+def assert_true_to_r_lite(R):
+    """The graph holds what R_lite does, and no more."""
+    assert set(rules(R)) <= {"core-missing", "resources-empty"}
+    held = {(d["rank"], (d["type"], d["id"])) for _, d in R.graph.nodes(data=True) if d["type"] in ("core", "gpu")}
+    assert held == {(rank, child) for rank, (_, children, _) in plain(R).items() for child in children}
+    hosts = [(d["rank"], d["name"], set(d["properties"])) for _, d in R.graph.nodes(data=True) if d["type"] == "node"]
+    assert sorted(hosts) == [(rank, host, labels) for rank, (host, _, labels) in plain(R).items()]
+
+
+def racked():
+    """Two racks of two nodes, with sockets, memory, rankless SSDs and a power subsystem."""
+    graph = networkx.MultiDiGraph()
+
+    def add(parent, **metadata):
+        vertex = str(len(graph))
+        graph.add_node(vertex, **metadata)
+        if parent:
+            graph.add_edge(parent, vertex)
+        return vertex
+
+    cluster = add(None, type="cluster")
+    for number in range(2):
+        rack = add(cluster, type="rack", id=number)
+        add(rack, type="ssd", size=512, unit="GiB")
+        pdu = add(None, type="pdu", id=number, paths={"power": f"/pdu{number}"})
+        for rank in (2 * number, 2 * number + 1):
+            node = add(rack, type="node", name=f"oak{rank}", rank=rank)
+            graph.add_edge(pdu, node, key="power")
+            for index in range(2):
+                socket = add(node, type="socket", id=index, rank=rank)
+                add(socket, type="memory", id=index, size=64, rank=rank)
+                for core in (2 * index, 2 * index + 1):
+                    add(add(socket, type="core", id=core, rank=rank), type="pu", id=0, rank=rank)
+    return rspec.build("oak[0-3]", "0-3").with_graph(graph)
+
+
+RACKED = racked()
+INVENTORY = recorded("inventory-with-graph")
+
+
+class TestView:
+    def test_defaults_are_filled_in(self):
+        vertex, core = by_path(INVENTORY)["/cluster0/elm08/core3"]
+        assert core == {
+            "type": "core",
+            "basename": "core",
+            "name": "core3",
+            "id": 3,
+            "uniq_id": int(vertex),
+            "rank": 0,
+            "size": 1,
+            "unit": "",
+            "exclusive": False,
+            "status": 0,
+            "properties": {},
+            "paths": {"containment": "/cluster0/elm08/core3"},
+        }
+        assert by_path(INVENTORY)["/cluster0/elm08"][1]["id"] == 8
+        assert networkx.is_arborescence(INVENTORY.graph)
+
+    def test_an_edges_key_is_its_subsystem(self):
+        assert {key for _, _, key in RACKED.graph.edges} == {"containment", "power"}
+
+    def test_it_is_read_only_and_its_copies_are_not(self):
+        graph = INVENTORY.graph
+        with pytest.raises(networkx.NetworkXError):
+            graph.remove_node("1")
+        with pytest.raises(TypeError, match="read-only"):
+            graph.nodes["1"]["properties"]["x"] = ""
+        for made in (graph.copy(), copy.deepcopy(graph), pickle.loads(pickle.dumps(graph))):
+            made.nodes["1"]["properties"]["x"] = ""
+        assert "x" not in INVENTORY.graph.nodes["1"]["properties"]
+
+    @pytest.mark.parametrize("R", [INVENTORY, RACKED, recorded("fluxion-shorthand-job1")])
+    def test_through_networkx_and_back(self, R):
+        again = R.with_graph(R.graph.copy())
+        assert dict(again.graph.nodes(data=True)) == dict(R.graph.nodes(data=True))
+        assert (set(again.graph.edges), rules(again)) == (set(R.graph.edges), [])
+
+    def test_the_terse_form_is_written(self):
+        R = rspec.build("oak1", "0").generate_graph()
+        assert R.with_graph(R.graph.copy()).to_dict() == R.to_dict()
+
+    def test_a_plain_graph_gets_paths_and_unique_ids(self):
+        graph = networkx.DiGraph([("top", "n"), ("n", "c")])
+        graph.add_nodes_from([("top", {"type": "cluster", "id": 0}), ("c", {"type": "core", "id": 0, "rank": 0})])
+        graph.add_node("n", type="node", name="oak1", rank=0)
+        R = rspec.build("oak1", "0").with_graph(graph)
+        assert (rules(R), list(by_path(R))) == ([], ["/cluster0", "/cluster0/oak1", "/cluster0/oak1/core0"])
+
+    def test_a_bad_graph_is_refused(self):
+        with pytest.raises(rspec.InvalidDocument, match='"type" is missing'):
+            INVENTORY.with_graph(networkx.DiGraph([(0, 1)]))
+        with pytest.raises(TypeError, match="directed"):
+            INVENTORY.with_graph(networkx.Graph())
+
+
+@given(documents(graph=True), st.data())
+def test_every_operation_keeps_the_graph_true(R, data):
+    part, other = data.draw(parts(R)), data.draw(parts(R))
+    results = [R & part, R - part, (R - part) | (R & part), (R & part) | other, other | (R & part), (R & part).remap()]
+    results += [part.generate_graph() | other.generate_graph(), R.allocate(part), R.release(part.ranks)]
+    results += [R.rerank(data.draw(st.permutations(list(R.nodelist)))), R.replace(properties={"new": part.ranks})]
+    for result in results:
+        assert_true_to_r_lite(result)
+
+
+@given(parts(RACKED), parts(RACKED))
+def test_operations_on_racks_sockets_and_power(part, other):
+    whole = (RACKED - part) | (RACKED & part)
+    assert by_path(whole) == by_path(RACKED)
+    assert set(whole.graph.edges) == set(RACKED.graph.edges)
+    for result in (RACKED - part, (RACKED & part).remap(), RACKED.allocate(part) | RACKED.allocate(other)):
+        assert_true_to_r_lite(result)
+
+
+def test_a_generated_graph_has_fluxions_paths():
+    assert by_path(recorded("inventory").generate_graph()).keys() == by_path(INVENTORY).keys()
+
+
+@pytest.mark.parametrize(("name", "exclusive"), [("job1", True), ("job3", False), ("job4", True)])
+def test_an_allocation_has_the_vertices_that_fluxion_gave(name, exclusive):
+    job = recorded(f"fluxion-rv1-{name}")
+    assert by_path(INVENTORY.allocate(job, exclusive=exclusive)) == by_path(job)
+
+
+def test_bystanders_stay_while_their_parent_does():
+    left = RACKED.select(ranks="0") - rspec.build("oak0", "0-1")
+    assert [names(left, kind) for kind in ("rack", "pdu", "socket", "memory")] == [
+        ["rack0"],
+        ["pdu0"],
+        ["socket1"],
+        ["memory1"],
+    ]
+    assert (len(names(left, "ssd")), len(names(left, "pu"))) == (1, 2)
+
+
+def test_release_keeps_rankless_vertices_until_the_end():
+    assert len(names(RACKED.release("1-3"), "ssd")) == 2
+    assert len(RACKED.release("0-3").graph) == 0
+
+
+def test_only_an_exclusive_job_takes_what_is_below_its_nodes():
+    node = RACKED.select(ranks="1")
+    shared, alone = RACKED.allocate(node), RACKED.allocate(node, exclusive=True)
+    assert (names(shared, "memory"), names(alone, "memory"), names(alone, "ssd")) == ([], ["memory0", "memory1"], [])
+    marked = {data["type"] for _, data in alone.graph.nodes(data=True) if data["exclusive"]}
+    assert marked == {"node", "socket", "memory", "core", "pu"}
+    assert RACKED.allocate(node, scheduling=False).scheduling is None
+
+
+def test_remap_renames_cores_in_the_paths_below_them():
+    R = (RACKED & rspec.build("oak2", "3", ranks="2")).remap()
+    assert by_path(R)["/cluster0/rack1/oak2/socket1/core0/pu0"][1]["rank"] == 0
+
+
+def test_a_renumbered_vertex_keeps_the_id_that_it_had_by_default():
+    ssds = [data["name"] for _, data in RACKED.select(ranks="2").graph.nodes(data=True) if data["type"] == "ssd"]
+    both = rspec.build("elm1", "0-63", ranks="9").generate_graph() | RACKED.select(ranks="2")
+    assert (names(both, "ssd"), rules(both)) == (ssds, [])
+
+
+def test_two_clusters_unite_under_one_root():
+    other = rspec.loads(
+        rspec.dumps(rspec.build("fir1", "0", ranks="9").generate_graph()).replace("/cluster0", "/other")
+    )
+    both = INVENTORY | other
+    assert networkx.is_arborescence(both.graph)
+    assert "/cluster0/fir1/core0" in by_path(both)
+
+
+def test_mirror_edges_follow_their_vertices():
+    value = INVENTORY.to_dict()
+    edges = value["scheduling"]["graph"]["edges"]
+    edges += [
+        {"source": e["target"], "target": e["source"], "metadata": {"name": {"containment": "in"}}} for e in edges
+    ]
+    R = rspec.from_dict(value)
+    one = R.select(ranks="0")
+    assert (len(one.graph), one.graph.number_of_edges()) == (12, 22)
+    assert set((one | R).graph.edges) == set(R.graph.edges)
+
+
+def test_stale_ranks_are_joined_by_host_and_corrected():
+    R = recorded("subinstance-inventory")
+    assert set(rules(R)) == {"graph-rank"}
+    assert_true_to_r_lite(R.select(ranks="1"))
+
+
+class TestShorthand:
+    JOB = recorded("fluxion-shorthand-job1")
+
+    def test_it_stays_short_while_nodes_stay_whole(self):
+        assert sorted(by_path(self.JOB.release("2"))) == ["/cluster0", "/cluster0/elm11"]
+
+    def test_a_node_that_loses_a_part_is_spelt_out(self):
+        left = self.JOB - rspec.build("elm10", "1-7", "0-1", ranks="2")
+        marks = {path: data["exclusive"] for path, (_, data) in by_path(left).items()}
+        assert marks == {
+            "/cluster0": False,
+            "/cluster0/elm10": False,
+            "/cluster0/elm10/core0": True,
+            "/cluster0/elm11": True,
+        }
+        assert rules(left) == []
+
+    def test_an_exclusive_rack_stands_for_its_nodes(self):
+        graph = networkx.DiGraph([("0", "1")])
+        graph.add_nodes_from([("0", {"type": "cluster"}), ("1", {"type": "rack", "exclusive": True})])
+        R = rspec.build("oak[0-1]", "0").replace(scheduling={"writer": "fluxion:jgf_shorthand"}).with_graph(graph)
+        assert rules(R) == rules(R.release("0")) == []
+        assert list(by_path(R.release("0")))[-1] == "/cluster0/rack1/oak1/core0"
+
+    def test_a_part_of_it_can_be_allocated(self):
+        assert_true_to_r_lite(self.JOB.allocate(rspec.build("elm11", "2", ranks="3")))
+
+    def test_a_full_graph_spells_it_out_in_a_union(self):
+        assert_true_to_r_lite(recorded("fluxion-rv1-job3") | self.JOB)

@@ -1,0 +1,164 @@
+"""Operations on resources, against plain sets."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import document, plain, rules
+
+import rspec
+from rspec.testing import documents, idsets, parts
+
+
+def items(R):
+    return {(rank, host, child) for rank, (host, children, _) in plain(R).items() for child in children}
+
+
+def labels(R):
+    return {(rank, name) for rank, (_, _, names) in plain(R).items() for name in names}
+
+
+@given(documents(), st.data())
+def test_algebra_agrees_with_plain_sets(whole, data):
+    left = whole & data.draw(parts(whole))
+    right = data.draw(parts(whole))
+    right = right.replace(properties={"ssd": right.ranks})
+    assert items(left | right) == items(left) | items(right)
+    assert items(left & right) == items(left) & items(right)
+    assert items(left - right) == items(left) - items(right)
+    assert left.issubset(right) == (items(left) <= items(right))
+    assert left.isdisjoint(right) == items(left).isdisjoint(items(right))
+    assert labels(left | right) == labels(left) | labels(right)
+    for result in (left & right, left - right):
+        assert labels(result) == {(rank, name) for rank, name in labels(left) if rank in result.ranks}
+    for result in (left | right, left & right, left - right):
+        assert rspec.dumps(rspec.from_dict(result.to_dict()).normalize()) == rspec.dumps(result)
+        assert (result.queue, result.starttime) == (left.queue, left.starttime)
+
+
+@given(documents(), idsets(max_id=20))
+def test_select_and_release_take_whole_ranks(R, ranks):
+    assert plain(R.select(ranks=ranks)) == {rank: node for rank, node in plain(R).items() if rank in ranks}
+    assert plain(R.release(ranks)) == {rank: node for rank, node in plain(R).items() if rank not in ranks}
+
+
+@given(documents())
+def test_remap_numbers_ranks_and_cores_from_zero(R):
+    def from_zero(children):
+        cores = sum(kind == "core" for kind, _ in children)
+        return {child for child in children if child[0] == "gpu"} | {("core", i) for i in range(cores)}
+
+    nodes = [(host, from_zero(children), names) for host, children, names in plain(R).values()]
+    assert plain(R.remap()) == dict(enumerate(nodes))
+
+
+@given(documents(), st.data())
+def test_rerank_moves_each_host_with_what_it_has(R, data):
+    order = data.draw(st.permutations(list(R.nodelist)))
+    waiting = list(plain(R).values())
+    wanted = [waiting.pop([node[0] for node in waiting].index(host)) for host in order]
+    assert plain(R.rerank(order)) == dict(enumerate(wanted))
+
+
+@pytest.mark.parametrize(
+    ("hosts", "reason"), [("oak1", "leaves out oak2"), ("oak[1-3]", "left for oak3"), ("oak[1,1]", "oak2.*oak1")]
+)
+def test_rerank_names_the_hosts_that_do_not_pair(hosts, reason):
+    with pytest.raises(rspec.Error, match=reason):
+        rspec.build("oak[1-2]", "0").rerank(hosts)
+
+
+def test_one_rank_on_two_hosts_is_an_error_that_names_both():
+    oak, elm = rspec.build("oak[1-3]", "0"), rspec.build("oak1,oak2,elm3", "1")
+    for operation in (oak.__or__, oak.__and__, oak.__sub__, oak.issubset, oak.isdisjoint):
+        with pytest.raises(rspec.Error, match=r"rank 2 is on oak3 .* elm3"):
+            operation(elm)
+
+
+def test_slots_go_when_resources_change():
+    R = rspec.build("oak[1-2]", "0-1", nslots=2)
+    assert [(R | R).nslots, R.remap().nslots, R.release("7").nslots] == [2, 2, 2]
+    assert [R.release("0").nslots, (R - rspec.build("oak1", "0")).nslots] == [None, None]
+
+
+def test_other_kinds_of_child_take_part():
+    value = document()
+    value["execution"]["R_lite"][0]["children"]["memory"] = "0-7"
+    R = rspec.from_dict(value)
+    value["execution"]["R_lite"][0]["children"]["memory"] = "2-3"
+    assert (R - rspec.from_dict(value)).to_dict()["execution"]["R_lite"][0]["children"] == {"memory": "0-1,4-7"}
+
+
+def test_cost_follows_the_text():
+    R = rspec.build("oak[0-999999999]", "0-999999999", properties={"ssd": "5-999999999"})
+    left = (R - rspec.build("oak7", "3", ranks="7")).select(constraint={"properties": ["ssd"]}).remap()
+    assert left.ncores == (10**9 - 5) * 10**9 - 1
+
+
+class TestConstraints:
+    R = rspec.build("oak[0-3]", "0", properties={"ssd": "0-1", "big": "1-2"})
+
+    @pytest.mark.parametrize(
+        ("constraint", "ranks"),
+        [
+            ({}, "0-3"),
+            ({"properties": ["ssd", "big"]}, "1"),
+            ({"properties": ["^ssd"]}, "2-3"),
+            ({"properties": ["unheard"]}, ""),
+            ({"hostlist": ["oak[2-9]", "oak0"]}, "0,2-3"),
+            ({"ranks": ["0", "3-9"]}, "0,3"),
+            ({"or": [{"properties": ["ssd"]}, {"ranks": ["3"]}]}, "0-1,3"),
+            ({"not": [{"properties": ["ssd"]}, {"properties": ["big"]}]}, "0,2-3"),
+            ({"and": [{"not": [{"ranks": ["1"]}]}, {"properties": ["big"]}]}, "2"),
+            ({"or": []}, "0-3"),
+            ({"not": []}, ""),
+        ],
+        ids=str,
+    )
+    def test_matching(self, constraint, ranks):
+        assert str(self.R.select(constraint=constraint).ranks) == ranks
+
+    @pytest.mark.parametrize(
+        ("constraint", "reason"),
+        [
+            ({"xor": []}, "no operator"),
+            ({"and": [{"ranks": "0"}]}, "/and/0/ranks: .*array"),
+            ({"ranks": ["3-1"]}, "not an idset"),
+            ({"properties": [1]}, "/properties/0: .*string"),
+            ({"properties": ["a|b"]}, "not a property"),
+            ([], "an object"),
+        ],
+        ids=str,
+    )
+    def test_refusals(self, constraint, reason):
+        with pytest.raises(rspec.Error, match=reason):
+            self.R.select(constraint=constraint)
+
+
+class TestAllocate:
+    INVENTORY = rspec.build(
+        "oak[0-3]", "0-3", properties={"+a": "0-3", "ssd": "1-2"}, queue="q", starttime=5, expiration=90
+    )
+
+    def test_a_job_inherits_properties_and_the_expiration(self):
+        job = self.INVENTORY.allocate(rspec.build("oak[0-1]", "1", properties={"own": "0"}, queue="x"))
+        assert job == rspec.build("oak[0-1]", "1", properties={"ssd": "1"}, expiration=90)
+
+    def test_its_terms_are_set_and_checked(self):
+        part = rspec.build("oak0", "0")
+        job = self.INVENTORY.allocate(part, queue="b", starttime=7, expiration=rspec.NO_LIMIT, nslots=1)
+        assert (job.queue, job.starttime, job.expiration, job.nslots, rules(job)) == ("b", 7, rspec.NO_LIMIT, 1, [])
+        with pytest.raises(rspec.InvalidDocument, match="time-order"):
+            self.INVENTORY.allocate(part, starttime=100)
+
+    @pytest.mark.parametrize(
+        ("part", "exclusive", "reason"),
+        [
+            (rspec.build("oak0", "3-4"), False, "lacks rank0/core4 on oak0"),
+            (rspec.build("oak9", "0", ranks="9"), False, "lacks rank9"),
+            (rspec.build("elm0", "0"), False, "elm0.*oak0"),
+            (rspec.build("oak0", "0-1"), True, r"whole nodes.*core\[2-3\]"),
+        ],
+    )
+    def test_refusals(self, part, exclusive, reason):
+        with pytest.raises(rspec.Error, match=reason):
+            self.INVENTORY.allocate(part, exclusive=exclusive)

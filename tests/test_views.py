@@ -1,0 +1,165 @@
+"""The commands for people: show, compare, fmt and graph."""
+
+import io
+import json
+import shutil
+from xml.etree import ElementTree
+
+import networkx
+import pytest
+from hypothesis import given
+from support import DATA, ROOT, document, recorded
+
+import rspec
+from rspec._views.comparison import differences
+from rspec.testing import documents
+
+needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not on PATH")
+INVENTORY = DATA / "flux" / "inventory-with-graph.json"
+AWKWARD = '<b>&amp;"\\N\x1b\\'
+
+
+class TestShow:
+    def test_a_job(self, cli):
+        R = rspec.build(
+            "oak[1-2]", "0-7", "0", queue="batch", starttime=86400, expiration=91800, properties={"ssd": "1"}
+        )
+        assert cli("show", stdin=rspec.dumps(R.generate_graph())).out.splitlines() == [
+            "Queue       batch",
+            "Start       1970-01-02 00:00:00 UTC",
+            "Expiration  1970-01-02 01:30:00 UTC (after 1:30:00)",
+            "Total       2 nodes, 16 cores, 2 GPUs",
+            "Scheduling  fluxion, a graph of 1 cluster, 2 nodes, 16 cores and 2 gpus",
+            "",
+            "EACH HAS         NODES  RANKS  HOSTS",
+            "core 0-7  gpu 0      2  0-1    oak[1-2]",
+            "",
+            "PROPERTY  NODES  RANKS  HOSTS",
+            "ssd           1  1      oak2",
+        ]
+
+    @pytest.mark.parametrize(("expiration", "shown"), [(rspec.NO_LIMIT, "unlimited\n"), (1e300, "1e+300 s after 1970")])
+    def test_times_that_are_no_dates(self, cli, expiration, shown):
+        assert shown in cli("show", stdin=rspec.dumps(rspec.build("a", "0", starttime=1, expiration=expiration))).out
+
+    def test_many_kinds_fit_a_screen_and_json_has_them_all(self, cli):
+        nodes = [rspec.build(f"oak{i}", [i], ranks=[i], properties={f"p{i}": [i]}) for i in range(300)]
+        text = rspec.dumps(rspec.Document.union(*nodes))
+        assert len(cli("show", stdin=text).out.splitlines()) <= 24
+        facts = json.loads(cli("show", "--format", "json", stdin=text).out)
+        assert (len(facts["kinds"]), len(facts["properties"]), facts["nodelist"]) == (300, 300, "oak[0-299]")
+
+
+class TestCompare:
+    def test_each_kind_of_difference(self):
+        left = rspec.build("oak[1-3]", "0-3", properties={"ssd": "0-1"}, queue="a", expiration=60, nslots=3)
+        right = rspec.build("oak1,oak2,elm3", "0-2", "0", properties={"ssd": "0"}, queue="b")
+        assert differences(left.generate_graph(), right.generate_graph(), ("A", "B"))[:11] == [
+            "hosts of rank2: oak3 in A, elm3 in B",
+            "only in A: core3 on oak[1-3] (rank[0-2])",
+            "only in B: gpu0 on oak[1-2],elm3 (rank[0-2])",
+            'only in A: property "ssd" on oak2',
+            "expiration: 1970-01-01 00:01:00 UTC in A, unset in B",
+            'queue: "a" in A, "b" in B',
+            "only in A: vertices /cluster0/oak[1-2]/core3",
+            "only in A: vertices /cluster0/oak3",
+            "only in A: vertices /cluster0/oak3/core[0-3]",
+            "only in B: vertices /cluster0/oak[1-2]/gpu0",
+            "only in B: vertices /cluster0/elm3",
+        ]
+
+    @given(documents(), documents(graph=True))
+    def test_there_are_differences_exactly_when_documents_are_unequal(self, left, right):
+        for one, other in [
+            (left, right),
+            (left, left.normalize()),
+            (right, right.without_graph()),
+            (right, right.remap()),
+        ]:
+            assert bool(differences(one, other, ("A", "B"))) == (one != other)
+
+    def test_exit_status(self, cli):
+        assert cli("compare", INVENTORY, "-", stdin=rspec.dumps(rspec.load(INVENTORY).normalize())).out == ""
+        assert "a graph of 67 vertices" in cli("compare", INVENTORY, DATA / "flux" / "inventory.json", status=1).out
+
+
+class TestFmt:
+    def test_in_place(self, cli, tmp_path):
+        path = tmp_path / "R.json"
+        messy = json.dumps(document(core="[0,1]", site="caf\xe9"), indent=4, ensure_ascii=False).encode("utf-8-sig")
+        path.write_bytes(messy)
+        assert "not in normal form" in cli("fmt", "--check", path, status=1).out
+        assert path.read_bytes() == messy
+        cli("fmt", path)
+        assert path.read_text() == json.dumps(document(core="0-1", site="caf\xe9"), indent=2) + "\n"
+        cli("fmt", "--check", path)
+
+    def test_a_normal_file_keeps_its_layout_unless_asked(self, cli):
+        text = json.dumps(document(), indent="\t")
+        assert cli("fmt", stdin=text).out == text
+        assert cli("fmt", "--indent", "0", stdin=text).out == json.dumps(document(), separators=(",", ":")) + "\n"
+
+    def test_a_bad_file_is_left_alone_and_the_others_are_done(self, cli, tmp_path):
+        (tmp_path / "bad").write_text("{")
+        (tmp_path / "messy").write_text(json.dumps(document(core="0,1")) * 2)
+        cli("fmt", tmp_path / "bad", tmp_path / "messy", status=1)
+        assert (tmp_path / "bad").read_text() == "{"
+        assert list(map(json.loads, (tmp_path / "messy").read_text().splitlines())) == [document(core="0-1")] * 2
+
+
+class TestGraph:
+    @pytest.fixture
+    def awkward(self):
+        R = rspec.build("oak1", "0").generate_graph()
+        graph = R.graph.copy()
+        graph.nodes["0"].update(name=AWKWARD, image="x.png", site={"a": [1]})
+        return rspec.dumps(R.with_graph(graph))
+
+    def test_add_and_drop(self, cli):
+        bare = cli("graph", "drop", INVENTORY).out
+        assert rspec.loads(bare) == recorded("inventory")
+        assert len(rspec.loads(cli("graph", "add", stdin=bare).out).graph) == 67
+        assert "--replace" in cli("graph", "add", INVENTORY, status=1).err
+        cli("graph", "add", "--replace", INVENTORY)
+
+    def test_equal_siblings_fold(self, cli):
+        R = rspec.load(INVENTORY).replace(properties=None) - rspec.build("elm13", "2-7", ranks="5")
+        assert cli("graph", "tree", stdin=rspec.dumps(R)).out.splitlines() == [
+            "cluster0",
+            "├─ elm[08-12]  (5 nodes)",
+            "│  ├─ gpu[0-1]",
+            "│  └─ core[0-7]",
+            "└─ elm13",
+            "   ├─ gpu[0-1]",
+            "   └─ core[0-1]",
+        ]
+
+    def test_graphml_is_read_back(self, cli, awkward):
+        graph = networkx.read_graphml(io.StringIO(cli("graph", "export", stdin=awkward).out))
+        assert graph.nodes["0"]["name"] == AWKWARD.replace("\x1b", "\\u001b")
+        assert (json.loads(graph.nodes["0"]["site"]), list(graph.edges)) == ({"a": [1]}, [("0", "1"), ("1", "2")])
+
+    @needs_graphviz
+    def test_names_stay_text_in_pictures(self, cli, awkward):
+        from rspec._views.drawing import render
+
+        exported = render(cli("graph", "export", "--format", "dot", stdin=awkward).out, "svg")
+        for svg in (cli("graph", "draw", stdin=awkward).out, exported):
+            texts = [element.text for element in ElementTree.fromstring(svg).iterfind(".//{*}text")]
+            assert AWKWARD.replace("\x1b", "\\u001b") in texts
+
+    @needs_graphviz
+    def test_the_extension_chooses_the_format(self, cli, tmp_path):
+        cli("graph", "draw", INVENTORY, "-o", tmp_path / "R.png")
+        assert (tmp_path / "R.png").read_bytes().startswith(b"\x89PNG")
+        cli("graph", "draw", INVENTORY, "-o", tmp_path / "R.doc", status=2)
+
+    def test_jobs_colour_an_inventory(self, cli):
+        inventory, jobs, config = (ROOT / "examples" / name for name in ("cluster.json", "jobs.jsonl", "config.toml"))
+        dot = cli("graph", "draw", inventory, "--jobs", jobs, "--config", config, "--format", "dot").out
+        assert r"oak2\nqueue debug: partly free\n1 node, 16 cores\nfree: 12 cores" in dot
+        assert r"elm[07-08,12],oak[3-4]\nfree\n" in dot
+
+    def test_without_graphviz(self, cli, monkeypatch, tmp_path):
+        monkeypatch.setenv("PATH", str(tmp_path))
+        assert "pictures need Graphviz" in cli("graph", "draw", INVENTORY, status=2).err
