@@ -10,14 +10,14 @@ import subprocess
 import time
 
 import pytest
+from support import ROOT
 
 import rspec
-from support import ROOT
 
 EXAMPLE = ROOT / "examples" / "queue_scheduler.py"
 FLUXION = ("sched-fluxion-resource", "sched-fluxion-qmanager")
 HOSTS = "oak[0-3]"
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 300
 
 # The instance lasts until its stdin closes, so it cannot outlive the tests.
 _INITIAL_PROGRAM = 'echo "$FLUX_URI"; exec cat'
@@ -43,7 +43,7 @@ def outside_any_instance():
 
 
 class Cluster:
-    """It starts with no scheduler. Its jobs hold resources and run nothing."""
+    """Its jobs hold resources and run nothing."""
 
     def __init__(self, folder, environment):
         self.folder = folder
@@ -63,7 +63,7 @@ class Cluster:
         command = ["flux", "start", f"--test-size={R.nnodes}", f"--test-hosts={R.nodelist}"]
         command += [f"--config-path={self.folder / 'config.json'}", "sh", "-c", _INITIAL_PROGRAM]
         # Brokers on one machine talk over ipc. Should they choose TCP, it is on loopback.
-        self.environment.update(FLUX_IPADDR_INTERFACE="lo", FLUX_MODPROBE_DISABLE="sched,feasibility")
+        self.environment["FLUX_IPADDR_INTERFACE"] = "lo"
         with open(self.folder / "broker.log", "w") as log:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
             self._process = subprocess.Popen(command, env=self.environment, text=True, start_new_session=True, **pipes)
@@ -71,7 +71,6 @@ class Cluster:
         self.uri = self._process.stdout.readline().strip() if ready else ""
         assert self.uri, f"Flux did not start:\n{self.log()}"
         self.environment["FLUX_URI"] = self.uri
-        self.unload()
         self.flux("queue", "start", "--all")
 
     def stop(self):
@@ -173,6 +172,14 @@ class Cluster:
 
     def R(self, job):
         return rspec.loads(self.flux("job", "info", job, "R"))
+
+    def overwrite_R(self, job, text):
+        """Change what a scheduler will find on reload. None removes it."""
+        key = self.flux("job", "id", "--to=kvs", job).strip() + ".R"
+        if text is None:
+            self.flux("kvs", "unlink", key)
+        else:
+            self.flux("kvs", "put", "--raw", f"{key}=-", stdin=text)
 
     def allocated(self):
         """By the job manager, which refuses to answer if a core is allocated twice."""

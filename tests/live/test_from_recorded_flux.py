@@ -1,0 +1,221 @@
+"""`rspec recover --from-flux` with a stand-in for `flux`, which replays a real instance's answer."""
+
+import errno
+import json
+import shlex
+import shutil
+
+import pytest
+from support import DATA, json_lines, plain
+
+import rspec
+
+IN_HOUSEKEEPING, BATCH, DEBUG = 25383927808, 35248930816, 39275462656
+
+
+class StandIn:
+    def __init__(self, folder):
+        self.folder = folder
+        self.answer = json.loads((DATA / "snapshot" / "answer.json").read_text())
+        self._cat = shlex.quote(shutil.which("cat"))
+
+    def job(self, jobid):
+        return next(job for job in self.answer["jobs"] if job["id"] == jobid)
+
+    def lose_R(self, jobid):
+        del self.job(jobid)["R"]
+        self.job(jobid)["errors"] = {"R": "Input/output error"}
+
+    def install(self, prints=None, then=""):
+        (self.folder / "answer").write_text(json.dumps(self.answer) if prints is None else prints)
+        script = f'#!/bin/sh\ncd {shlex.quote(str(self.folder))}\necho "$1" >> calls\n{self._cat} answer\n{then}\n'
+        (self.folder / "flux").write_text(script)
+        (self.folder / "flux").chmod(0o755)
+
+
+@pytest.fixture
+def flux(tmp_path, monkeypatch):
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    stand_in = StandIn(folder)
+    monkeypatch.setenv("PATH", str(folder))
+    monkeypatch.delenv("FLUX_URI", raising=False)
+    return stand_in
+
+
+@pytest.fixture
+def recover(cli, flux):
+    def run(*options, status=0):
+        flux.install()
+        return json.loads(cli("recover", "--from-flux", "--format=json", *options, status=status).out)
+
+    return run
+
+
+def queues(state):
+    return {queue["name"]: queue["jobs"] for queue in state["queues"]}
+
+
+def problems(state):
+    return [(problem["job"], problem["kind"]) for problem in state["problems"]]
+
+
+def eventlog(*names):
+    return "".join(json.dumps({"timestamp": 1.0, "name": name}) + "\n" for name in names)
+
+
+def test_it_agrees_with_what_flux_had_allocated(recover):
+    state = recover()
+    assert queues(state) == {"batch": [IN_HOUSEKEEPING, BATCH], "debug": [DEBUG]}
+    assert plain(state["allocated"]) == plain(rspec.load(DATA / "snapshot" / "allocated.json"))
+    assert str(rspec.from_dict(state["free"]).nodelist) == "oak[4-5]"
+
+
+def test_flux_is_called_once(recover, flux):
+    recover()
+    assert (flux.folder / "calls").read_text() == "python\n"
+
+
+def test_another_configuration_is_tried_against_the_jobs(recover, tmp_path):
+    (tmp_path / "new.toml").write_text("[queues.batch]\n")
+    state = recover("--config", tmp_path / "new.toml", status=1)
+    assert (state["unplaced"], problems(state)) == ([DEBUG], [(DEBUG, "queue-unknown")])
+
+
+def test_another_inventory_is_tried_against_the_jobs(recover, tmp_path):
+    rspec.dump(rspec.build(hosts="oak[0-3]", cores="0-3", gpus="0-1"), tmp_path / "smaller.json")
+    assert problems(recover("--inventory", tmp_path / "smaller.json", status=1)) == [(DEBUG, "outside-inventory")]
+
+
+@pytest.mark.parametrize(
+    ("events", "has_R", "is_listed"),
+    [
+        pytest.param(eventlog("submit", "alloc", "start", "finish"), True, True, id="in its epilog"),
+        pytest.param(eventlog("submit", "alloc", "start", "finish", "free"), True, False, id="freed"),
+        pytest.param(eventlog("submit", "exception"), False, False, id="cancelled while pending"),
+        pytest.param(eventlog("submit"), True, True, id="allocated this instant"),
+        pytest.param("{", True, True, id="eventlog unreadable"),
+    ],
+)
+def test_the_eventlog_says_whether_a_job_holds_resources(recover, flux, events, has_R, is_listed):
+    flux.job(DEBUG)["eventlog"] = events
+    if not has_R:
+        flux.lose_R(DEBUG)
+    assert queues(recover())["debug"] == [DEBUG] * is_listed
+
+
+def test_housekeeping_wins_over_the_list_of_running_jobs(recover, flux):
+    flux.job(BATCH).update(eventlog=eventlog("alloc", "free"), housekeeping="1")
+    assert str(rspec.from_dict(recover()["allocated"]).ranks) == "1-4"
+
+
+def test_a_job_whose_R_cannot_be_looked_up_costs_no_other(cli, flux):
+    flux.lose_R(DEBUG)
+    flux.job(IN_HOUSEKEEPING)["R"] = '{"version": 2}'
+    flux.install()
+
+    output = cli("recover", "--from-flux", "--format=json", status=1)
+
+    state = json.loads(output.out)
+    assert problems(state) == [(IN_HOUSEKEEPING, "unreadable"), (DEBUG, "unreadable")]
+    assert queues(state) == {"batch": [BATCH], "debug": []}
+    assert output.err == f"rspec: Flux did not give the R of job {DEBUG}: Input/output error\n"
+
+
+@pytest.mark.parametrize("instance", ["as recorded", "idle", "troubled"])
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_a_saved_snapshot_replays_with_the_same_result(cli, flux, tmp_path, instance, form):
+    if instance == "idle":
+        flux.answer.update(jobs=[], config={})
+    if instance == "troubled":
+        flux.answer["config"]["resource"]["exclude"] = "oak5"
+        flux.job(BATCH)["R"] = '{"version": 1, "version": 1}'
+        flux.lose_R(DEBUG)
+    flux.install()
+    saved = tmp_path / "new" / "snapshot"
+    status = int(instance == "troubled")
+
+    live = cli("recover", "--from-flux", "--save", saved, "--format", form, status=status)
+
+    files = [saved / "jobs.jsonl", "--inventory", saved / "inventory.json", "--config", saved / "config.json"]
+    assert cli("recover", *files, "--format", form, status=status).out == live.out
+    assert sorted(path.name for path in saved.iterdir()) == ["config.json", "inventory.json", "jobs.jsonl"]
+
+
+def test_a_snapshot_has_the_instances_own_queues_and_no_other_settings(recover, flux, tmp_path):
+    flux.answer["config"]["resource"]["exclude"] = "5"
+    (tmp_path / "new.toml").write_text("[queues.batch]\n")
+
+    recover("--save", tmp_path, "--config", tmp_path / "new.toml", status=1)
+
+    config = json.loads((tmp_path / "config.json").read_text())
+    assert config == {"queues": {"batch": {}, "debug": {}}, "resource": {"exclude": "5"}}
+    records = json_lines(tmp_path / "jobs.jsonl")
+    assert {record["id"]: record.get("free") for record in records} == {
+        IN_HOUSEKEEPING: "0-1",
+        BATCH: None,
+        DEBUG: None,
+    }
+
+
+def test_it_says_when_there_is_no_flux(cli, flux):
+    assert "flux is not on PATH; run this where Flux is installed" in cli("recover", "--from-flux", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("step", "number", "message"),
+    [
+        ("connect", errno.ENOENT, "no Flux instance answers on this host (why)"),
+        ("connect", errno.EACCES, "no permission to connect (why)"),
+        ("read resource.R", errno.EPERM, "no permission to read resource.R (why); run this as the owner"),
+        ("list jobs", errno.ENOSYS, "could not list jobs in the Flux instance on this host: why"),
+    ],
+)
+def test_it_says_why_the_instance_did_not_answer(cli, flux, tmp_path, step, number, message):
+    flux.install(json.dumps({"failure": {"step": step, "errno": number, "reason": "why"}}))
+    assert message in cli("recover", "--from-flux", "--save", tmp_path / "snapshot", status=2).err
+    assert not (tmp_path / "snapshot").exists()
+
+
+@pytest.mark.parametrize("prints", ["", "usage: flux bootstrap", "[]", "7", '{"jobs": [1]}'])
+def test_another_program_called_flux_is_found_out(cli, flux, prints):
+    flux.install(prints)
+    assert "not a snapshot; is this flux-core's flux?" in cli("recover", "--from-flux", status=2).err
+
+
+def test_a_failure_of_flux_is_passed_on(cli, flux):
+    flux.install("", then="echo \"No module named 'flux'\" >&2; exit 1")
+    assert cli("recover", "--from-flux", status=2).err == "rspec: flux failed: No module named 'flux'\n"
+
+
+def test_a_greeting_from_a_sites_wrapper_is_passed_over(cli, flux):
+    flux.install("Welcome\n" + json.dumps(flux.answer))
+    assert "3 of 3 jobs" in cli("recover", "--from-flux").out
+
+
+def test_a_faulty_inventory_is_named(cli, flux):
+    flux.answer["inventory"]["version"] = 2
+    flux.install()
+    assert cli("recover", "--from-flux", status=1).err.startswith("resource.R:1:")
+
+
+def test_saving_over_a_file_is_refused(cli, flux, tmp_path):
+    flux.install()
+    (tmp_path / "file").write_text("kept")
+    assert "this is a file, not a folder" in cli("recover", "--from-flux", "--save", tmp_path / "file", status=2).err
+    assert (tmp_path / "file").read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--from-flux", "jobs.jsonl"], "name no file"),
+        (["--save", "snapshot"], "--save needs --from-flux"),
+        (["--from-flux", "--save", ""], "the name of a folder"),
+        (["--from-flux", "--config", "absent.toml"], "absent.toml: No such file"),
+    ],
+)
+def test_bad_arguments_are_refused_before_flux_is_asked(cli, flux, arguments, message):
+    flux.install()
+    assert message in cli("recover", *arguments, status=2).err
+    assert not (flux.folder / "calls").exists()
