@@ -1,8 +1,8 @@
 """A Flux scheduler with one FIFO per queue, which reloads without losing a queue.
 
 Flux's pool picks the cores and GPUs. rspec writes each job's R, and reads it back on reload.
+Once the scheduler that was loaded is removed:
 
-    flux module remove sched-simple
     flux module load ./examples/queue_scheduler.py
     flux module stats queue_scheduler
 
@@ -33,7 +33,9 @@ class QueueScheduler(Scheduler):
 
     @cached_property
     def inventory(self) -> rspec.Document:
-        return rspec.from_dict(self.resources.to_dict())
+        R = rspec.from_dict(self.resources.to_dict())
+        # Fluxion ignores an inventory's graph in shorthand, and would kill a job whose graph is cut from it.
+        return R.without_graph() if (R.scheduling or {}).get("writer") == "fluxion:jgf_shorthand" else R
 
     @cached_property
     def recovery(self) -> rspec.Recovery:
@@ -79,7 +81,7 @@ class QueueScheduler(Scheduler):
     def allocation(self, job: PendingJob, part: rspec.Document) -> rspec.Document:
         request = job.resource_request
         now = time.time()
-        # Never 0: Fluxion, loaded in place of this module, would kill a job with no expiration.
+        # Fluxion, loaded in place of this module, would kill a job whose R has no times.
         latest = self.resources.expiration or rspec.NO_LIMIT
         return self.inventory.allocate(
             part,

@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 from cluster import eventually, inventory
+from support import needs_flux, plain
 
 import rspec
-from support import needs_flux, plain
 
 pytestmark = needs_flux
 
