@@ -102,10 +102,10 @@ def _variables(arguments: Namespace) -> None:
 def _jobs_in(paths: Sequence[str]) -> Iterator[Document]:
     for path in paths:
         for record in map(Record, records_in(streams.read_input(path), streams.name_of(path))):
-            if record.R is None:
+            if record.held is None:
                 with streams.about(path):
                     raise Error(record.faults[-1])
-            yield record.R
+            yield record.held
 
 
 def _add_settings(parser: ArgumentParser, *, reading: bool) -> None:

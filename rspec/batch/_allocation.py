@@ -47,8 +47,12 @@ class Allocation:
 
 def as_document(allocation: Allocation, system: str, job: str, notes: list[str]) -> Document:
     shares = _one_for_each_host(allocation.shares)
+    # RFC 20 wants a core on every rank.
+    if coreless := [share.host for share in shares if not share.cores]:
+        notes.append(f"missing from R: {shorten(str(Hostlist(coreless)))}, where the job has no core")
+    shares = [share for share in shares if share.cores]
     if not shares:
-        raise Error(f"no cores or GPUs were found for job {job}")
+        raise Error(f"no cores were found for job {job}")
     labels = {"account": allocation.account, "qos": allocation.qos, "reservation": allocation.reservation}
     scheduler = {"name": system, "job": job, **{key: value for key, value in labels.items() if value}}
     scheduler["core_ids"] = "exact"
@@ -93,11 +97,10 @@ def _one_for_each_host(shares: Iterable[Share]) -> list[Share]:
         if not runs.is_name(share.host):
             raise Error(f"{quote(share.host)} is not a host name that R can hold")
         by_host.setdefault(share.host, []).append(share)
-    summed = (
+    return [
         Share(host, _sum([share.cores for share in own]), _sum([share.gpus for share in own]))
         for host, own in by_host.items()
-    )
-    return [share for share in summed if share.cores or share.gpus]
+    ]
 
 
 def _sum(amounts: Sequence[Amount]) -> Amount:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from .._base import ranges
@@ -17,13 +18,18 @@ from ._fields import duration, ids, json_object, number, scalars
 from ._interface import Setting, Site, System
 from ._sources import Sources, ended, not_started, unknown
 
-# One resource's properties.
-Row = dict[str, str]
-
-_PROPERTY = re.compile(r"\b(\w+) = '(.*?)'(?= ?, \w+ = '|\s*$)")
+_HINT_OF_GPUS = re.compile(r"gpu\w* = '(?!(?:|None|NO|0)')").search
 _NOT_STARTED = {"Waiting", "Hold", "toAckReservation"}
 _ENDED = {"Terminated", "Error", "toError"}
 _GPU_PROPERTY = "gpudevice"
+
+
+class _Core(NamedTuple):
+    host: str
+    cpuset: str
+    # None where the site has no property of the name that was given.
+    gpu: str | None
+    may_have_gpu: bool
 
 
 class _Status(NamedTuple):
@@ -43,10 +49,14 @@ def _read(job: str, sources: Sources, site: Site) -> Allocation:
     variables = sources.variables
     status = sources.command(["oarstat", "-f", "-j", job, "-J"], lambda text: parse_status(text, job)) or _Status()
     core_hosts = sources.file("OAR_NODEFILE", str.split) or []
-    rows = sources.file("OAR_RESOURCE_PROPERTIES_FILE", parse_rows)
-    rows = rows or sources.command(["oarstat", "-p", "-j", job], parse_rows)
-    if rows:
-        shares = _shares(rows, core_hosts or status.hosts, site["gpu_property"], sources.notes)
+    parse = partial(parse_cores, gpu_property=site["gpu_property"])
+    cores = sources.file("OAR_RESOURCE_PROPERTIES_FILE", parse) or sources.command(["oarstat", "-p", "-j", job], parse)
+    if cores:
+        shares = _shares(cores, core_hosts or status.hosts)
+        if cores[0].gpu is None and (site["gpu_property"] != _GPU_PROPERTY or any(core.may_have_gpu for core in cores)):
+            sources.note(
+                f"missing from R: any GPUs, as {quote(site['gpu_property'])} is no property; see --gpu-property"
+            )
     else:
         shares = [Share(host, 1) for host in core_hosts]
         sources.note("missing from R: any GPUs")
@@ -86,49 +96,45 @@ def parse_status(text: str, job: str) -> _Status:
     )
 
 
-def parse_rows(text: str) -> list[Row]:
+def parse_cores(text: str, gpu_property: str) -> list[_Core]:
     """The cores in `oarstat -p` or in the file of properties, which also list disks, licences and the like."""
-    rows = []
+    cores = []
     for index, line in enumerate(text.split("\n"), 1):
-        # OAR 3 prints a null as None.
-        row = {key: "" if value == "None" else value for key, value in _PROPERTY.findall(line)}
-        if line.strip() and row.get("type", "default") == "default":
-            if not row.get("network_address"):
+        if line.strip() and _property(line, "type") in (None, "default"):
+            host, gpu = _property(line, "network_address"), _property(line, gpu_property)
+            if not host:
                 raise Error(f"line {index} has no network_address: {quote(line)}")
-            rows.append(row)
-    return rows
+            cores.append(_Core(host, _property(line, "cpuset") or "", gpu, gpu is None and bool(_HINT_OF_GPUS(line))))
+    return cores
 
 
-def _shares(rows: list[Row], order: Sequence[str], gpu_property: str, notes: list[str]) -> list[Share]:
-    by_host: dict[str, list[Row]] = {host: [] for host in order}
-    for row in sorted(rows, key=lambda row: row["network_address"]):
-        by_host.setdefault(row["network_address"], []).append(row)
-    if not any(gpu_property in row for row in rows):
-        hinted = any(value not in ("", "NO", "0") for row in rows for key, value in row.items() if "gpu" in key)
-        if hinted or gpu_property != _GPU_PROPERTY:
-            notes.append(f"missing from R: any GPUs, as there is no property {quote(gpu_property)}; see --gpu-property")
-    return [
-        Share(host, _cores([row.get("cpuset", "") for row in own]), _gpus({row.get(gpu_property, "") for row in own}))
-        for host, own in by_host.items()
-    ]
+def _property(line: str, name: str) -> str | None:
+    _, found, rest = f", {line.lstrip()}".partition(f", {name} = '")
+    value = rest.partition("'")[0]
+    # OAR 3 prints a null as None.
+    return None if not found else "" if value == "None" else value
 
 
-def _cores(cpusets: list[str]) -> Amount:
-    cores = {_core(ids(cpuset, "cpuset")) for cpuset in cpusets if cpuset.strip(", ")}
-    # A site that does not confine jobs leaves every cpuset at 0.
-    return ranges.from_ids(cores) if len(cores) == len(cpusets) else len(cpusets)
+def _shares(cores: list[_Core], order: Sequence[str]) -> list[Share]:
+    by_host: dict[str, list[_Core]] = {host: [] for host in order}
+    for core in sorted(cores, key=lambda core: core.host):
+        by_host.setdefault(core.host, []).append(core)
+    numbers = {cpuset: _core_id(ids(cpuset, "cpuset")) for cpuset in {core.cpuset for core in cores}}
+    shares = []
+    for host, own in by_host.items():
+        known = {found for core in own if (found := numbers[core.cpuset]) is not None}
+        # A site that does not confine jobs leaves every cpuset at 0.
+        held = ranges.from_ids(known) if len(known) == len(own) else len(own)
+        shares.append(Share(host, held, _gpus({core.gpu for core in own if core.gpu})))
+    return shares
 
 
-def _core(threads: Ranges) -> int:
-    """Linux numbers the threads of core 1 either 2 and 3, or 1 and 1 + the number of cores."""
-    if not threads:
-        raise Error("a cpuset has no ids")
-    start, stop = threads[0]
-    return start // (stop - start)
+def _core_id(threads: Ranges) -> int | None:
+    """Linux numbers the two threads of core 1 either 2 and 3, or 1 and 1 + the number of cores."""
+    return threads[0][0] // (threads[0][1] - threads[0][0]) if threads else None
 
 
 def _gpus(devices: set[str]) -> Amount:
-    devices = devices - {""}
     if all(re.fullmatch("[0-9, ]+", device) for device in devices):
         return ids(",".join(devices), "the GPU property")
     return len(devices)

@@ -1,4 +1,4 @@
-"""PBS: OpenPBS and PBS Professional, and for reading also Torque. Written from their manuals and source."""
+"""PBS: OpenPBS and PBS Professional, and for reading also Torque. It has not been run against any of them."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def _read(job: str, sources: Sources, site: Site) -> Allocation:
     allocation = allocation or sources.command(
         ["qstat", "-f", job],
         lambda text: _allocation(parse_text(text, job), job),
-        if_unknown=("Unknown Job Id", unknown(job)),
+        complaints={"Unknown Job Id": unknown(job), "Job has finished": ended(job, "F")},
     )
     if allocation is None:
         return _from_node_file(sources)

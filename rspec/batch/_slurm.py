@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from itertools import groupby
-from typing import NamedTuple
 
 from .._base import ranges
 from .._base.errors import Error
@@ -20,27 +19,13 @@ from ._fields import ids, is_number, number
 from ._interface import Site, System
 from ._sources import Sources, ended, not_started, unknown
 
+# Linux refuses an argument of 128 KiB. Past this, all nodes are asked about.
+_LONGEST_ARGUMENT = 100_000
 _RUNNING = {"RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING", "RESIZING", "SIGNALING", "STOPPED", "STAGE_OUT"}
 _WAITING = {"PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT"}
 _DETAIL = re.compile(r"^ +Nodes=(\S+) CPU_IDs=(\S*)(.*)", re.MULTILINE)
 _GPUS = re.compile(r"[=,]gpu(?::[^,()=]*)?\((IDX|CNT):([^()]*)\)")
 _CPU_COUNT = re.compile(r"([0-9]{1,9})(?:\(x([0-9]{1,9})\))?").fullmatch
-
-
-class _Record(NamedTuple):
-    """A job, a task of an array or a component, as `scontrol show job` prints it."""
-
-    numbers: dict[str, str]
-    body: str
-
-    def value(self, pattern: str) -> str:
-        """Patterns are matched from the start of a line, since a value may hold what looks like another key."""
-        found = re.search(f"^ +{pattern}", self.body, re.MULTILINE)
-        return found[1] if found and found[1] != "(null)" else ""
-
-    def time(self, pattern: str, key: str) -> int:
-        text = self.value(pattern)
-        return 0 if text in ("", "Unknown", "None") else number(text, key)
 
 
 def _current_job(environment: Mapping[str, str]) -> str | None:
@@ -55,12 +40,13 @@ def _read(job: str, sources: Sources, site: Site) -> Allocation:
         ["scontrol", "-d", "show", "job", job],
         lambda text: parse_job(text, job),
         variables={"SLURM_TIME_FORMAT": "%s"},
-        if_unknown=("Invalid job id", unknown(job)),
+        complaints={"Invalid job id": unknown(job)},
     )
     if allocation is None:
         return _from_variables(sources.variables, sources.notes)
     hosts = _nodelist([share.host for share in allocation.shares])
-    threads = sources.command(["scontrol", "show", "nodes", hosts], parse_threads, optional=True) or {}
+    command = ["scontrol", "show", "nodes", *([hosts] if len(hosts) <= _LONGEST_ARGUMENT else [])]
+    threads = sources.command(command, parse_threads, optional=True) or {}
     if any(share.host not in threads for share in allocation.shares):
         sources.note("the threads per core are unknown, so each of Slurm's CPUs is counted as a core")
     allocation.shares = [
@@ -73,12 +59,12 @@ def parse_job(text: str, job: str) -> Allocation:
     """Read `scontrol -d show job`. The shares have threads where they will have cores."""
     records = _records_of(text, job)
     for record in records:
-        state = record.value(r"JobState=(\S+)")
+        state = _value(record, r"JobState=(\S+)")
         if not state:
             raise Error(f"the record of job {job} has no JobState")
         if state not in _RUNNING:
             raise (not_started if state in _WAITING else ended)(job, state)
-    details = [(Hostlist(line[1]), line) for record in records for line in _DETAIL.finditer(record.body)]
+    details = [(Hostlist(line[1]), line) for record in records for line in _DETAIL.finditer(record)]
     if not details:
         raise Error(f"the record of job {job} has no line of Nodes and CPU_IDs")
     check_listable(sum(len(hosts) for hosts, _ in details), "hosts")
@@ -87,21 +73,21 @@ def parse_job(text: str, job: str) -> Allocation:
         threads, gpus = ids(line[2], "CPU_IDs"), _gpus(line[3])
         shares += [Share(host, threads, gpus) for host in hosts]
     first = records[0]
-    ends = [record.time(r"StartTime=\S+ EndTime=(\S+)", "EndTime") for record in records]
+    ends = [_time(_value(record, r"StartTime=\S+ EndTime=(\S+)"), "EndTime") for record in records]
     return Allocation(
         shares,
-        queue=first.value(r"Partition=(\S+)"),
-        starttime=first.time(r"StartTime=(\S+)", "StartTime"),
+        queue=_value(first, r"Partition=(\S+)"),
+        starttime=_time(_value(first, r"StartTime=(\S+)"), "StartTime"),
         expiration=min(filter(None, ends), default=0),
-        account=first.value(r"Priority=\S+ Nice=\S+ Account=(.*) QOS="),
-        qos=first.value(r"Priority=.* QOS=(\S+)"),
-        reservation=first.value(r"Reservation=(.*\S)"),
+        account=_value(first, r"Priority=\S+ Nice=\S+ Account=(.*) QOS="),
+        qos=_value(first, r"Priority=.* QOS=(\S+)"),
+        reservation=_value(first, r"Reservation=(.*\S)"),
     )
 
 
-def _records_of(text: str, job: str) -> list[_Record]:
+def _records_of(text: str, job: str) -> list[str]:
     """The job's record or those of its components, without the other tasks of its array."""
-    found: dict[str, _Record] = {}
+    found: dict[str, str] = {}
     for chunk in re.split(r"^(?=JobId=)", text, flags=re.MULTILINE)[1:]:
         heading = chunk.partition("\n")[0].partition(" JobName=")[0]
         numbers = dict(word.partition("=")[::2] for word in heading.split())
@@ -112,16 +98,24 @@ def _records_of(text: str, job: str) -> list[_Record]:
             f"{numbers.get('ArrayJobId')}_{numbers.get('ArrayTaskId')}",
         )
         # Tasks that have not started share one record, whose ArrayTaskId is a range.
-        is_waiting_task = job.startswith(f"{numbers.get('ArrayJobId')}_") and not is_number(
-            numbers.get("ArrayTaskId", "")
-        )
-        if job in names or is_waiting_task:
+        is_waiting = not is_number(numbers.get("ArrayTaskId", ""))
+        if job in names or (is_waiting and job.startswith(f"{numbers.get('ArrayJobId')}_")):
             # The user's text, which may have line breaks, comes before UserId and from Command on.
             body = chunk[max(chunk.find("\n   UserId="), 0) :].partition("\n   Command=")[0]
-            found.setdefault(numbers["JobId"], _Record(numbers, body))
+            found.setdefault(numbers["JobId"], body)
     if not found:
         raise Error(f"its output has no record of job {job}")
     return list(found.values())
+
+
+def _value(record: str, pattern: str) -> str:
+    """Patterns are matched from the start of a line, since a value may hold what looks like another key."""
+    found = re.search(f"^ +{pattern}", record, re.MULTILINE)
+    return found[1] if found and found[1] != "(null)" else ""
+
+
+def _time(text: str, key: str) -> int:
+    return 0 if text in ("", "Unknown", "None") else number(text, key)
 
 
 def _gpus(gres: str) -> Amount:
@@ -135,7 +129,7 @@ def parse_threads(text: str) -> dict[str, int]:
     """Each host's threads per core, from `scontrol show nodes`."""
     threads: dict[str, int] = {}
     for chunk in re.split(r"^NodeName=(?=\S)", text, flags=re.MULTILINE)[1:]:
-        if found := re.search(r"^ +State=\S+ ThreadsPerCore=([1-9][0-9]{0,3})\b", chunk, re.MULTILINE):
+        if found := re.search(r"\sThreadsPerCore=([1-9][0-9]{0,3})\b", chunk):
             threads.setdefault(chunk.split(None, 1)[0], int(found[1]))
     return threads
 
@@ -194,8 +188,9 @@ def _ask(demand: Demand, site: Site) -> list[str]:
     if demand.seconds % 60:
         demand.notes.append(f"Slurm rounds the time limit {demand.walltime} up to whole minutes")
     if len(demand.shapes) > 1:
+        where = f", all in the partition {quote(demand.queue)}" if demand.queue else ""
         demand.notes.append(
-            f"the hosts differ in shape, so this is a heterogeneous job of {len(demand.shapes):,} components"
+            f"the hosts differ in shape, so this is a heterogeneous job of {len(demand.shapes):,} components{where}"
         )
     names: dict[Shape, list[str]] = {shape: [] for shape in demand.shapes}
     for host in demand.hosts:

@@ -48,19 +48,18 @@ class Sources:
         *,
         optional: bool = False,
         variables: Mapping[str, str] | None = None,
-        if_unknown: tuple[str, Error] | None = None,
+        complaints: Mapping[str, Error] | None = None,
     ) -> T | None:
         """Parse what a command prints. If that fails inside the job, or is `optional`, note why and give None.
 
-        `if_unknown` is how the command complains of a job that it does not know, and the error to make of that.
+        `complaints` has the words with which the command fails when the fault is the job's, and the error for each.
         """
         try:
             try:
                 return parse(self._run(words, variables or {}))
             except ProgramFailed as failure:
-                if if_unknown and if_unknown[0] in str(failure):
-                    raise if_unknown[1] from None
-                raise
+                meant = (error for complaint, error in (complaints or {}).items() if complaint in str(failure))
+                raise next(meant, failure) from None
         except NotRunning:
             raise
         except (Error, ProgramFailed) as error:
