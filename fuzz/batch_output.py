@@ -1,0 +1,80 @@
+"""Fuzz the readers of what batch systems print. Anything but a strictly valid R or an rspec.Error is a fault.
+
+pip install atheris
+python fuzz/batch_output.py CORPUS_FOLDER -max_total_time=600
+"""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["rspec"]):
+    import rspec
+    import rspec.batch
+    from rspec._base import limits
+    from rspec._base.programs import ProgramFailed
+    from rspec.batch._importing import read_job
+    from rspec.batch._sources import Sources
+
+RECORDINGS = Path(__file__).parent.parent / "tests" / "data" / "batch"
+_FIRST_JOB_ID = re.compile(r'(?:JobId=|Job Id: |<JB_job_number>|")([0-9]+)')
+
+# Listing millions of hosts is allowed, and would only slow the search.
+limits.LISTED = 2000
+
+
+class Replayed(Sources):
+    """Answers from sections of the input, which are named as the recordings are."""
+
+    def __init__(self, sections):
+        lines = sections.get("env", "").splitlines()
+        variables = dict(line.partition("=")[::2] for line in lines)
+        super().__init__({name: name if name in sections else value for name, value in variables.items()}, inside=True)
+        self._sections = sections
+
+    def _run(self, words, variables):
+        return self._read(f"{words[0]}-{words[1].lstrip('-')}" + "-F" * ("-F" in words))
+
+    def _read(self, path):
+        if path not in self._sections:
+            raise ProgramFailed("absent")
+        return self._sections[path]
+
+
+def read_one(data):
+    sections = dict(part.partition("\n")[::2] for part in data.decode(errors="replace").split("\0"))
+    system, _, job = sections.get("job", "").partition(" ")
+    if system not in rspec.batch.SYSTEMS or not re.fullmatch(r"[0-9][0-9._+]*", job):
+        return
+    try:
+        R, notes = read_job(system, job, Replayed(sections), {})
+    except rspec.Error as error:
+        notes = [str(error)]
+    else:
+        assert not rspec.validate(rspec.dumps(R)).findings
+    assert all(note.isprintable() for note in notes), notes
+
+
+def write_seeds(corpus):
+    corpus.mkdir(parents=True, exist_ok=True)
+    for folder in filter(Path.is_dir, RECORDINGS.glob("*/*")):
+        own = {path.stem: path.read_text() for path in sorted(folder.glob("*.txt"))}
+        sections = {**{path.stem: path.read_text() for path in folder.parent.glob("*.txt")}, **own}
+        sections["job"] = f"{folder.parent.name} {_FIRST_JOB_ID.search(''.join(own.values()))[1]}"
+        # The second seed has no commands, which leads to the readers of variables and files.
+        alone = {name: text for name, text in sections.items() if "-" not in name}
+        for suffix, seed in (("", sections), ("-alone", alone)):
+            text = "\0".join(f"{name}\n{content}" for name, content in seed.items())
+            (corpus / f"{folder.parent.name}-{folder.name}{suffix}").write_text(text)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    if not os.path.isfile(sys.argv[1]):
+        write_seeds(Path(sys.argv[1]))
+    atheris.Setup(sys.argv, read_one)
+    atheris.Fuzz()

@@ -1,0 +1,275 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import document, plain_hosts
+
+import rspec
+from rspec import batch
+
+TIMES = {"starttime": 1000, "expiration": 1000 + 26 * 3600 + 180}
+EVEN = rspec.build("oak[1-2]", "2-3", queue="batch", **TIMES)
+UNEVEN = rspec.build("oak[1-2]", "2-3", **TIMES) | rspec.build("big.example.test", "0-3", "1-2", ranks="2")
+
+
+def labelled(R, **labels):
+    return R.replace(attributes={"system": {"scheduler": labels}}, queue=R.queue)
+
+
+def lines(system, R, **options):
+    return list(batch.request(system, R, **options).directives)
+
+
+def notes(system, R, **options):
+    return "\n".join(batch.request(system, R, **options).notes)
+
+
+def test_slurm():
+    assert lines("slurm", labelled(EVEN, account="p@gpu", qos="high", reservation="r1"), memory_per_core="1.5G") == [
+        "#SBATCH --nodelist=oak[1-2]",
+        "#SBATCH --nodes=2",
+        "#SBATCH --ntasks-per-node=2",
+        "#SBATCH --threads-per-core=1",
+        "#SBATCH --mem-per-cpu=1536M",
+        "#SBATCH --time=26:03:00",
+        "#SBATCH --partition=batch",
+        "#SBATCH --account=p@gpu",
+        "#SBATCH --qos=high",
+        "#SBATCH --reservation=r1",
+    ]
+
+
+def test_slurm_needs_a_component_for_each_shape():
+    first, second = "\n".join(lines("slurm", UNEVEN, any_hosts=True)).replace("#SBATCH ", "").split("hetjob")
+    assert first.split() == ["--nodes=2", "--ntasks-per-node=2", "--threads-per-core=1", "--time=26:03:00"]
+    assert second.split() == [
+        "--nodes=1",
+        "--ntasks-per-node=4",
+        "--threads-per-core=1",
+        "--gres=gpu:2",
+        "--time=26:03:00",
+    ]
+
+
+@given(st.lists(st.from_regex(r"[ab][01]{0,2}(-ib|n[01]{1,2})?", fullmatch=True), min_size=1, unique=True))
+def test_slurm_gets_the_hosts_with_no_text_after_a_bracket(names):
+    nodelist = lines("slurm", rspec.build(names, "0"))[0].partition("=")[2]
+    assert plain_hosts(nodelist) == names
+    assert not re.search(r"\][^,]", nodelist)
+
+
+def test_oar_takes_ids_and_the_walltime_on_one_line():
+    assert lines("oar", labelled(UNEVEN.select(ranks="1-2").replace(queue="long"), account="proj42")) == [
+        "#OAR -l {network_address='oak2' AND (cpuset='2' OR cpuset='3')}/resource_id=2"
+        "+{network_address='big.example.test' AND (cpuset='0' OR cpuset='1' OR cpuset='2' OR cpuset='3')"
+        " AND (gpudevice='1' OR gpudevice='2')}/resource_id=4,walltime=26:03:00",
+        "#OAR -q long",
+        "#OAR --project proj42",
+    ]
+
+
+def test_oar_is_not_asked_for_ids_that_were_assumed():
+    R = rspec.build("oak1", "0-3", "0-1")
+    counts = ["#OAR -l {network_address='oak1' AND card IS NOT NULL}/card=2/resource_id=2"]
+    assert lines("oar", labelled(R, core_ids="assumed", gpu_ids="assumed"), gpu_property="card") == counts
+    assert lines("oar", R, any_ids=True, gpu_property="card") == counts
+
+
+def test_oar_on_any_hosts():
+    assert lines("oar", UNEVEN, any_hosts=True) == [
+        "#OAR -l /network_address=2/resource_id=2"
+        "+{gpudevice IS NOT NULL}/network_address=1/gpudevice=2/resource_id=2,walltime=26:03:00"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "where", "tests", "warns"),
+    [
+        ("memcore", "a='x' OR b=')'", ["#OAR -p (a='x' OR b=')') AND (memcore>=1536)"], False),
+        ("mem_core", None, ["#OAR -p (mem_core>=1536)"], False),
+        (None, "a=1", ["#OAR -p (a=1)"], True),
+        ("not_applicable", None, [], False),
+    ],
+)
+def test_oar_has_memory_only_as_a_property(name, where, tests, warns):
+    options = {"memory_per_core": "1.5G", "memory_per_core_property": name, "where": where}
+    assert [line for line in lines("oar", EVEN, **options) if line.startswith("#OAR -p")] == tests
+    assert ("--memory-per-core-property" in notes("oar", EVEN, **options)) == warns
+
+
+@pytest.mark.parametrize("where", ["a=1\nreboot", "a=1) OR (b=1", "(a=1", "a='x", "\"a='x' AND b=1\"", "'a=1'"])
+def test_a_where_that_would_not_stay_in_its_place_is_refused(where):
+    with pytest.raises(rspec.Error, match="--where"):
+        batch.request("oar", EVEN, where=where)
+
+
+def test_sge():
+    R = labelled(EVEN, account="acct7", reservation=3)
+    assert lines("sge", R, parallel_environment="mpi2", memory_per_core="1.5G") == [
+        "#$ -pe mpi2 4",
+        "#$ -q batch@oak1,batch@oak2",
+        "#$ -l h_rt=93780",
+        "#$ -l h_vmem=1536M",
+        "#$ -A acct7",
+        "#$ -ar 3",
+    ]
+
+
+def test_sge_needs_no_parallel_environment_for_one_slot():
+    assert lines("sge", rspec.build("oak1", "0")) == ["#$ -q *@oak1"]
+
+
+@pytest.mark.parametrize(("cores", "each"), [("0", "2"), ("0-1", "1"), ("0-3", "0.5"), ("0-2", "0.666666")])
+def test_sge_counts_gpus_per_slot(cores, each):
+    assert lines("sge", rspec.build("oak1", cores, "0-1"), gpu_resource="ngpus")[-1] == f"#$ -l ngpus={each}"
+
+
+def test_pbs_has_short_names_and_memory_per_chunk():
+    assert lines("pbs", labelled(UNEVEN.replace(queue="workq"), account="p"), memory_per_core=100) == [
+        "#PBS -l select=1:host=oak1:ncpus=2:mem=200mb+1:host=oak2:ncpus=2:mem=200mb"
+        "+1:host=big:ncpus=4:ngpus=2:mem=400mb",
+        "#PBS -l place=scatter",
+        "#PBS -l walltime=26:03:00",
+        "#PBS -q workq",
+        "#PBS -A p",
+    ]
+
+
+def test_pbs_cannot_tell_hosts_with_one_short_name_apart():
+    with pytest.raises(rspec.Error, match='two that are "a"'):
+        batch.request("pbs", rspec.build("a.x,a.y", "0"))
+    assert "host=10.0.0.2:" in lines("pbs", rspec.build("10.0.0.[1-2]", "0"))[0]
+
+
+@pytest.mark.parametrize(
+    ("system", "R", "options", "words"),
+    [
+        ("slurm", EVEN, {}, "cannot be asked for core ids"),
+        ("slurm", UNEVEN, {}, "heterogeneous job of 2 components"),
+        ("slurm", EVEN.replace(expiration=1061), {}, "rounds the time limit 0:01:01 up"),
+        ("slurm", EVEN, {"where": "a=1"}, "--where means nothing to Slurm"),
+        ("pbs", UNEVEN, {}, "cannot be asked for core and GPU ids"),
+        ("pbs", labelled(EVEN, qos="high"), {}, 'the qos "high"'),
+        ("oar", labelled(EVEN, reservation="r"), {}, 'the reservation "r"'),
+        ("oar", UNEVEN, {}, "R's cores must be those of its GPUs"),
+        ("oar", UNEVEN, {"any_hosts": True}, "may put different shapes on one host"),
+        ("oar", rspec.build("a", "0-2", "0-1"), {"any_hosts": True}, "4 cores are asked for"),
+        ("sge", labelled(EVEN, reservation="r"), {}, 'the reservation "r"'),
+        ("sge", EVEN, {}, "--parallel-environment"),
+        ("sge", EVEN, {}, "allocation_rule is 2"),
+        ("sge", EVEN, {}, "not those that it must"),
+        ("sge", UNEVEN, {}, "uneven shape"),
+        ("sge", UNEVEN, {}, "spread evenly"),
+    ],
+)
+def test_what_one_system_cannot_say_is_named(system, R, options, words):
+    assert words in notes(system, R, **options)
+
+
+@pytest.mark.parametrize("system", batch.SYSTEMS)
+@pytest.mark.parametrize(
+    ("R", "words"),
+    [
+        (EVEN.replace(properties={"ssd": "0"}), "properties (ssd)"),
+        (EVEN.replace(nslots=2), "nslots"),
+        (EVEN.generate_graph(), "scheduling data"),
+        (EVEN.replace(starttime=None), "no start time"),
+        (EVEN.replace(expiration=rspec.NO_LIMIT), "no time limit"),
+        (EVEN.replace(starttime=9e9, expiration=9e9 + 60), "start time is not asked for"),
+        (rspec.build("oak1", gpus="0"), "needs a core"),
+        (rspec.build("oak1,oak1", "0"), "share a host"),
+    ],
+)
+def test_what_no_system_can_say_is_named(system, R, words):
+    assert words in notes(system, R)
+
+
+def test_other_children_are_named():
+    data = document()
+    data["execution"]["R_lite"][0]["children"]["fpga"] = "0"
+    assert '"fpga"' in notes("pbs", rspec.from_dict(data))
+
+
+def test_ranks_of_one_host_are_asked_for_together():
+    R = rspec.build("oak1", "0-1") | rspec.build("oak1", "1-2", ranks="1")
+    assert lines("pbs", R)[0] == "#PBS -l select=1:host=oak1:ncpus=3"
+
+
+def test_fractions_of_a_second_do_not_add_a_second():
+    assert "#$ -l h_rt=60" in lines("sge", EVEN.replace(starttime=1073741800.1, expiration=1073741860.1))
+
+
+@pytest.mark.parametrize("system", batch.SYSTEMS)
+@pytest.mark.parametrize("name", ["a\nreboot", "a\n", "a b", "a'b", 'a"b', "a,b", "a#b", "$(x)", "-a", "a\x1b", "\xe9"])
+def test_a_queue_or_account_cannot_break_out(system, name):
+    for R in (EVEN.replace(queue=name), *(labelled(EVEN, **{key: name}) for key in ("account", "qos", "reservation"))):
+        with pytest.raises(rspec.Error, match="cannot go in a directive") as caught:
+            batch.request(system, R)
+        assert str(caught.value).isprintable()
+
+
+@pytest.mark.parametrize("system", batch.SYSTEMS)
+@pytest.mark.parametrize("host", ["a'b", "a+b", "a:ncpus=9", "a}b", "a/b", "*", "@all", "a#b"])
+def test_a_host_cannot_break_out(system, host):
+    with pytest.raises(rspec.Error, match="the host"):
+        batch.request(system, rspec.build(host, "0"))
+    assert host not in lines(system, rspec.build(host, "0", queue="q"), any_hosts=True)[0]
+
+
+@pytest.mark.parametrize(
+    ("system", "setting"),
+    [
+        ("oar", "gpu_property"),
+        ("oar", "memory_per_core_property"),
+        ("sge", "parallel_environment"),
+        ("sge", "gpu_resource"),
+        ("sge", "memory_resource"),
+    ],
+)
+def test_a_sites_name_cannot_break_out(system, setting):
+    with pytest.raises(rspec.Error, match="cannot go in a directive"):
+        batch.request(system, UNEVEN, memory_per_core=1, **{setting: "a\nb"})
+
+
+@pytest.mark.parametrize(
+    ("size", "mebibytes"), [("1.5G", 1536), ("2gb", 2048), ("1TiB", 2**20), ("1025K", 2), ("0.1G", 103), ("512", 512)]
+)
+def test_sizes(size, mebibytes):
+    assert f"#SBATCH --mem-per-cpu={mebibytes}M" in lines("slurm", EVEN, memory_per_core=size)
+
+
+@pytest.mark.parametrize("size", ["", "0", "0G", "-1G", "1e9", "nan", "lots", "1G\n", "9" * 5000])
+def test_bad_sizes(size):
+    with pytest.raises(rspec.Error, match="not a size"):
+        batch.request("slurm", EVEN, memory_per_core=size)
+
+
+@pytest.mark.parametrize("system", batch.SYSTEMS)
+def test_a_huge_r_is_asked_for_by_shape_and_never_listed(system):
+    R = rspec.build("n[1-1000000000]", "0")
+    assert "1000000000" in lines(system, R, any_hosts=True)[0]
+    with pytest.raises(rspec.Error, match="one by one"):
+        batch.request(system, R)
+
+
+def test_oar_does_not_list_too_many_ids():
+    with pytest.raises(rspec.Error, match="one by one"):
+        batch.request("oar", rspec.build("a", "0-999999999"))
+
+
+def test_nothing_to_ask_for():
+    with pytest.raises(rspec.Error, match="no cores or GPUs"):
+        batch.request("slurm", EVEN - EVEN)
+
+
+def test_the_command_prints_directives_and_warns_apart(cli, tmp_path):
+    rspec.dump(EVEN, tmp_path / "R.json")
+    out, err = cli("request", "oar", "--memory-per-core", "1G", tmp_path / "R.json", "--where", "a=1", "--any-hosts")
+    assert out == "#OAR -l /network_address=2/resource_id=2,walltime=26:03:00\n#OAR -p (a=1)\n#OAR -q batch\n"
+    assert err.startswith("rspec: warning: OAR does not manage memory")
+
+
+def test_the_command_loses_no_argument(cli):
+    assert "--where only once" in cli("request", "oar", "--where=a", "--where=b", stdin=rspec.dumps(EVEN), status=2).err
+    assert "takes one file" in cli("request", "oar", "a.json", "b.json", status=2).err

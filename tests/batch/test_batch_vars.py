@@ -1,0 +1,98 @@
+import json
+import subprocess
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+import rspec
+from rspec import batch
+from rspec.batch._variables import assignments
+
+INVENTORY = rspec.build("oak[1-10]", "0-7")
+JOB = rspec.build("oak[3-4]", "0-3").replace(
+    attributes={"system": {"queue": "batch", "scheduler": {"account": "proj42", "qos": "high"}}}
+)
+
+
+def counts(**given):
+    values = batch.variables(JOB, **given)
+    return values["down_nodes"], values["busy_nodes"], values["unused_nodes"]
+
+
+def test_ten_strings(cli):
+    assert json.loads(cli("vars", "--format", "json", stdin=rspec.dumps(JOB)).out) == {
+        "num_nodes": "2",
+        "procs_per_node": "4",
+        "qos": "high",
+        "reservation": "",
+        "partition": "batch",
+        "account": "proj42",
+        "down_nodes": "",
+        "unused_nodes": "",
+        "busy_nodes": "",
+        "chunk_size": "2",
+    }
+
+
+@pytest.mark.parametrize(("nslots", "procs"), [(None, "2"), (3, "1"), (4, "2"), (9, "3")])
+def test_procs_are_even_slots_or_the_fewest_cores(nslots, procs):
+    R = (JOB | rspec.build("elm", "0-1", ranks="2")).replace(nslots=nslots)
+    assert batch.variables(R)["procs_per_node"] == procs
+
+
+def test_no_cores():
+    assert batch.variables(JOB - JOB)["procs_per_node"] == "0"
+    assert batch.variables(rspec.build("oak1", gpus="0"))["procs_per_node"] == "0"
+
+
+def test_a_count_that_cannot_be_known_is_empty():
+    assert counts(inventory=INVENTORY) == counts(down="oak1", jobs=[]) == ("", "", "")
+    assert counts(inventory=INVENTORY, down="") == ("0", "", "")
+    assert counts(inventory=INVENTORY, jobs=[]) == ("", "2", "")
+
+
+def test_each_node_is_counted_once_and_found_by_its_host():
+    others = [rspec.build("oak[4-6]", "4"), rspec.build("oak6,elm1", "5")]
+    assert counts(inventory=INVENTORY, down="oak[6,10],elm2", jobs=others) == ("2", "3", "5")
+
+
+def test_counts_do_not_list_hosts():
+    inventory = rspec.build("oak[1-1000000000]", "0")
+    assert counts(inventory=inventory, down="oak[11-1000000000]", jobs=[]) == ("999999990", "2", "8")
+
+
+def test_jobs_are_documents_or_records(cli, tmp_path):
+    rspec.dump(INVENTORY, tmp_path / "cluster.json")
+    rspec.dump(rspec.build("oak1", "0"), tmp_path / "other.json")
+    record = {"id": 7, "R": rspec.build("oak[7-8]", "0").to_dict(), "free": "1"}
+    (tmp_path / "jobs.jsonl").write_text(json.dumps(record))
+    arguments = ["vars", "--inventory", tmp_path / "cluster.json", "--down", "oak10", "--chunk-size", 1, "--jobs"]
+    out = cli(*arguments, tmp_path / "other.json", tmp_path / "jobs.jsonl", stdin=rspec.dumps(JOB)).out
+    assert out.splitlines()[-4:] == ["down_nodes=1", "unused_nodes=5", "busy_nodes=4", "chunk_size=1"]
+    (tmp_path / "jobs.jsonl").write_text('{"id": 7}')
+    assert "jobs.jsonl: " in cli(*arguments, tmp_path / "jobs.jsonl", stdin=rspec.dumps(JOB), status=1).err
+
+
+def test_counts_without_an_inventory_draw_a_warning(cli):
+    assert "without --inventory" in cli("vars", "--down", "oak1", stdin=rspec.dumps(JOB)).err
+
+
+def test_bad_values():
+    with pytest.raises(rspec.Error, match="chunk size"):
+        batch.variables(JOB, chunk_size=0)
+    with pytest.raises(rspec.Error, match=r"scheduler\.account is an array"):
+        batch.variables(JOB.replace(attributes={"system": {"scheduler": {"account": []}}}))
+
+
+@given(st.text(st.characters(min_codepoint=1, max_codepoint=0x2030)))
+@example("'; echo no; '")
+@example('$(echo no) `echo no` "$HOME" ~ \\')
+@example("a\n\x1b[2J\r\n")
+def test_eval_gives_the_very_text_and_a_terminal_sees_no_control_character(queue):
+    script = assignments({"partition": queue})
+    assert script.replace("\n", "").isprintable()
+    shell = subprocess.run(
+        ["sh", "-c", 'eval "$(cat)"; printf %s "$partition"'], input=script.encode(), capture_output=True
+    )
+    assert (shell.stdout.decode(), shell.stderr) == (queue, b"")

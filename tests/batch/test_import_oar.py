@@ -1,0 +1,140 @@
+import pytest
+
+PROPERTIES = "OAR_RESOURCE_PROPERTIES_FILE"
+
+
+def rows(*cpusets, more=""):
+    return "".join(f" cpuset = '{cpuset}' , network_address = 'gpu1' , type = 'default' {more}\n" for cpuset in cpusets)
+
+
+def test_ids_are_the_hosts_own_and_not_the_clusters(recorded_job):
+    got = recorded_job("oar/gpu").imported()
+    assert got.hosts == ["gpu1 2-5 1-2"]
+    assert (got.R.queue, got.R.starttime, got.R.expiration) == ("default", 1798219460, 1798223060)
+    assert (got.scheduler, got.err) == ({"name": "oar", "job": "6", "core_ids": "exact"}, "")
+
+
+def test_the_project_is_the_account(recorded_job):
+    assert recorded_job("oar/even-2nodes").imported().scheduler["account"] == "proj42"
+
+
+def test_ranks_follow_the_node_file_and_not_the_lines(recorded_job):
+    job = recorded_job("oar/portable-exact")
+    assert job.imported().hosts == ["big-1.example.test 0-2", "node01 1-2"]
+    job.write("OAR_NODEFILE", "node01\nbig-1.example.test\n")
+    assert job.imported().hosts == ["node01 1-2", "big-1.example.test 0-2"]
+
+
+def test_from_outside_it_is_the_same(recorded_job):
+    job = recorded_job("oar/portable-exact")
+    inside = job.imported()
+    job.leave()
+    assert job.imported("oar", "--job", "42") == inside
+
+
+def test_oar_3(recorded_job):
+    got = recorded_job("oar/oar3-client").imported("oar", "--job", "46")
+    assert got.hosts == ["gpu1 4-7 2-3", "node02 0"]
+    assert (got.R.queue, got.R.starttime, got.R.expiration) == ("default", 1798219961, 1798219961 + 3600)
+
+
+def test_oar_3_without_a_walltime_in_its_message(recorded_job):
+    job = recorded_job("oar/oar3-client")
+    job.edit("oarstat-f", "R=5,W=1:0:0,J=B", "")
+    outside = job.imported("oar", "--job", "46")
+    assert outside.R.expiration is None
+    assert "missing from R: the expiration" in outside.err
+    job.variables.update(OAR_JOB_ID="46", OAR_JOB_WALLTIME_SECONDS="60")
+    assert job.imported().R.expiration == 1798219961 + 60
+
+
+def test_rows_of_other_types_are_no_cores(recorded_job):
+    job = recorded_job("oar/gpu")
+    disk = " type = 'disk' , network_address = 'gpu1' , cpuset = '0' \n"
+    licence = " type = 'licence' , network_address = '' , cpuset = '0' \n"
+    job.write(PROPERTIES, disk + rows(3, more=", disk_type = 'ssd' ") + licence)
+    assert job.imported().hosts == ["gpu1 3"]
+
+
+@pytest.mark.parametrize(
+    ("cpusets", "cores", "core_ids"),
+    [
+        (["1,17", "18,2"], "1-2", "exact"),
+        (["2,3", "4 5"], "1-2", "exact"),
+        (["0", "0", "0"], "0-2", "assumed"),
+        (["", "5"], "0-1", "assumed"),
+    ],
+)
+def test_a_row_is_one_core_whatever_its_cpuset(recorded_job, cpusets, cores, core_ids):
+    job = recorded_job("oar/gpu")
+    job.write(PROPERTIES, rows(*cpusets))
+    got = job.imported()
+    assert (got.hosts, got.scheduler["core_ids"]) == ([f"gpu1 {cores}"], core_ids)
+
+
+def test_the_gpu_property_is_the_sites(recorded_job):
+    job = recorded_job("oar/gpu")
+    job.edit(PROPERTIES, "gpudevice", "card")
+    unaware = job.imported()
+    assert unaware.hosts == ["gpu1 2-5"]
+    assert "--gpu-property" in unaware.err
+    assert job.imported("--gpu-property", "card").hosts == ["gpu1 2-5 1-2"]
+
+
+def test_a_site_without_gpus_gets_no_warning_unless_it_names_the_property(recorded_job):
+    job = recorded_job("oar/gpu")
+    job.write(PROPERTIES, rows(0))
+    assert job.imported().err == ""
+    assert '"card" is no property' in job.imported("--gpu-property", "card").err
+
+
+def test_gpus_that_are_named_and_not_numbered_are_counted(recorded_job):
+    job = recorded_job("oar/gpu")
+    job.edit(PROPERTIES, "gpudevice = '", "gpudevice = '/dev/nvidia")
+    got = job.imported()
+    assert (got.hosts, got.scheduler["gpu_ids"]) == (["gpu1 2-5 0-1"], "assumed")
+
+
+def test_without_oarstat_the_queue_and_times_are_missing(recorded_job):
+    job = recorded_job("oar/even-2nodes")
+    job.uninstall()
+    got = job.imported()
+    assert got.hosts == ["node01 0-1", "node02 0-1"]
+    assert (got.R.queue, got.scheduler["account"], got.scheduler["core_ids"]) == (None, "proj42", "exact")
+    assert "missing from R: the queue, start time and expiration" in got.err
+
+
+def test_without_the_file_of_properties(recorded_job):
+    job = recorded_job("oar/gpu")
+    (job.folder / f"{PROPERTIES}.txt").unlink()
+    got = job.imported()
+    assert got.hosts == ["gpu1 2-5 1-2"]
+    assert f"(${PROPERTIES}): No such file" in got.err
+    job.uninstall()
+    got = job.imported()
+    assert (got.hosts, got.scheduler["core_ids"]) == (["gpu1 0-3"], "assumed")
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "words"),
+    [("held", "4", "job 4 has not started (its state is Hold)"), ("terminated", "5", "job 5 has ended")],
+)
+def test_a_job_that_is_not_running(recorded_job, name, number, words):
+    assert words in recorded_job(f"oar/{name}").refused("oar", "--job", number)
+
+
+@pytest.mark.parametrize(
+    ("printed", "words"),
+    [("", "job 9 is unknown"), ("{}", "job 9 is unknown"), ("[]", "not a JSON object"), ("{", "not JSON")],
+)
+def test_an_unknown_job_or_bad_output(recorded_job, printed, words):
+    job = recorded_job("oar/gpu")
+    job.write("oarstat-f", printed)
+    assert words in job.refused("--job", "9")
+
+
+def test_a_line_without_a_host(recorded_job):
+    job = recorded_job("oar/gpu")
+    job.leave()
+    job.write("oarstat-p", rows(0) + "oops\n")
+    assert 'oarstat: line 2 has no network_address: "oops"' in job.refused("oar", "--job", "6")

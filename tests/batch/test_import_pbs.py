@@ -1,0 +1,79 @@
+import pytest
+
+pytestmark = pytest.mark.usefixtures("one_hour_east")
+
+START = 1798219600 - 3600
+
+
+def test_chunks_give_counts_and_the_start_is_local_time(recorded_job):
+    got = recorded_job("pbs/chunks").imported()
+    assert got.hosts == ["oak2 0-27 0-1", "oak1 0-4 0"]
+    assert (got.R.queue, got.R.starttime, got.R.expiration) == ("workq", START, START + 26 * 3600)
+    assert (got.scheduler["account"], got.scheduler["core_ids"], got.scheduler["gpu_ids"]) == (
+        "proj42",
+        "assumed",
+        "assumed",
+    )
+
+
+def test_the_server_may_be_left_out_of_the_id(recorded_job):
+    job = recorded_job("pbs/chunks")
+    job.leave()
+    assert job.imported("pbs", "--job", "71").R.ncores == 33
+
+
+def test_torque_has_no_json_and_gives_ids(recorded_job):
+    job = recorded_job("pbs/torque")
+    job.fail("qstat-f-F", "qstat: invalid option -- 'F'")
+    got = job.imported("pbs", "--job", "72")
+    assert got.hosts == ["oak1 0-11 1,3", "oak2 2,4-5", "oak3 7"]
+    assert (got.R.expiration, got.scheduler["core_ids"], got.err) == (START + 3600, "exact", "")
+
+
+def test_a_host_without_cores_is_left_out_and_named(recorded_job):
+    job = recorded_job("pbs/chunks")
+    job.edit("qstat-f-F", "oak2/1*28", "oak2/1*0")
+    got = job.imported()
+    assert got.hosts == ["oak1 0-4 0"]
+    assert "missing from R: oak2, where the job has no core" in got.err
+
+
+def test_the_node_file_counts_processes(recorded_job):
+    job = recorded_job("pbs/chunks")
+    job.uninstall()
+    got = job.imported()
+    assert (got.hosts, got.R.queue) == (["oak2 0", "oak1 0-2"], "workq")
+    assert "counts MPI processes" in got.err
+
+
+@pytest.mark.parametrize(("state", "words"), [("Q", "has not started"), ("F", "has ended"), ("B", "is an array")])
+def test_a_job_that_is_not_running(recorded_job, state, words):
+    job = recorded_job("pbs/chunks")
+    job.edit("qstat-f-F", '"job_state": "R"', f'"job_state": "{state}"')
+    assert words in job.refused("--job", "71")
+
+
+@pytest.mark.parametrize(
+    ("complaint", "words"),
+    [("qstat: Unknown Job Id 9.head", "job 9 is unknown"), ("qstat: 9.head Job has finished, use -x", "has ended")],
+)
+def test_a_job_that_the_server_does_not_show(recorded_job, complaint, words):
+    job = recorded_job("pbs/chunks")
+    job.fail("qstat-f-F", complaint)
+    job.fail("qstat-f", complaint)
+    assert words in job.refused("--job", "9")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("oak2/1*28", "oak2", "exec_host is"),
+        ("+oak1/1", "", "exec_vnode has 3 chunks, but exec_host has 2"),
+        ("Fri Dec", "Fri Dez", "the start time is"),
+        ("26:00:00", "1-02:00", "the walltime is"),
+    ],
+)
+def test_bad_output_is_named(recorded_job, old, new, words):
+    job = recorded_job("pbs/chunks")
+    job.edit("qstat-f-F", old, new)
+    assert words in job.imported().err

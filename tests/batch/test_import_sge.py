@@ -1,0 +1,136 @@
+import pytest
+
+
+def test_slots_are_counts_in_the_order_of_the_host_file(recorded_job):
+    got = recorded_job("sge/uneven").imported()
+    assert got.hosts == ["node02 0-2", "big-1.example.test 0-3", "node01 0-1"]
+    assert (got.R.queue, got.R.starttime, got.R.expiration) == ("all.q", 1798219438, 1798219438 + 5400)
+    assert got.scheduler == {"name": "sge", "job": "9", "account": "acct7", "core_ids": "assumed"}
+    assert "core ids are assumed on node02,big-1.example.test,node01" in got.err
+
+
+def test_a_host_in_two_queues_adds_its_slots_and_the_queue_is_the_masters(recorded_job):
+    got = recorded_job("sge/two-queues").imported()
+    assert (got.hosts, got.R.queue) == (["node02 0-4", "node01 0-5"], "long.q")
+
+
+def test_a_serial_job_has_no_host_file(recorded_job):
+    got = recorded_job("sge/serial").imported()
+    assert (got.hosts, got.R.queue, got.R.expiration) == (["node02 0"], "long.q", None)
+
+
+def test_the_binding_is_true_for_the_master_alone(recorded_job):
+    got = recorded_job("sge/binding-pe-explicit").imported()
+    assert (got.hosts, got.scheduler["core_ids"]) == (["node02 1,6", "node01 0-1"], "assumed")
+    assert "assumed on node01:" in got.err
+
+
+def test_a_second_socket_cannot_be_numbered_without_the_hosts_layout(recorded_job):
+    job = recorded_job("sge/binding-pe-explicit")
+    job.uninstall()
+    assert "assumed on node[02,01]:" in job.imported().err
+
+
+def test_sge_binding_gives_cores(recorded_job):
+    job = recorded_job("sge/binding-env-linear")
+    job.variables["SGE_BINDING"] = "4 5 7"
+    job.uninstall("qstat")
+    got = job.imported()
+    assert (got.hosts, got.scheduler["core_ids"]) == (["node01 4-5,7"], "exact")
+
+
+def test_sge_binding_gives_no_cores_where_they_have_threads(recorded_job):
+    job = recorded_job("sge/binding-env-linear")
+    job.variables["SGE_BINDING"] = "0 8 1 9 2 10"
+    job.edit("qhost-xml", "'m_thread'>8", "'m_thread'>16")
+    assert job.imported().hosts == ["node01 0-2"]
+
+
+def test_a_binding_to_fewer_cores_than_slots_is_said(recorded_job):
+    job = recorded_job("sge/binding-env-linear")
+    job.variables["SGE_BINDING"] = "4"
+    got = job.imported()
+    assert got.hosts == ["node01 4"]
+    assert "3 slots on node01, but R has the 1 core" in got.err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "arguments", "host"),
+    [
+        ("gpu", "gpu", [], "gpu1 0-1 0-1"),
+        ("1.000000", "0.500000", [], "gpu1 0-1 0"),
+        ("<CE_consumable>1", "<CE_consumable>2", [], "gpu1 0-1 0"),
+        (">gpu<", ">ngpus<", ["--gpu-resource", "ngpus"], "gpu1 0-1 0-1"),
+    ],
+)
+def test_gpus_are_counted_per_slot_or_per_job(recorded_job, old, new, arguments, host):
+    job = recorded_job("sge/gpu")
+    job.edit("qstat-j", old, new)
+    got = job.imported(*arguments)
+    assert (got.hosts, got.scheduler["gpu_ids"]) == ([host], "assumed")
+
+
+@pytest.mark.parametrize("name", ["uneven", "two-queues", "serial", "gpu", "binding-pe-busy-host"])
+def test_from_outside_it_is_the_same_but_for_the_order_of_slaves(recorded_job, name):
+    job = recorded_job(f"sge/{name}")
+    inside = job.imported()
+    job.leave()
+    outside = job.imported("sge", "--job", inside.scheduler["job"])
+    assert (outside.hosts[0], sorted(outside.hosts)) == (inside.hosts[0], sorted(inside.hosts))
+    assert (outside.R.attributes, outside.R.expiration) == (inside.R.attributes, inside.R.expiration)
+
+
+def test_whether_the_master_takes_a_slot_is_asked_where_the_size_does_not_tell(recorded_job):
+    job = recorded_job("sge/first-task")
+    got = job.imported("sge", "--job", "15")
+    assert (got.hosts, got.R.expiration) == (["gpu1 0-3"], None)
+    job.edit("qconf-sp", "job_is_first_task  TRUE", "job_is_first_task  FALSE")
+    assert job.imported("sge", "--job", "15").hosts == ["gpu1 0-2"]
+
+
+def test_an_array_task(recorded_job):
+    job = recorded_job("sge/array")
+    assert job.imported("sge", "--job", "14.2").hosts == ["node01 4"]
+    assert "name one, as 14.TASK" in job.refused("sge", "--job", "14")
+    assert "task 14.7 is not running" in job.refused("sge", "--job", "14.7")
+    job.variables.update(JOB_ID="14", SGE_TASK_ID="1", NSLOTS="1", HOSTNAME="node01", QUEUE="all.q")
+    assert job.imported().hosts == ["node01 0"]
+
+
+def test_an_advance_reservation(recorded_job):
+    assert recorded_job("sge/reserved").imported("sge", "--job", "16").scheduler["reservation"] == "1"
+
+
+def test_a_pending_job(recorded_job):
+    assert "job 13 has not started" in recorded_job("sge/pending").refused("sge", "--job", "13")
+
+
+@pytest.mark.parametrize(
+    ("printed", "words"),
+    [
+        ("<?xml version='1.0'?>\n<unknown_jobs >\n<ST_name>99</ST_name>\n</unknown_jobs>", "job 99 is unknown"),
+        ("error: commlib", "qstat: its output is not XML"),
+    ],
+)
+def test_an_unknown_job_or_bad_output(recorded_job, printed, words):
+    job = recorded_job("sge/uneven")
+    job.write("qstat-j", printed)
+    assert words in job.refused("--job", "99")
+
+
+def test_without_qstat_the_times_are_missing(recorded_job):
+    job = recorded_job("sge/uneven")
+    job.uninstall()
+    got = job.imported()
+    assert (got.R.ncores, got.R.queue, got.scheduler["account"]) == (9, "all.q", "acct7")
+    assert "missing from R: the start time and expiration" in got.err
+
+
+def test_a_bad_host_file_is_not_taken_for_a_serial_job(recorded_job):
+    job = recorded_job("sge/uneven")
+    job.write("PE_HOSTFILE", "node02 three\n")
+    got = job.imported()
+    assert got.R.nnodes == 3
+    assert "the slot count on line 1" in got.err
+    job.uninstall()
+    assert "no hosts were found for job 9" in job.refused()

@@ -1,0 +1,196 @@
+import pytest
+
+from rspec import Hostlist
+
+
+def test_uneven_hosts_have_their_own_cores(recorded_job):
+    job = recorded_job("slurm/uneven")
+    got = job.imported()
+    assert got.hosts == ["node01 2-3,5-7", "node02 2-3,5-7", "node03 0-7", "node10 1-3"]
+    assert (got.R.queue, got.R.starttime, got.R.expiration) == ("batch", 1798219588, 1798313428)
+    assert got.scheduler["core_ids"] == "exact"
+    assert got.err == ""
+    assert job.calls == ["scontrol -d show job 16 %s", "scontrol show nodes node[01-03,10]"]
+
+
+def test_cpu_ids_are_threads_and_each_host_has_its_gpus(recorded_job):
+    assert recorded_job("slurm/gpu-smt").imported().hosts == ["gpu1 0,5 1-2", "gpu2 0,4 0-1"]
+
+
+def test_account_qos_and_reservation(recorded_job):
+    assert recorded_job("slurm/qos-account-reservation").imported().scheduler == {
+        "name": "slurm",
+        "job": "50",
+        "account": "proj42",
+        "qos": "high",
+        "reservation": "maint",
+        "core_ids": "exact",
+    }
+
+
+def test_an_unknown_end_is_no_limit(recorded_job):
+    got = recorded_job("slurm/exclusive-unlimited").imported()
+    assert got.hosts == ["gpu2 0-7 0-3", "node01 0-7", "node10 0-3"]
+    assert (got.R.expiration, got.err) == (None, "")
+
+
+@pytest.mark.parametrize("own_id", ["8", "9"])
+def test_a_heterogeneous_job_is_whole_from_inside_any_component(recorded_job, own_id):
+    job = recorded_job("slurm/hetjob")
+    job.variables["SLURM_JOB_ID"] = own_id
+    got = job.imported()
+    assert (got.hosts, got.R.queue) == (["node03 0-1,4", "gpu2 4 0"], "batch")
+
+
+@pytest.mark.parametrize("name", ["9", "8+1"])
+def test_one_component_from_outside(recorded_job, name):
+    job = recorded_job("slurm/hetjob")
+    job.leave()
+    got = job.imported("slurm", "--job", name)
+    assert (got.hosts, got.R.queue) == (["gpu2 4 0"], "gpu")
+
+
+def test_components_that_share_a_host_share_a_rank_and_end_with_the_first(recorded_job):
+    job = recorded_job("slurm/hetjob")
+    job.edit("scontrol-d", " Nodes=gpu2 CPU_IDs=8-9", " Nodes=node03 CPU_IDs=6-7")
+    job.write("scontrol-d", job.read("scontrol-d").replace("EndTime=1798220327", "EndTime=1798229999", 1))
+    got = job.imported()
+    assert (got.hosts, got.R.expiration) == (["node03 0-1,4,6-7 0"], 1798220327)
+
+
+def test_keys_in_a_name_comment_or_account_are_text(recorded_job):
+    got = recorded_job("slurm/look-alike").imported("slurm", "--job", "18")
+    assert (got.hosts, got.R.queue) == (["smt1 0-1,4"], "all")
+    assert got.scheduler == {"name": "slurm", "job": "18", "account": "a b qos=c", "core_ids": "exact"}
+
+
+def test_a_comment_may_be_in_any_encoding(recorded_job):
+    job = recorded_job("slurm/gpu-smt")
+    job.write("scontrol-d", job.read("scontrol-d").replace("Power=", "Comment=caf\xe9").encode("latin-1"))
+    assert job.imported().scheduler["core_ids"] == "exact"
+
+
+def test_an_array_task_is_read_without_its_siblings(recorded_job):
+    job = recorded_job("slurm/two-tasks")
+    by_id, by_index, other = (job.imported("slurm", "--job", name).hosts for name in ("21", "21_2", "21_1"))
+    assert by_id == by_index == ["node10 3"]
+    assert other == ["node10 2"]
+
+
+@pytest.mark.parametrize(
+    ("gres", "host", "gpu_ids"),
+    [
+        ("GRES=gpu:2(IDX:0,3)", "node03 0,4 0,3", None),
+        ("GRES_IDX=gpu(IDX:1-2)", "node03 0,4 1-2", None),
+        ("GRES=mps:50(IDX:0),gpu_mem:4(IDX:1),gpu:0(IDX:N/A)", "node03 0,4", None),
+        ("GRES=gpu(CNT:2)", "node03 0,4 0-1", "assumed"),
+    ],
+)
+def test_forms_of_gres(recorded_job, gres, host, gpu_ids):
+    job = recorded_job("slurm/qos-account-reservation")
+    job.edit("scontrol-d", "Mem=200 GRES=", f"Mem=200 {gres}")
+    got = job.imported()
+    assert (got.hosts, got.scheduler.get("gpu_ids")) == ([host], gpu_ids)
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "words"),
+    [
+        ("pending", "19", "job 19 has not started (its state is PENDING)"),
+        ("waiting-task", "20_4", "job 20_4 has not started"),
+        ("completed", "22", "job 22 has ended (its state is COMPLETED)"),
+    ],
+)
+def test_a_job_that_is_not_running(recorded_job, name, number, words):
+    assert words in recorded_job(f"slurm/{name}").refused("slurm", "--job", number)
+
+
+def test_a_waiting_task_that_shares_its_record(recorded_job):
+    job = recorded_job("slurm/waiting-task")
+    job.edit("scontrol-d", "ArrayTaskId=4", "ArrayTaskId=3-9%2")
+    assert "job 20_5 has not started" in job.refused("slurm", "--job", "20_5")
+
+
+def test_an_unknown_job(recorded_job):
+    job = recorded_job("slurm/uneven")
+    job.fail("scontrol-d", "slurm_load_jobs error: Invalid job id specified")
+    assert "job 999 is unknown" in job.refused("--job", "999")
+
+
+def test_without_the_nodes_the_ids_are_assumed(recorded_job):
+    job = recorded_job("slurm/gpu-smt")
+    job.fail("scontrol-show", "Access/permission denied")
+    got = job.imported()
+    assert (got.hosts, got.scheduler["core_ids"]) == (["gpu1 0-3 1-2", "gpu2 0-3 0-1"], "assumed")
+    assert "permission denied" in got.err
+    assert "threads per core are unknown" in got.err
+
+
+def test_without_scontrol_the_variables_give_counts(recorded_job):
+    job = recorded_job("slurm/uneven")
+    job.uninstall()
+    got = job.imported()
+    assert got.hosts == ["node01 0-4", "node02 0-4", "node03 0-7", "node10 0-2"]
+    assert (got.R.queue, got.R.starttime, got.scheduler["core_ids"]) == ("batch", None, "assumed")
+    for words in ("scontrol is not on PATH", "may count threads", "missing from R: the start time and expiration"):
+        assert words in got.err
+
+
+def test_the_variables_have_only_the_first_hosts_gpus(recorded_job):
+    job = recorded_job("slurm/gpu-smt")
+    job.fail("scontrol-d", "Unable to contact slurm controller")
+    job.variables.update(SLURM_JOB_START_TIME="100", SLURM_JOB_END_TIME="200")
+    got = job.imported()
+    assert got.hosts == ["gpu1 0-3 1-2", "gpu2 0-3"]
+    assert (got.R.starttime, got.R.expiration, got.scheduler["account"]) == (100, 200, "ml")
+    assert 'any GPUs on hosts other than "gpu1"' in got.err
+
+
+def test_the_variables_of_a_heterogeneous_job(recorded_job):
+    job = recorded_job("slurm/hetjob")
+    job.uninstall()
+    assert job.imported().hosts == ["node03 0-2", "gpu2 0-1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [
+        ("SLURM_JOB_CPUS_PER_NODE", "5(x2)", "not a count for each host"),
+        ("SLURM_JOB_CPUS_PER_NODE", "five", '$SLURM_JOB_CPUS_PER_NODE is "five"'),
+        ("SLURM_JOB_NODELIST", "", "$SLURM_JOB_NODELIST is not set; scontrol is not on PATH"),
+        ("SLURM_JOB_NODELIST", "n[1-999999999]", "one by one"),
+    ],
+)
+def test_bad_variables(recorded_job, name, value, words):
+    job = recorded_job("slurm/uneven")
+    job.uninstall()
+    job.variables[name] = value
+    assert words in job.refused()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("CPU_IDs=0-7", "CPU_IDs=7-0", 'CPU_IDs is "7-0"'),
+        ("StartTime=1798219588", "StartTime=noon", 'StartTime is the string "noon"'),
+        (" Nodes=node03", " Nodes=n[1-999999999]", "one by one"),
+        ("JobState=", "State=", "has no JobState"),
+        (" CPU_IDs=", " ", "no line of Nodes and CPU_IDs"),
+        ("JobId=16", "JobId=17", "no record of job 16"),
+    ],
+)
+def test_bad_output(recorded_job, old, new, words):
+    job = recorded_job("slurm/uneven")
+    job.edit("scontrol-d", old, new)
+    assert words in job.imported().err
+    job.leave()
+    assert words in job.refused("slurm", "--job", "16")
+
+
+def test_hosts_too_many_for_one_argument(recorded_job):
+    names = [f"x{number}c0s0b0n0" for number in range(11520)]
+    job = recorded_job("slurm/qos-account-reservation")
+    job.edit("scontrol-d", " Nodes=node03", f" Nodes={','.join(names)}")
+    job.write("scontrol-show", "".join(f"NodeName={name}\n   State=MIXED ThreadsPerCore=2\n\n" for name in names))
+    got = job.imported()
+    assert (got.R.nodelist, got.hosts[-1]) == (Hostlist(names), "x11519c0s0b0n0 0,2")
