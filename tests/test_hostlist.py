@@ -116,6 +116,7 @@ def test_cost_follows_the_text():
         ("oak1 oak2", "a space"),
         ("caf\xe9", "U\\+00E9"),
         ("n[0-9999999999]", "too many"),
+        ("n[1]c" + "4" * 19, "more than 18 digits"),
     ],
 )
 def test_a_refusal_names_the_cause(text, reason):

@@ -52,7 +52,8 @@ class TestEncode:
         assert plain(json.loads(cli("encode", "-H", "a", "-g", "1").out)) == {0: ("a", {("gpu", 1)}, set())}
 
     def test_all_options(self, cli):
-        words = "-H oak[1-2] -c 0-3 -p ssd -p big:0 -p big:1 --queue batch --starttime 5 --expiration 9.5 --nslots 2 --graph"
+        words = "-H oak[1-2] -c 0-3 -p ssd -p big:0 -p big:1 --graph"
+        words += " --queue batch --starttime 5 --expiration 9.5 --nslots 2"
         terms = {"queue": "batch", "starttime": 5, "expiration": 9.5, "nslots": 2}
         wanted = rspec.build("oak[1-2]", "0-3", properties={"ssd": "0-1", "big": "0-1"}, **terms).generate_graph()
         assert rspec.loads(cli("encode", *words.split()).out) == wanted
@@ -152,6 +153,8 @@ def test_append_refuses_overlap_and_decode_unites(cli):
     text = lines(*nodes, rspec.build("oak2", "1-2", ranks="2"))
     assert "rank2/core1 on oak2" in cli("append", stdin=text, status=1).err
     assert cli("decode", "-n", "-c", "core", stdin=text).out == "oak[0-8]\n19\n"
+    assert cli("decode", "-c", "ranks", stdin=text).out == "9\n"
+    assert "slip for core" in cli("decode", "-c", "cores", stdin=text).err
     assert "at least two" in cli("diff", stdin=lines(nodes[0]), status=1).err
 
 

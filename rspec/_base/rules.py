@@ -253,7 +253,7 @@ _SCHEDULING = {
     "graph-rank": _warning(
         "The graph and R_lite give a host different ranks. A sub-instance inherits such ranks, and Fluxion "
         "corrects them there; elsewhere, jobs run on the wrong node.",
-        "Correct the graph's ranks, as `rspec decode` and every other operation does.",
+        "Correct the graph's ranks. Every operation on resources does, such as `rspec append FILE`.",
         "flux-sched 0.54",
     ),
     "topology-rank-duplicate": _error(

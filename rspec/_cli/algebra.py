@@ -8,6 +8,7 @@ from collections.abc import Callable
 from .._base import ranges
 from .._base.errors import Error
 from .._base.idset import IdSet
+from .._base.text import near_miss, quote
 from .._document import operations
 from .._document.building import document_for
 from .._document.document import Document, document_of, parts_of
@@ -18,6 +19,7 @@ from . import streams
 from .making import with_properties
 from .progress import working
 
+_KINDS = ("node", "ranks", "core", "gpu")
 _Operation = Callable[[list[Document], Namespace], Document]
 
 
@@ -37,7 +39,7 @@ def _verb(parser: ArgumentParser, operation: _Operation, example: str) -> None:
 
 
 def _united(documents: list[Document]) -> Document:
-    return documents[0].union(*documents[1:])
+    return documents[0].union(*documents[1:]) if documents[1:] else documents[0].normalize()
 
 
 def _others(documents: list[Document], verb: str) -> list[Resources]:
@@ -129,9 +131,17 @@ def _decode(arguments: Namespace) -> None:
         parts_of(document).resources.short_text() if arguments.short else None,
         document.nodelist if arguments.nodelist else None,
         document.ranks if arguments.ranks else None,
-        None if arguments.count is None else document.count(arguments.count),
+        None if arguments.count is None else _count(document, arguments.count),
     ]
     streams.write("\n".join(str(fact) for fact in facts if fact is not None), arguments.output)
+
+
+def _count(document: Document, kind: str) -> int:
+    # The help of `flux R` offers "ranks".
+    count = document.count("node" if kind == "ranks" else kind)
+    if not count and kind not in _KINDS and (meant := near_miss(kind, _KINDS)):
+        streams.complain(f"there is no {quote(kind)} in this R; is it a slip for {meant}?")
+    return count
 
 
 def verify(parser: ArgumentParser) -> None:

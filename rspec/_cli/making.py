@@ -97,7 +97,7 @@ def with_properties(document: Document, settings: Iterable[str]) -> Document:
     properties = document.properties
     for name, pairs in added.items():
         properties[name] = properties.get(name, IdSet()) | ranges.to_text(ranges.merge(pairs))
-    return document.replace(properties=properties) if added else document
+    return document.replace(properties=properties).normalize() if added else document
 
 
 def parse_config(parser: ArgumentParser) -> None:

@@ -41,7 +41,7 @@ def build(
         raise Error(hosts_for_ranks(total, numbered))
     children = children_of({kind: ranges_of(ids) for kind, ids in (("core", cores), ("gpu", gpus)) if ids is not None})
     if total and not children:
-        raise Error('the hosts have neither cores nor GPUs; give their ids, such as cores="0-7"')
+        raise Error('the hosts have neither cores nor GPUs; give their ids, such as "0-7"')
     held = [(start, stop, children) for start, stop in numbered]
     document = document_for(Resources(numbered, held, placement.place(numbered, named)))
     return document.replace(

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import io
 import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
-
-import networkx
+from xml.sax.saxutils import escape, quoteattr
 
 from .._base.text import printable
 from .drawing import dot_string
@@ -16,17 +14,37 @@ if TYPE_CHECKING:
     from .._scheduling.fluxion.view import Graph
 
 
+_TYPES = {bool: "boolean", int: "long", float: "double"}
+
+
 def to_graphml(graph: Graph) -> bytes:
-    flat: networkx.MultiDiGraph[str] = networkx.MultiDiGraph()
-    flat.add_nodes_from((printable(vertex), _flat(attributes)) for vertex, attributes in graph.nodes(data=True))
-    # GraphML takes an edge's key for its id, which must be unique.
-    for number, (source, target, attributes) in enumerate(graph.edges(data=True)):
-        edge = (printable(source), printable(target), f"e{number}")
-        flat.add_edge(*edge)
-        flat.edges[edge].update(_flat(attributes))
-    written = io.BytesIO()
-    networkx.write_graphml_xml(flat, written)
-    return written.getvalue()
+    """networkx would first build an element for every value, in 13 kB for each vertex."""
+    keys: dict[tuple[str, str, str], str] = {}
+
+    def data(owner: str, attributes: Mapping[str, Any]) -> str:
+        return "".join(
+            f'<data key="{keys.setdefault((owner, name, _TYPES.get(type(value), "string")), f"d{len(keys)}")}">'
+            f"{_text(value)}</data>"
+            for name, value in attributes.items()
+        )
+
+    body = [f"<node id={_quoted(vertex)}>{data('node', own)}</node>" for vertex, own in graph.nodes(data=True)]
+    body += [
+        f"<edge source={_quoted(source)} target={_quoted(target)}>{data('edge', own)}</edge>"
+        for source, target, own in graph.edges(data=True)
+    ]
+    lines = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
+        *(
+            f'<key id="{key}" for="{owner}" attr.name={_quoted(name)} attr.type="{kind}"/>'
+            for (owner, name, kind), key in keys.items()
+        ),
+        '<graph edgedefault="directed">',
+        *body,
+        "</graph></graphml>\n",
+    ]
+    return "\n".join(lines).encode()
 
 
 def to_dot(graph: Graph) -> bytes:
@@ -46,12 +64,12 @@ def to_dot(graph: Graph) -> bytes:
     return "\n".join([*lines, "}\n"]).encode()
 
 
-def _flat(attributes: Mapping[str, Any]) -> dict[str, Any]:
+def _quoted(text: str) -> str:
+    return quoteattr(printable(text))
+
+
+def _text(value: Any) -> str:
     """GraphML has only scalars, so the rest becomes JSON. XML cannot hold control characters at all."""
-    return {printable(key): _scalar(value) for key, value in attributes.items()}
-
-
-def _scalar(value: Any) -> Any:
-    if isinstance(value, str):
-        return printable(value)
-    return value if isinstance(value, (int, float)) else json.dumps(value)
+    if type(value) is int:
+        return str(value)
+    return escape(printable(value) if isinstance(value, str) else json.dumps(value))

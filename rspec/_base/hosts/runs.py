@@ -94,6 +94,8 @@ def _bracket(text: str, prefix: str, inside: str, suffix: str, warn: Warn | None
     stem = prefix.rstrip(DIGITS)
     lead = prefix[len(stem) :]
     spare_digits = HOST_DIGITS - len(lead) - (len(suffix) - len(suffix.lstrip(DIGITS)))
+    if len(suffix) - len(suffix.rstrip(DIGITS)) > HOST_DIGITS:
+        spare_digits = 0
     runs = []
     lows = []
     for part in inside.split(","):
