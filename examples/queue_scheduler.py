@@ -33,9 +33,7 @@ class QueueScheduler(Scheduler):
 
     @cached_property
     def inventory(self) -> rspec.Document:
-        R = rspec.from_dict(self.resources.to_dict())
-        # Fluxion ignores an inventory's graph in shorthand, and would kill a job whose graph is cut from it.
-        return R.without_graph() if (R.scheduling or {}).get("writer") == "fluxion:jgf_shorthand" else R
+        return rspec.from_dict(self.resources.to_dict())
 
     @cached_property
     def recovery(self) -> rspec.Recovery:

@@ -2,9 +2,11 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import ROOT
@@ -36,7 +38,8 @@ def beside_examples(tmp_path, monkeypatch):
 def test_python_examples(page, beside_examples):
     source = "\n".join(blocks(page, "python"))
     assert "assert" in source
-    exec(compile(source, str(page), "exec"), {"__name__": "example"})
+    Path("example.py").write_text(source, encoding="utf-8")
+    runpy.run_path("example.py")
 
 
 @pages_with("console")

@@ -192,6 +192,12 @@ def test_threads_share_a_document_and_the_collector_is_left_on():
     assert gc.isenabled()
 
 
+def test_pickles_of_the_first_release_open():
+    R, ids, hosts, finding = pickle.loads((DATA / "values.pickle").read_bytes())
+    assert (R, ids, hosts) == (rspec.build("oak1", "0", queue="a"), rspec.IdSet("0-3"), rspec.Hostlist("oak[1-2]"))
+    assert finding.rule == "json-syntax"
+
+
 def test_every_public_name_exists():
     assert [name for name in rspec.__all__ if not hasattr(rspec, name)] == []
     assert not hasattr(rspec, "lods")

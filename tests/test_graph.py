@@ -236,8 +236,8 @@ class TestShorthand:
         assert rules(R) == rules(R.release("0")) == []
         assert list(by_path(R.release("0")))[-1] == "/cluster0/rack1/oak1/core0"
 
-    def test_a_part_of_it_can_be_allocated(self):
-        assert_true_to_r_lite(self.JOB.allocate(rspec.build("elm11", "2", ranks="3")))
+    def test_a_job_cut_from_it_has_no_graph_for_fluxion_to_refuse(self):
+        assert self.JOB.allocate(rspec.build("elm11", "2", ranks="3")).scheduling is None
 
     def test_a_full_graph_spells_it_out_in_a_union(self):
         assert_true_to_r_lite(recorded("fluxion-rv1-job3") | self.JOB)

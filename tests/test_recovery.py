@@ -170,6 +170,13 @@ class TestCommand:
         assert (state["queues"], state["unplaced"]) == ([{"name": None, "jobs": [0, 3]}], [1, 2])
         assert "<stdin>:2" in state["problems"][0]["message"]
 
+    def test_every_broken_line_is_named(self, cli):
+        good = json.dumps(record(9))
+        text = "\n".join([str(record(1)), "", good[:20] + "[" * 200, "\ufeff" + good, str(record(2))])
+        state = json.loads(cli("recover", "--format", "json", stdin=text, status=1).out)
+        assert [problem["message"][:10] for problem in state["problems"][:2]] == ["<stdin>:1:", "<stdin>:3:"]
+        assert state["problems"][-1]["message"].startswith("<stdin>:5: JSON has straight double quotes")
+
     def test_plain_documents_are_named_by_job_id(self, cli, tmp_path):
         for rank, name in enumerate(["77.json", "f2A.R", "cluster.json"]):
             rspec.dump(INVENTORY.select(ranks=[rank]), tmp_path / name, indent=2)

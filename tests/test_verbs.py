@@ -131,6 +131,7 @@ class TestParseConfig:
         [
             (TOML.encode("utf-16"), "not UTF-8"),
             (b"[resource", "not TOML"),
+            ('hosts =\xa0"a"'.encode(), r"(at line 1, column 8): hosts =\u00a0"),
             (b"", "neither"),
             (TOML.replace("cores", "core").encode(), 'config[0]: "core" is unknown; is it a slip for "cores"?'),
             (TOML.replace('"0-1"', "4").encode(), "cores must be a string"),

@@ -46,7 +46,7 @@ class Decoder:
     Hooks mark what is wrong while the C decoder runs; only then is a value walked in Python.
     """
 
-    __slots__ = ("_decode", "_has_odd_strings", "_marks", "_too_deep_at", "text")
+    __slots__ = ("_decode", "_has_odd_strings", "_marks", "_may_be_deep", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -74,16 +74,11 @@ class Decoder:
             object_pairs_hook=make_object, parse_int=make_integer, parse_float=make_float, parse_constant=make_float
         ).raw_decode
         self._has_odd_strings = bool("\\u" in text and _ODD_ESCAPE(text)) or not (text.isascii() or _is_unicode(text))
-        self._too_deep_at = None
-        if len(text) > _SHORT_TEXT or text.count("[") + text.count("{") > NESTING:
+        self._may_be_deep = len(text) > _SHORT_TEXT or text.count("[") + text.count("{") > NESTING
+        if self._may_be_deep:
             from .nesting import may_nest_too_deep
 
-            self._too_deep_at = self._first_too_deep(0) if may_nest_too_deep(text) else None
-
-    def _first_too_deep(self, start: int) -> int | None:
-        from .nesting import first_too_deep
-
-        return first_too_deep(self.text, start)
+            self._may_be_deep = may_nest_too_deep(text)
 
     def skip_blanks(self, position: int) -> int:
         blanks = _BLANKS.match(self.text, position)
@@ -92,25 +87,29 @@ class Decoder:
     def marked_value(self, start: int, findings: Findings) -> tuple[Any, int | None]:
         """The value at `start` with its marks still in, and its end, or None if it is no JSON."""
         findings.offset = start
-        if self._too_deep_at is not None and self._too_deep_at < start:
-            self._too_deep_at = self._first_too_deep(start)
-        too_deep_at = self._too_deep_at
         try:
             value, end = self._decode(self.text, start)
-            if too_deep_at is None or end <= too_deep_at:
-                return value, end
         except json.JSONDecodeError as error:
-            if too_deep_at is None or error.pos <= too_deep_at:
-                from .syntax import syntax_message
+            from .syntax import syntax_message
 
-                findings.offset = error.pos
-                findings.add("json-syntax", (), syntax_message(error, start))
-                return None, None
+            findings.offset = error.pos
+            findings.add("json-syntax", (), syntax_message(error, start))
+            return None, None
         except RecursionError:
-            too_deep_at = self._first_too_deep(start)
-        findings.offset = too_deep_at or start
-        findings.add("limit-nesting", (), f"arrays and objects nest more than {NESTING} deep")
-        return None, None
+            # With no such place, it is the caller's own stack that is nearly full.
+            if not self._report_nesting(start, len(self.text), findings):
+                raise
+            return None, None
+        return (None, None) if self._may_be_deep and self._report_nesting(start, end, findings) else (value, end)
+
+    def _report_nesting(self, start: int, end: int, findings: Findings) -> bool:
+        from .nesting import first_too_deep
+
+        offset = first_too_deep(self.text, start, end)
+        if offset is not None:
+            findings.offset = offset
+            findings.add("limit-nesting", (), f"arrays and objects nest more than {NESTING} deep")
+        return offset is not None
 
     def value(self, start: int, findings: Findings) -> tuple[Any, int | None]:
         """The value at `start` in plain types, and its end, or None if it is no JSON."""

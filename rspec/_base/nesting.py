@@ -23,9 +23,9 @@ def may_nest_too_deep(text: str) -> bool:
     return bool(brackets)
 
 
-def first_too_deep(text: str, start: int) -> int | None:
+def first_too_deep(text: str, start: int, end: int) -> int | None:
     depth = 0
-    for token in re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|([\[{])|([\]}])').finditer(text, start):
+    for token in re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|([\[{])|([\]}])').finditer(text, start, end):
         if token.lastindex:
             depth += 1 if token.lastindex == 1 else -1
             if depth > NESTING:

@@ -20,9 +20,13 @@ def syntax_message(error: json.JSONDecodeError, start: int) -> str:
         return "there is a byte order mark in the middle of the text; were files joined?"
     if rest[0] in "'\u201c\u201d" or rest.startswith(("True", "False", "None")):
         return f"JSON has straight double quotes, and true, false and null; found {quote(rest)}"
+    if rest.startswith("```"):
+        return "this is a Markdown fence, not JSON; remove the lines of backticks"
     if rest.startswith(("//", "/*", "#")):
         return "JSON has no comments"
-    if "trailing comma" in error.msg or (rest[0] in "]}" and text[start:position].rstrip().endswith(",")):
+    if "trailing comma" in error.msg or (
+        rest[0] in "]}" and text[max(start, position - 1000) : position].rstrip().endswith(",")
+    ):
         return "JSON allows no comma before a closing bracket"
     reason = error.msg.removesuffix(" at")
     return f"this is not JSON: {reason[0].lower()}{reason[1:]} at {quote(rest)}"

@@ -163,14 +163,14 @@ class Document:
         editing.check_room_for_graph(self._parts)
         with collector_paused():
             written = from_networkx(graph, self._parts.data.get("scheduling", {}).get("graph", {}))
-        return document_of(editing.with_graph(self._parts, written, is_shorthand=True))
+        return document_of(editing.with_graph(self._parts, written, may_be_shorthand=True))
 
     def generate_graph(self) -> Document:
         """A copy with a new graph of its nodes and their children, as an inventory needs."""
         from .._scheduling.fluxion.growing import generated
 
         editing.check_room_for_graph(self._parts)
-        return document_of(editing.with_graph(self._parts, generated(self._resources), is_shorthand=False))
+        return document_of(editing.with_graph(self._parts, generated(self._resources), may_be_shorthand=False))
 
     def without_graph(self) -> Document:
         """A copy without Fluxion's `scheduling`. Another writer's stays, and so does the queue."""
@@ -253,7 +253,7 @@ class Document:
         """A job's R, cut from this inventory with its properties and, if `scheduling`, its graph.
 
         `part` must lie inside the inventory, and be whole nodes if `exclusive`. The expiration is
-        the inventory's unless given. Fluxion kills a job that has none: see NO_LIMIT.
+        the inventory's unless given. Fluxion kills a job with neither time: see NO_LIMIT.
         """
         expiration = self.expiration if expiration is None else expiration
         terms = {"queue": queue, "starttime": starttime, "expiration": expiration, "nslots": nslots}
@@ -283,8 +283,8 @@ class Document:
         return f"<Document {located(self._resources) if self.nnodes else 'of no resources'}{queue}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A public name and plain JSON, so that a pickle opens in later releases.
-        from .. import loads
+        # Plain JSON, so that a pickle does not depend on the insides.
+        from .io import loads
 
         return loads, (json.dumps(self._parts.data),)
 

@@ -62,12 +62,11 @@ def replaced(parts: Parts, changes: Json) -> Parts:
     )
 
 
-def with_graph(parts: Parts, graph: Json, *, is_shorthand: bool) -> Parts:
+def with_graph(parts: Parts, graph: Json, *, may_be_shorthand: bool) -> Parts:
     """The document with this graph, which has been checked."""
     scheduling = {**parts.data.get("scheduling", {}), "graph": graph}
-    if scheduling.get("writer") == "fluxion:jgf" or (
-        not is_shorthand and scheduling.get("writer") == "fluxion:jgf_shorthand"
-    ):
+    writer = scheduling.get("writer")
+    if writer == "fluxion:jgf" or (writer == "fluxion:jgf_shorthand" and not may_be_shorthand):
         del scheduling["writer"]
     if "execution" not in parts.data:
         parts = normalized(parts)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -93,9 +94,11 @@ def _read_file(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise Error(f"{name} is not UTF-8; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise Error(
-            f"{name} is not {'JSON' if path.suffix == '.json' else 'TOML'}: {shorten(str(error), 200)}"
-        ) from None
+        # The line itself shows what the parser's message does not, such as a no-break space.
+        line = re.search(r"line ([0-9]+)", str(error))
+        excerpt = "".join(text.split("\n")[int(line[1]) - 1 :][:1]).strip("\r") if line else ""
+        reason = shorten(str(error), 200) + f": {shorten(excerpt)}" * bool(excerpt)
+        raise Error(f"{name} is not {'JSON' if path.suffix == '.json' else 'TOML'}: {reason}") from None
     if not isinstance(config, dict):
         raise Error(f"{name} must hold an object, not {describe(config)}")
     return config

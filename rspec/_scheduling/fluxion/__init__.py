@@ -91,7 +91,8 @@ class Fluxion(Scheduling):
         return self._with_graph(self._cut(before).restricted(after, keep_rankless))
 
     def allocated(self, before: Resources, after: Resources, *, exclusive: bool) -> Json:
-        if "graph" not in self.data:
+        # Fluxion builds its own graph for an inventory in shorthand, and kills a job whose vertices are not those.
+        if "graph" not in self.data or self.is_shorthand:
             return {}
         return self._with_graph(self._cut(before).allocated(after, exclusive))
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from ..._base import ranges, spans
 from ..._base.findings import Findings, Path
 from ..._base.hosts.runs import is_name, run_of
-from ..._base.limits import ID_LIMIT, LISTED
+from ..._base.limits import ID_LIMIT
 from ..._base.ranges import Ranges
 from ..._base.text import quote, shorten
 from ..._resources import children as child
@@ -31,7 +31,8 @@ def join(structure: Structure, resources: Resources) -> dict[int, str]:
     ranks = defaultdict(list)
     on_those_hosts = resources.ranks_on([run_of(name) for name in vertices])
     for start, stop, naming in spans.clip(resources.hosts, on_those_hosts):
-        for rank in range(start, min(stop, start + LISTED)):
+        # One host may be repeated for millions of ranks, of which no more than this can have a vertex.
+        for rank in range(start, min(stop, start + len(structure.targets))):
             ranks[placement.host_name(naming, rank)].append(rank)
     joined = {}
     for host, own in ranks.items():

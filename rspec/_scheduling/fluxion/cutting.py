@@ -70,8 +70,7 @@ class Cutter:
         for vertex in kept:
             if (vertex in taken) != self._metadata[vertex].get("exclusive", False):
                 changes[vertex]["exclusive"] = vertex in taken or None
-        graph = self._hierarchy.subgraph(kept, changes)
-        return completed(structure_of(graph), part, True, ()) if self._is_shorthand else graph
+        return self._hierarchy.subgraph(kept, changes)
 
     def renumbered(self, after: Resources, moves: Moves) -> Json:
         with collector_paused():
