@@ -142,6 +142,8 @@ def test_build_refuses_to_guess():
         rspec.build("oak[1-2]", "0", ranks="0-2")
     with pytest.raises(rspec.Error, match="neither cores nor GPUs"):
         rspec.build("oak1")
+    with pytest.raises(rspec.Error, match="must rise"):
+        rspec.build(["b", "a"], "0", ranks=[5, 3])
 
 
 def test_the_empty_set_is_written_as_flux_writes_it():
@@ -190,6 +192,15 @@ def test_threads_share_a_document_and_the_collector_is_left_on():
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(work, range(64))) == {(6, 1089)}
     assert gc.isenabled()
+
+
+def test_the_collector_is_on_while_the_callers_code_runs():
+    def records():
+        for job in range(200):
+            assert gc.isenabled()
+            yield {"id": job, "R": rspec.build("oak1", [job])}
+
+    assert rspec.recover(records()).allocated.ncores == 200
 
 
 def test_pickles_of_the_first_release_open():

@@ -92,6 +92,8 @@ class TestView:
             graph.remove_node("1")
         with pytest.raises(TypeError, match="read-only"):
             graph.nodes["1"]["properties"]["x"] = ""
+        with pytest.raises(TypeError, match="read-only"):
+            graph.graph["x"] = 1
         for made in (graph.copy(), copy.deepcopy(graph), pickle.loads(pickle.dumps(graph))):
             made.nodes["1"]["properties"]["x"] = ""
         assert "x" not in INVENTORY.graph.nodes["1"]["properties"]
@@ -163,6 +165,29 @@ def test_bystanders_stay_while_their_parent_does():
 def test_release_keeps_rankless_vertices_until_the_end():
     assert len(names(RACKED.release("1-3"), "ssd")) == 2
     assert len(RACKED.release("0-3").graph) == 0
+
+
+def test_a_rankless_vertex_below_a_released_node_does_not_bring_it_back():
+    graph = RACKED.graph.copy()
+    graph.add_node("meter", type="power", paths={"power": "/pdu1/oak3/power0"})
+    graph.add_edge(by_path(RACKED)["/cluster0/rack1/oak3"][0], "meter", key="power")
+    R = RACKED.with_graph(graph)
+    assert (names(R.release("1-3"), "node"), "meter" in R.release("3").graph) == (["oak0"], False)
+    assert "meter" in R.release("0").graph
+
+
+def test_new_vertices_get_unique_ids_that_no_other_has():
+    R = rspec.build("oak1", "0").generate_graph()
+    graph = R.graph.copy()
+    graph.add_node("ssd", type="ssd", id=0, rank=0)
+    graph.add_edge("1", "ssd")
+    other = rspec.build("oak2", "0-3", ranks="1")
+    assert rules(R.with_graph(graph) | other) == rules(R.with_graph(graph) | other.generate_graph()) == []
+
+
+@given(parts(INVENTORY))
+def test_the_parts_of_an_inventory_add_up_to_it(part):
+    assert (INVENTORY - part) | (INVENTORY & part) == INVENTORY
 
 
 def test_only_an_exclusive_job_takes_what_is_below_its_nodes():

@@ -103,6 +103,7 @@ def test_what_flux_would_refuse_is_split():
 def test_cost_follows_the_text():
     hosts = Hostlist("x[0-999999999]c0")
     assert (hosts[-1], hosts.index("x500000000c0")) == ("x999999999c0", 500_000_000)
+    assert str(Hostlist("n[1-999999]0")) == "n[1-999999]0"
     assert list(rspec.build(hosts, "0").select(hosts="x7c0").ranks) == [7]
 
 

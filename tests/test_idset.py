@@ -16,7 +16,7 @@ RELATIONS = [operator.le, operator.lt, operator.ge, operator.gt, operator.eq]
 @given(idsets(), idsets())
 def test_algebra_agrees_with_plain_sets(left, right):
     for operation in OPERATORS:
-        assert operation(left, right) == IdSet(operation(set(left), set(right)))
+        assert operation(left, right) == operation(set(left), right) == IdSet(operation(set(left), set(right)))
     for relation in RELATIONS:
         assert relation(left, right) == relation(set(left), set(right))
     assert left.isdisjoint(right) == set(left).isdisjoint(right)

@@ -94,6 +94,13 @@ def test_cost_follows_the_text():
     assert left.ncores == (10**9 - 5) * 10**9 - 1
 
 
+@given(st.lists(idsets(min_size=1), min_size=70, max_size=70), idsets())
+def test_a_part_of_very_many_properties(sets, ranks):
+    R = rspec.build("oak[0-63]", "0", properties={f"p{index}": held for index, held in enumerate(sets)})
+    wanted = [(name, held & ranks) for name, held in R.properties.items() if held & ranks]
+    assert list(R.select(ranks=ranks).properties.items()) == wanted
+
+
 class TestConstraints:
     R = rspec.build("oak[0-3]", "0", properties={"ssd": "0-1", "big": "1-2"})
 

@@ -153,6 +153,7 @@ def test_jobs_that_disagree_on_a_host_without_an_inventory():
         ({"a": {"parent": "b"}}, '"a".*parent'),
         ({"a": {"hosts": "oak[", "x": 1}}, '"a".*not a hostlist'),
         ({"a": {"requires": "a"}}, "array"),
+        ({"a": {"require": ["a"]}}, 'slip for "requires"'),
         ({"a": {"hosts": "all", "requires": []}}, "both"),
     ],
 )
@@ -169,6 +170,20 @@ class TestCommand:
         state = json.loads(cli("recover", "--format", "json", stdin="\r\n".join(lines), status=1).out)
         assert (state["queues"], state["unplaced"]) == ([{"name": None, "jobs": [0, 3]}], [1, 2])
         assert "<stdin>:2" in state["problems"][0]["message"]
+
+    @pytest.mark.parametrize("indent", [None, 2])
+    def test_a_broken_record_of_an_array_costs_one_job(self, cli, indent):
+        text = json.dumps([record(job, job) for job in range(3)], indent=indent).replace('"id": 1,', '"id": 1 ')
+        state = json.loads(cli("recover", "--format", "json", stdin=text, status=1).out)
+        assert (state["queues"][0]["jobs"], state["unplaced"]) == ([0, 2], [1])
+        assert state["problems"][0]["message"].startswith(f"<stdin>:{23 if indent else 1}: ")
+
+    def test_an_array_that_was_cut_between_records_is_noticed(self, cli):
+        assert "cut short" in cli("recover", stdin=json.dumps([record(1)])[:-1], status=1).out
+
+    def test_files_joined_with_their_byte_order_marks(self, cli):
+        joined = b"".join(json.dumps(record(job, job)).encode("utf-8-sig") for job in range(3))
+        assert "3 of 3 jobs" in cli("recover", stdin=joined).out
 
     def test_every_broken_line_is_named(self, cli):
         good = json.dumps(record(9))

@@ -30,7 +30,7 @@ def test_remap_renumbers_the_cores_of_the_topology():
 
 
 def test_a_union_describes_ranks_that_had_no_topology():
-    both = JOB | rspec.build("elm1", "0-1", "0", ranks="9")
+    both = JOB | rspec.build("elm1", "0", ranks="9") | rspec.build("elm1", "1", "0", ranks="9")
     assert both.scheduling["children"][1] == {"ranks": "9", "topo": {"cores": "0-1", "gpus": "0"}}
 
 

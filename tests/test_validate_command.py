@@ -123,6 +123,14 @@ def test_bad_input_touches_no_output_file(cli, folder):
     assert err.startswith("bad.json:8:14: error idset-invalid")
 
 
+def test_output_to_an_open_file_adds_to_it(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("keep\n")
+    with log.open("a") as file:
+        subprocess.run([*RSPEC, "encode", "-o", "/dev/stdout"], stdout=file, cwd=ROOT, check=True)
+    assert log.read_text().startswith('keep\n{"version"')
+
+
 def test_a_closed_pipe_is_met_in_silence():
     read_end, write_end = os.pipe()
     os.close(read_end)

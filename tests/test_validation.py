@@ -128,6 +128,24 @@ def test_a_slip_for_a_required_key_is_one_finding():
     assert finding.message == '"R_lite" is missing; is "r_lite" a slip for it?'
 
 
+def test_a_graph_does_not_stand_in_for_a_misspelt_execution():
+    assert rules(rspec.dumps(recorded("simple-with-graph-job")).replace("execution", "Execution")) == ["key-missing"]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "rule"),
+    [
+        ('"core":', '"cores":', "key-misspelt"),
+        ('"queue"', '"qeue"', "key-misspelt"),
+        ("shorthand", "shorthnd", "writer-misspelt"),
+    ],
+)
+def test_slips(right, wrong, rule):
+    R = recorded("fluxion-rv1-job3")
+    R = R.replace(scheduling={**R.scheduling, "writer": "fluxion:jgf_shorthand"})
+    assert rules(rspec.dumps(R).replace(right, wrong)) == [rule]
+
+
 def test_past_100_findings_of_a_rule_the_rest_are_counted():
     nodes = [{"id": str(i), "metadata": {"type": 1}} for i in range(350)]
     nodes.append({"id": "350", "metadata": {}})

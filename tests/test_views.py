@@ -78,6 +78,11 @@ class TestCompare:
         ]:
             assert bool(differences(one, other, ("A", "B"))) == (one != other)
 
+    def test_the_order_of_vertices_does_not_count(self):
+        R = rspec.load(INVENTORY)
+        backwards = {key: R.scheduling["graph"][key][::-1] for key in ("nodes", "edges")}
+        assert differences(R, R.replace(scheduling={"graph": backwards}), ("A", "B")) == []
+
     def test_exit_status(self, cli):
         assert cli("compare", INVENTORY, "-", stdin=rspec.dumps(rspec.load(INVENTORY).normalize())).out == ""
         assert "a graph of 67 vertices" in cli("compare", INVENTORY, DATA / "flux" / "inventory.json", status=1).out

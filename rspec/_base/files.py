@@ -14,6 +14,7 @@ FilePath = Union[str, "os.PathLike[str]"]
 PathOrFile = Union[FilePath, IO[Any]]
 
 _CHUNK = 2**24
+_OPEN_FILES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
 def read(source: PathOrFile) -> str | bytes:
@@ -34,9 +35,9 @@ def read(source: PathOrFile) -> str | bytes:
 def write_atomically(path: FilePath, content: bytes) -> None:
     """Replace a file in one step, so that a failure or a kill leaves the old one whole."""
     old = os.stat(path) if os.path.exists(path) else None
-    if old and not stat.S_ISREG(old.st_mode):
-        # A device or a pipe, such as /dev/stdout, must be written to and not replaced.
-        with open(path, "wb") as file:
+    if old and (not stat.S_ISREG(old.st_mode) or os.path.abspath(path).startswith(_OPEN_FILES)):
+        # A device, a pipe or a file that the shell has opened must be written to, and not replaced.
+        with open(path, "ab") as file:
             file.write(content)
         return
     target = os.path.realpath(path)

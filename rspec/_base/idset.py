@@ -54,6 +54,11 @@ class IdSet:
         other = IdSet(other)
         return (self - other) | (other - self)
 
+    def __rsub__(self, other: IdSetLike) -> IdSet:
+        return IdSet(other) - self
+
+    __ror__, __rand__, __rxor__ = __or__, __and__, __xor__
+
     def __le__(self, other: IdSetLike) -> bool:
         return self.issubset(other)
 

@@ -128,13 +128,15 @@ def collector_paused() -> Iterator[None]:
 
     That walk finds nothing, and takes as long as the building does.
     """
-    was_enabled = gc.isenabled()
+    # Only a thread that finds it on turns it off, so the last word of any number of threads is "on".
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()
 
 
 def _repeated(pairs: list[tuple[str, Any]], marks: list[object]) -> RepeatedKeys:

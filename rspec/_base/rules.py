@@ -191,7 +191,7 @@ _SCHEDULING = {
         "flux-sched 0.54",
     ),
     "writer-misspelt": _warning(
-        "The writer is close to fluxion or TreePool. Any other writer's data goes unread and unchecked.",
+        "The writer is close to a known one, so the data is not read as its author meant.",
         "Correct the spelling.",
         "RFC 40, 49",
     ),
@@ -204,6 +204,11 @@ _SCHEDULING = {
     "vertex-id": _warning(
         "A vertex's id is no number and it has no uniq_id, so Fluxion refuses the graph.",
         "Add uniq_id to its metadata.",
+        "flux-sched 0.54",
+    ),
+    "uniq-id-duplicate": _warning(
+        "Two vertices have one uniq_id, which defaults to the vertex id. Fluxion would write both under that id.",
+        "Give one of them another uniq_id.",
         "flux-sched 0.54",
     ),
     "vertex-paths": _warning(

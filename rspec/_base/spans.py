@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from .limits import ID_LIMIT
@@ -33,7 +33,7 @@ def clip(spans: Spans[T], ranks: Ranges) -> list[tuple[int, int, T]]:
     return found
 
 
-def overlay(left: Spans[T], right: Spans[U]) -> Iterator[tuple[int, int, T | None, U | None]]:
+def overlay(left: Spans[T], right: Iterable[tuple[int, int, U]]) -> Iterator[tuple[int, int, T | None, U | None]]:
     """Cut two maps at each other's edges. Where one has no value, it gives None."""
     end = (ID_LIMIT, ID_LIMIT, None)
     others = iter(right)
@@ -91,17 +91,3 @@ def grouped(spans: Iterable[tuple[int, int, Key]]) -> dict[Key, list[tuple[int, 
     for start, stop, value in spans:
         groups.setdefault(value, []).append((start, stop))
     return groups
-
-
-def labelled(sets: Mapping[str, Ranges]) -> list[tuple[int, int, tuple[str, ...]]]:
-    """Turn named sets of ranks, which may overlap, into the sorted names that each rank has."""
-    edges = sorted((edge, name) for name, ranks in sets.items() for pair in ranks for edge in pair)
-    found = []
-    active: set[str] = set()
-    start = 0
-    for edge, name in edges:
-        if active and edge > start:
-            found.append((start, edge, tuple(sorted(active))))
-        active ^= {name}
-        start = edge
-    return found

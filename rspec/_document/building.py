@@ -34,6 +34,8 @@ def build(
 
     Ranks count from 0 unless given, and the nth lowest gets the nth host. `properties` maps names to ranks.
     """
+    if isinstance(ranks, (list, tuple)) and list(ranks) != sorted(ranks):
+        raise Error("ranks must rise, since the nth lowest gets the nth host; sort the hosts by rank")
     named = runs_of(hosts)
     total = runs.size(named)
     numbered = ranges_of(range(total) if ranks is None else ranks)

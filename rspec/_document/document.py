@@ -10,6 +10,7 @@ from .._base import ranges, spans, values
 from .._base.hosts.hostlist import Hostlist, HostlistLike, hostlist_of, runs_of
 from .._base.idset import IdSet, IdSetLike, idset_of, ranges_of
 from .._base.jsontext import collector_paused
+from .._base.labels import labelled
 from .._resources import placement
 from .._resources.resources import Resources
 from . import editing, operations
@@ -88,7 +89,7 @@ class Document:
     def nodes(self) -> Iterator[Node]:
         """Yield each rank, lowest first."""
         resources = self._resources
-        for start, stop, children, labels in spans.overlay(resources.children, spans.labelled(resources.properties)):
+        for start, stop, children, labels in spans.overlay(resources.children, labelled(resources.properties)):
             held = {kind: idset_of(ids.ranges) for kind, ids in children or ()}
             properties = frozenset(labels or ())
             for rank in range(start, stop):

@@ -16,6 +16,7 @@ PLACES = (OWN, FLUXIONS, UNDER_SCHEDULING)
 
 _ATTRIBUTE_KEYS = frozenset({"system"})
 _SYSTEM_KEYS = frozenset({"queue", "scheduler"})
+_SCHEDULER_KEYS = frozenset({"queue"})
 _HOMES = {
     "queue": "at attributes.system.queue",
     "scheduler": "at attributes.system.scheduler",
@@ -83,6 +84,8 @@ def _check_objects(attributes: Any, findings: Findings) -> None:
         check_unknown_keys(system, _SYSTEM_KEYS, OWN[:2], findings, homes=_HOMES)
     if type(system.get("scheduler", {})) is not dict:
         malformed("R/scheduler", system["scheduler"], FLUXIONS[:3], findings)
+    elif "scheduler" in system and "queue" not in system:
+        check_unknown_keys(system["scheduler"], _SCHEDULER_KEYS, FLUXIONS[:3], findings)
 
 
 def _value_at(value: Any, place: tuple[str, ...]) -> Any:

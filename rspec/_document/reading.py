@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from .._base.findings import Findings
 from .._base.jsontext import Decoder, collector_paused, to_text
 from .._base.keys import check_unknown_keys, malformed
-from .._base.text import quote
+from .._base.text import near_miss, quote
 from .._base.values import Json
 from .._resources.reading import read_execution
 from .._resources.resources import Resources
@@ -85,8 +85,7 @@ def read_document(data: Any, findings: Findings) -> Parts | None:
     if type(data.get("version")) is not int or data["version"] != 1 or not has_content:
         malformed("R/document", data, (), findings)
     if not _KEYS.issuperset(data):
-        required = ["version"] if has_content else ["version", "execution"]
-        check_unknown_keys(data, _KEYS, (), findings, required=required, homes=_HOMES)
+        check_unknown_keys(data, _KEYS, (), findings, required=("version", "execution"), homes=_HOMES)
     resources = read_execution(data["execution"], findings) if "execution" in data else None
     scheduling = None
     if "scheduling" in data:
@@ -95,7 +94,7 @@ def read_document(data: Any, findings: Findings) -> Parts | None:
         errors = findings.errors
         scheduling = read_scheduling(data["scheduling"], resources, ("scheduling",), findings)
         if "execution" not in data and scheduling and findings.errors == errors:
-            resources = _implied_resources(scheduling, findings)
+            resources = _implied_resources(data, scheduling, findings)
     if "attributes" in data or scheduling:
         check_attributes(data, findings)
     return Parts(data, resources, scheduling) if resources and (scheduling or "scheduling" not in data) else None
@@ -111,7 +110,11 @@ def read_bare_scheduling(data: Json, findings: Findings) -> None:
         read_scheduling(data, None, (), findings)
 
 
-def _implied_resources(scheduling: Scheduling, findings: Findings) -> Resources | None:
+def _implied_resources(data: Json, scheduling: Scheduling, findings: Findings) -> Resources | None:
+    # A job's graph may be the whole cluster's, so it must not stand in for an execution that was meant.
+    if slip := next((key for key in data if key == "R_lite" or near_miss(key, ["execution"])), None):
+        findings.add("key-missing", (), f'"execution" is missing, though there is {quote(slip)}')
+        return None
     resources = scheduling.implied_resources()
     if resources:
         message = 'there is no "execution", as in 2020; Flux needs it, and `rspec fmt` writes it from the graph'

@@ -14,8 +14,9 @@ from .._base.text import printable, shorten
 from .jobid import parse_job_id
 from .records import BrokenRecord
 
-_ID = re.compile(r'\s*\{\s*"id"\s*:\s*([0-9]{1,20})\s*,')
-_LINE_THAT_OPENS = re.compile(r"\n(?=\{)")
+_ID = re.compile(r'\s*\{\s*"id"\s*:\s*([0-9]{1,20})[\s,]')
+# An array's punctuation is passed over like blanks, so that its records are read one by one too.
+_BETWEEN_RECORDS = re.compile(r"[ \t\r\n,\[\]\ufeff]*")
 
 
 def records_in(data: str | bytes, path: str) -> Iterator[Any]:
@@ -24,38 +25,41 @@ def records_in(data: str | bytes, path: str) -> Iterator[Any]:
     text, is_whole = to_text(data, findings)
     if not is_whole:
         raise Error(f"{printable(path)}:{findings.report(text).findings[-1]}")
-    # Files that were joined may each have had a byte order mark.
-    text = text.replace("\n\ufeff", "\n")
     broken_at = yield from _records_until_broken(text, path, 1)
     if broken_at is None:
+        if re.match(r"\s*\[", text) and not text.rstrip().endswith("]"):
+            yield BrokenRecord(None, f"{shorten(path, 100)}: the array has no end; was it cut short?")
         return
+    # The next record starts a line as this one does, or follows a byte order mark or another in an array.
+    before = text[text.rfind("\n", 0, broken_at) + 1 : broken_at]
+    indent = before if before.isspace() else ""
+    opening = re.compile(rf'(?:(?<=\n){indent}|(?<=\ufeff))(?=\{{)|(?<=\}}),[ \t]*(?=\{{"id":\s*[0-9])')
     line = 1 + text.count("\n", 0, broken_at)
-    for index, piece in enumerate(_LINE_THAT_OPENS.split(text[broken_at:])):
-        if index:
-            yield from _records_until_broken(piece, path, line + index)
-        line += piece.count("\n")
+    starts = [match.end() for match in opening.finditer(text, broken_at + 1)]
+    for previous, start, end in zip([broken_at, *starts], starts, [*starts[1:], len(text)]):
+        line += text.count("\n", previous, start)
+        yield from _records_until_broken(text[start:end], path, line)
 
 
 def _records_until_broken(text: str, path: str, first_line: int) -> Generator[Any, None, int | None]:
     """Yield records up to and with one that is no JSON, and return where that one starts."""
     decoder = Decoder(text)
-    start = decoder.skip_blanks(0)
-    while start < len(text):
+    end: int | None = 0
+    while end is not None and (between := _BETWEEN_RECORDS.match(text, end)) and (start := between.end()) < len(text):
         findings = Findings()
         value, end = decoder.marked_value(start, findings)
         if end is None:
-            line = first_line + text.count("\n", 0, start)
+            fault = findings.faults[0]
+            # A line that is cut short is at fault, not the next one, where the decoder noticed.
+            line = first_line + text.count("\n", 0, max(start, fault.offset - 1))
             salvaged = _ID.match(text, start)
-            job = parse_job_id(salvaged[1]) if salvaged else _id_in_name(path) if line == 1 else None
-            yield BrokenRecord(job, f"{shorten(path, 100)}:{line}: {findings.faults[0].message}")
+            job = (
+                parse_job_id(salvaged[1]) if salvaged else _id_in_name(path) if start == 0 and first_line == 1 else None
+            )
+            yield BrokenRecord(job, f"{shorten(path, 100)}:{line}: {fault.message}")
             return start
-        if isinstance(value, list):
-            yield from value
-        elif isinstance(value, dict) and "R" not in value and ("execution" in value or "scheduling" in value):
-            yield _plain_document(value, path)
-        else:
-            yield value
-        start = decoder.skip_blanks(end)
+        is_plain = isinstance(value, dict) and "R" not in value and ("execution" in value or "scheduling" in value)
+        yield _plain_document(value, path) if is_plain else value
     return None
 
 

@@ -9,10 +9,11 @@ from .._base import ranges
 from .._base.errors import Error
 from .._base.hosts.hostlist import runs_of
 from .._base.hosts.matching import HostSet
-from .._base.text import describe, quote
+from .._base.text import describe, near_miss, quote
 from .._resources.constraint import matching_ranks
 from .._resources.resources import Resources
 
+_KEYS = ("hosts", "requires", "parent")
 _Covers = Callable[[Resources], bool]
 
 
@@ -28,6 +29,10 @@ class Queues:
             try:
                 if not isinstance(table, Mapping):
                     raise Error(f"it must be a table, not {describe(table)}")
+                for key in table:
+                    # Without its hosts or requires, a queue would cover everything.
+                    if key not in _KEYS and (meant := near_miss(str(key), _KEYS)):
+                        raise Error(f'{quote(str(key))} is unknown; is it a slip for "{meant}"?')
                 self.real[name] = _real_queue(name, table, tables)
                 if self.real[name] == name:
                     self._covers[name] = _coverage(table, inventory)

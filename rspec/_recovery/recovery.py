@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from .._base import ranges, spans
@@ -22,6 +23,7 @@ from .results import Job, Problem, State
 
 _DEFAULT_PRIORITY = 16
 _RIVALS_NAMED = 3
+_BATCH = 64
 
 
 def recover(
@@ -31,10 +33,13 @@ def recover(
 ) -> State:
     """Put each job in its queue. See Recovery for the arguments."""
     recovery = Recovery(inventory, config)
-    with collector_paused():
-        for record in jobs:
-            recovery.add(record)
-        return recovery.state()
+    records = iter(jobs)
+    # In batches, so that the caller's own code never runs while the collector is paused.
+    while batch := list(islice(records, _BATCH)):
+        with collector_paused():
+            for record in batch:
+                recovery.add(record)
+    return recovery.state()
 
 
 class Recovery:
@@ -124,7 +129,7 @@ class Recovery:
         covering = self._queues.covering(resources)
         if len(covering) == 1:
             return covering[0], "config", True
-        hosts = shorten(resources.hostlist())
+        hosts = shorten(resources.hostlist()) or "its empty R"
         if covering:
             self._report(
                 record, "queue-ambiguous", f"nothing names its queue, and {_names(covering)} each cover {hosts}"

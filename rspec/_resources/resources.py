@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from .._base import ranges, spans
 from .._base.errors import Error
@@ -16,6 +16,11 @@ from . import placement
 from .children import Children
 from .placement import Placement
 
+if TYPE_CHECKING:
+    from .._base.labels import LabelIndex
+
+_PROPERTIES_WORTH_A_SEARCH = 32
+
 T = TypeVar("T")
 # For each span of ranks, what to add to them.
 Moves = Spans[int]
@@ -27,7 +32,7 @@ class Resources:
     `extras` holds the unknown keys of R_lite's entries as JSON text, so that they follow their ranks.
     """
 
-    __slots__ = ("children", "extras", "hosts", "properties", "ranks")
+    __slots__ = ("_index", "children", "extras", "hosts", "properties", "ranks")
 
     def __init__(
         self,
@@ -42,6 +47,7 @@ class Resources:
         self.hosts = hosts
         self.properties = properties or {}
         self.extras = extras
+        self._index: LabelIndex | None = None
 
     def count(self, kind: str) -> int:
         return sum(
@@ -147,9 +153,21 @@ class Resources:
         """A part of these resources, with what belongs to its ranks."""
         ranks = spans.covered(children)
         properties = {
-            name: kept for name, held in self.properties.items() if (kept := ranges.intersection(held, ranks))
+            name: kept
+            for name in self._properties_near(ranks)
+            if (kept := ranges.intersection(self.properties[name], ranks))
         }
         return Resources(ranks, children, spans.clip(self.hosts, ranks), properties, spans.clip(self.extras, ranks))
+
+    def _properties_near(self, ranks: Ranges) -> Iterable[str]:
+        """Where each node has properties of its own, an index keeps a small part cheap."""
+        if len(ranks) * _PROPERTIES_WORTH_A_SEARCH >= len(self.properties):
+            return self.properties
+        if self._index is None:
+            from .._base.labels import LabelIndex
+
+            self._index = LabelIndex(self.properties)
+        return self._index.meeting(ranks)
 
 
 def move_ranks(ranks: Ranges, moves: Moves) -> Ranges:

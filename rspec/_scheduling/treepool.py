@@ -100,10 +100,8 @@ class TreePool(Scheduling):
 
         if isinstance(other, TreePool):
             entries += other._entries(others, undescribed())
-        for children, ranks in spans.grouped(spans.clip(after.children, undescribed())).items():
-            flat = {_KEYS[kind]: ids for kind, ids in children if kind in _KEYS}
-            entries.append((tuple(ranks), {"ranks": "", "topo": flat}))
-        return self._with_entries(entries)
+        entries.append((undescribed(), {"ranks": "", "topo": {}}))
+        return self._with_entries(pair for ranks, entry in entries for pair in _covering(ranks, entry, after))
 
     def renumbered(self, before: Resources, after: Resources, moves: Moves) -> Json:
         entries = []
@@ -114,6 +112,18 @@ class TreePool(Scheduling):
                 entry = {**entry, "topo": _with_cores_from_zero(entry["topo"], cores.ranges)}
             entries.append((moved, entry))
         return self._with_entries(entries)
+
+
+def _covering(ranks: Ranges, entry: Json, resources: Resources) -> Iterator[tuple[Ranges, Json]]:
+    """An entry, with what its ranks hold added if its topology is flat. In any other, the place is unknown."""
+    if any(_levels(entry["topo"])):
+        yield ranks, entry
+        return
+    for children, pairs in spans.grouped(spans.clip(resources.children, ranks)).items():
+        topo = dict(entry["topo"])
+        for key, ids in ((_KEYS[kind], ids) for kind, ids in children if kind in _KEYS):
+            topo[key] = ranges.to_text(ranges.union(ranges.parse(topo.get(key, "")), ids.ranges))
+        yield tuple(pairs), {**entry, "topo": topo}
 
 
 def _pairs(indexes: Spans[int], resources: Resources) -> dict[tuple[int, Children], list[tuple[int, int]]]:

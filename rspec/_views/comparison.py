@@ -24,13 +24,14 @@ from .layout import clipped_list, date, folded
 
 _MOST_LINES = 12
 _ABSENT: Any = object()
+_GRAPH = ("scheduling", "graph")
 _COMPARED_APART = {("execution", key) for key in ("R_lite", "nodelist", "properties", "starttime", "expiration")}
 # A vertex's path, and which of the vertices with that path it is.
 _Key = tuple[str, int]
 
 
 def differences(left: Document, right: Document, names: tuple[str, str]) -> list[str]:
-    """A line for each difference, and none exactly when the documents are equal."""
+    """A line for each difference of meaning. Spelling, order and the place of the queue are none."""
     one, other = normalized(parts_of(left)), normalized(parts_of(right))
     comparison = _Comparison((printable(names[0]), printable(names[1])))
     lines = [
@@ -42,17 +43,14 @@ def differences(left: Document, right: Document, names: tuple[str, str]) -> list
     ]
     rest = [with_queue(parts.data, None) for parts in (one, other)]
     graphs = [_graph(data) for data in rest]
-    skipped: set[Path] = {*_COMPARED_APART, *[("scheduling", "graph")] * any(graphs)}
-    if graphs[0] != graphs[1]:
-        lines += _first(comparison.graphs(*graphs)) or [
-            "graph: the same vertices and edges, in another order or spelling"
-        ]
+    skipped: set[Path] = {*_COMPARED_APART}
+    if any(graphs):
+        lines += _first(comparison.graphs(*graphs)) if graphs[0] != graphs[1] else []
+        skipped |= {(*_GRAPH, "nodes"), (*_GRAPH, "edges"), (*_GRAPH, "directed")} if all(graphs) else {_GRAPH}
         rest = [{"scheduling": {}, **data} for data in rest]
     lines += _first(comparison.values(rest[0], rest[1], (), skipped))
     if list(one.resources.extras) != list(other.resources.extras):
         lines.append("R_lite: its entries differ in keys that rspec does not know")
-    if not lines and left != right:
-        lines.append("queue: the same name, in different places")
     return lines
 
 
@@ -117,7 +115,7 @@ class _Comparison:
         if isinstance(one, dict) and isinstance(other, dict):
             for key in {**one, **other}:
                 yield from self.values(one.get(key, _ABSENT), other.get(key, _ABSENT), (*path, key), skipped)
-        elif one != other:
+        elif one != other or isinstance(one, bool) != isinstance(other, bool):
             yield self._both(shorten(pointer(path)), _value(one), _value(other))
 
     def graphs(self, one: Json | None, other: Json | None) -> Iterator[str]:
@@ -164,10 +162,15 @@ def _by_path(graph: Json) -> dict[_Key, Json]:
 
 def _changed_keys(one: Json, other: Json) -> list[str]:
     left, right = (
-        {"properties": {}, **with_defaults(vertex["id"], vertex["metadata"]), "uniq_id": 0, "vertex id": vertex["id"]}
+        {
+            **{f"vertex {key}": value for key, value in vertex.items() if key != "metadata"},
+            "properties": {},
+            **with_defaults(vertex["id"], vertex["metadata"]),
+        }
         for vertex in (one, other)
     )
-    return [key for key in {**left, **right} if left.get(key, _ABSENT) != right.get(key, _ABSENT)]
+    follows = "uniq_id" if one["id"] != other["id"] else None
+    return [key for key in {**left, **right} if key != follows and left.get(key, _ABSENT) != right.get(key, _ABSENT)]
 
 
 def _edges(graph: Json, vertices: dict[_Key, Json], common: set[_Key]) -> set[tuple[_Key, _Key, str]]:

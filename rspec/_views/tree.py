@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 from .._base import ranges, spans
+from .._base.labels import labelled
 from .._base.text import counted, listed, printable, shorten
 from .._base.values import Json
 from .._document.document import Document, parts_of
@@ -47,7 +48,7 @@ def tree_lines(branches: list[Branch], indent: str | None = None) -> Iterator[st
 
 
 def _kinds_of_node(resources: Resources) -> Iterator[Branch]:
-    both = spans.overlay(resources.children, spans.labelled(resources.properties))
+    both = spans.overlay(resources.children, labelled(resources.properties))
     alike = spans.grouped((start, stop, (children or (), labels or ())) for start, stop, children, labels in both)
     for (children, labels), pairs in alike.items():
         ranks = ranges.merge(pairs)

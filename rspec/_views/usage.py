@@ -6,6 +6,7 @@ from collections import defaultdict
 from itertools import cycle
 
 from .._base import ranges, spans
+from .._base.labels import labelled
 from .._base.ranges import Ranges
 from .._base.text import counted, listed, shorten
 from .._document.document import Document, parts_of
@@ -50,7 +51,7 @@ def usage_of(inventory: Document, state: State) -> list[Branch]:
             [*shares, (rest, 0)],
         )
 
-    occupied = spans.labelled({label: spans.covered(children) for label, children in used.items()})
+    occupied = list(labelled({label: spans.covered(children) for label, children in used.items()}))
     branches = []
     for labels, pairs in spans.grouped(occupied).items():
         ranks, title = ranges.merge(pairs), listed([shorten(label, 30) for label in labels], 4)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .cutting import Cutter
     from .view import Graph
 
+_SHORTHAND = "fluxion:jgf_shorthand"
 _KEYS = frozenset({"graph", "writer", "attributes"})
 _HOMES = {"queue": "at attributes.system.queue", "nodes": 'in "graph"', "edges": 'in "graph"'}
 
@@ -28,7 +29,7 @@ _HOMES = {"queue": "at attributes.system.queue", "nodes": 'in "graph"', "edges":
 class Fluxion(Scheduling):
     def __init__(self, data: Json) -> None:
         super().__init__(data)
-        self.is_shorthand = data.get("writer") == "fluxion:jgf_shorthand"
+        self.is_shorthand = data.get("writer") == _SHORTHAND
         self._cutter: Cutter | None = None
         self._structure: Structure | None = None
 
@@ -37,6 +38,9 @@ class Fluxion(Scheduling):
         if self.data.get("writer") == "fluxion:jgf":
             message = 'Fluxion refuses an inventory whose writer is "fluxion:jgf"; leave the writer out'
             findings.add("writer-refused", (*path, "writer"), message)
+        elif not self.is_shorthand and near_miss(self.data.get("writer", ""), [_SHORTHAND]):
+            message = f'the writer {quote(self.data["writer"])} is unknown; is it a slip for "{_SHORTHAND}"?'
+            findings.add("writer-misspelt", (*path, "writer"), message)
         if "graph" not in self.data:
             slip = next((key for key in self.data if near_miss(key, ["graph"])), None)
             hint = f"is {quote(slip)} a slip for it?" if slip else "add one, name another writer, or remove scheduling"

@@ -7,9 +7,10 @@ from collections import defaultdict
 from ..._base import ranges, spans
 from ..._base.findings import Findings, Path
 from ..._base.hosts.runs import is_name, run_of
+from ..._base.labels import labelled
 from ..._base.limits import ID_LIMIT
 from ..._base.ranges import Ranges
-from ..._base.text import quote, shorten
+from ..._base.text import near_miss, quote, shorten
 from ..._resources import children as child
 from ..._resources import placement
 from ..._resources.children import Children
@@ -17,6 +18,8 @@ from ..._resources.resources import Resources
 from ..._resources.terms import is_property_name
 from .dialect import id_of, name_of
 from .structure import Structure
+
+_KINDS = ("core", "gpu")
 
 
 def join(structure: Structure, resources: Resources) -> dict[int, str]:
@@ -59,7 +62,7 @@ def stand_ins(structure: Structure, target: str | None) -> list[str]:
     containers = [
         vertex
         for kind, vertices in structure.below[target].items()
-        if kind not in ("core", "gpu")
+        if kind not in _KINDS
         for vertex in vertices
         # A pool, such as memory or an SSD, has a size and contains nothing.
         if vertex not in structure.parents and structure.metadata[vertex].get("size", 1) == 1
@@ -79,11 +82,13 @@ def check(structure: Structure, resources: Resources, is_shorthand: bool, path: 
     if absent and not (is_shorthand and stand_ins(structure, None)):
         message = f"the graph has no node vertex for {shorten(resources.hostlist(absent), 100)}"
         findings.add("graph-lacks-host", path, message)
-    labels = spans.labelled(resources.properties)
+    labels = list(labelled(resources.properties))
     unlabelled = defaultdict(list)
     for rank, target in joined.items():
         metadata = structure.metadata[target]
         missing = lacking(structure, target, spans.value_at(resources.children, rank) or ())
+        # A kind such as "cores" has a finding of its own.
+        missing = tuple((kind, ids) for kind, ids in missing if kind in _KINDS or not near_miss(kind, _KINDS))
         if missing and not (is_shorthand and stand_ins(structure, target)):
             message = f"the graph lacks {shorten(child.short_text(missing))} of {shorten(resources.host(rank))}"
             findings.add("graph-lacks-resource", (*path, "nodes", structure.position[target]), message)
@@ -124,14 +129,12 @@ def implied_resources(structure: Structure) -> Resources | None:
     if ranges.size(ranks) < len(targets) or not all(map(is_name, hosts)):
         return None
     children = []
-    labelled = defaultdict(list)
+    ranks_with = defaultdict(list)
     for rank, target in targets:
-        children.append(
-            (rank, rank + 1, child.children_of({kind: _ids(structure, target, kind) for kind in ("core", "gpu")}))
-        )
+        children.append((rank, rank + 1, child.children_of({kind: _ids(structure, target, kind) for kind in _KINDS})))
         for key, value in structure.metadata[target].get("properties", {}).items():
-            labelled[f"{key}={value}" if value else key].append(rank)
-    properties = {name: ranges.from_ids(held) for name, held in labelled.items() if is_property_name(name)}
+            ranks_with[f"{key}={value}" if value else key].append(rank)
+    properties = {name: ranges.from_ids(held) for name, held in ranks_with.items() if is_property_name(name)}
     return Resources(ranks, spans.joined(children), placement.place(ranks, list(map(run_of, hosts))), properties)
 
 

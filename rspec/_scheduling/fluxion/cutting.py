@@ -11,8 +11,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-import networkx
-
 from ..._base import ranges, spans
 from ..._base.jsontext import collector_paused
 from ..._base.values import Json
@@ -45,9 +43,7 @@ class Cutter:
             changes: _Changes = defaultdict(dict)
             kept = self._kept(after)
             if keep_rankless and after.ranks:
-                outside = self._structure.all_below(None)
-                rankless = (vertex for vertex in outside if self._metadata[vertex].get("rank", -1) < 0)
-                kept |= self._hierarchy.with_ancestors(rankless)
+                kept |= self._rankless(kept)
             for rank, target in self._targets(after):
                 self._set_rank(target, rank, changes)
             loosened = self._loosened(after)
@@ -122,7 +118,15 @@ class Cutter:
                 if lower not in others and lower not in bystanders:
                     bystanders.add(lower)
                     pending.append(lower)
-        return kept | self._hierarchy.with_ancestors(bystanders)
+        return kept | self._hierarchy.with_ancestors(bystanders, but=others)
+
+    def _rankless(self, kept: set[str]) -> set[str]:
+        """The vertices with no rank, but for those that hang from a node that leaves, in any subsystem."""
+        gone = self._hierarchy.with_descendants(target for target in self._structure.targets if target not in kept)
+        outside = (vertex for vertex in self._structure.all_below(None) if vertex not in gone)
+        return self._hierarchy.with_ancestors(
+            vertex for vertex in outside if self._metadata[vertex].get("rank", -1) < 0
+        )
 
     def _loosened(self, after: Resources) -> set[str]:
         """In shorthand, the exclusive vertices that lose part of what they stand for."""
@@ -157,8 +161,7 @@ class Cutter:
         """Give a vertex another name, in its own paths and in those below it."""
         if "name" in self._metadata[vertex]:
             changes[vertex]["name"] = name
-        has_children = self._hierarchy.graph.out_degree(vertex)
-        affected = [vertex, *(networkx.descendants(self._hierarchy.graph, vertex) if has_children else ())]
+        affected = self._hierarchy.with_descendants([vertex])
         for subsystem, old in self._metadata[vertex].get("paths", {}).items():
             depth = old.count("/")
             for lower in affected:

@@ -36,6 +36,11 @@ def _default_id(vertex: str, metadata: Json) -> int:
         number = number_of(name[len(name.rstrip(DIGITS)) :])
         if number >= 0:
             return number
+    return unique_id_of(vertex, metadata)
+
+
+def unique_id_of(vertex: str, metadata: Json) -> int:
+    """The number that Fluxion writes as this vertex's id in a job's R."""
     unique: int = metadata.get("uniq_id", number_of(vertex))
     return unique
 

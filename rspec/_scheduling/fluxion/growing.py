@@ -6,12 +6,13 @@ from collections.abc import Collection
 
 from ..._base import ranges, spans
 from ..._base.jsontext import collector_paused
+from ..._base.labels import labelled
 from ..._base.limits import check_listable
 from ..._base.values import Json
 from ..._resources.children import Children
 from ..._resources.resources import Resources
 from .agreement import has_property, join, lacking, stand_ins
-from .dialect import CONTAINMENT, changed, number_of, path_of
+from .dialect import CONTAINMENT, changed, path_of
 from .reading import structure_of
 from .structure import Structure
 
@@ -42,7 +43,7 @@ def completed(
     check_listable(len(structure.metadata) + added + sum(map(_size, gaps.values())), "vertices")
 
     growth = _Growth(structure, loosened)
-    labels = spans.labelled(resources.properties)
+    labels = list(labelled(resources.properties))
     with collector_paused():
         for rank, children in gaps.items():
             if children:
@@ -58,7 +59,7 @@ def completed(
 def relabelled(structure: Structure, before: Resources, after: Resources) -> Json:
     """The graph with the properties that its hosts gained, and without those that they lost."""
     vertices = list(structure.graph["nodes"])
-    old_labels, new_labels = spans.labelled(before.properties), spans.labelled(after.properties)
+    old_labels, new_labels = list(labelled(before.properties)), list(labelled(after.properties))
     for rank, target in join(structure, after).items():
         new = spans.value_at(new_labels, rank) or ()
         lost = set(spans.value_at(old_labels, rank) or ()).difference(new)
@@ -85,7 +86,7 @@ class _Growth:
         self.edges: list[Json] = list(structure.graph["edges"])
         self._structure = structure
         self._loosened = loosened or ()
-        self._next = max(map(number_of, structure.metadata), default=-1) + 1
+        self._next = structure.unused_number()
         # A job's graph marks what the job holds, and Fluxion kills a job whose cores are not marked.
         is_job = loosened is not None or any(metadata.get("exclusive") for metadata in structure.metadata.values())
         self._mark = {"exclusive": True} if is_job else {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Container, Iterable
 
 import networkx
 
@@ -31,16 +31,12 @@ class Hierarchy:
         self._edges_above.setdefault(lower, []).append(index)
         return upper, lower
 
-    def with_ancestors(self, vertices: Iterable[str]) -> set[str]:
-        # One walk for all of them, where networkx.ancestors would make one for each.
-        found = set(vertices)
-        pending = list(found)
-        while pending:
-            for upper in self.graph.predecessors(pending.pop()):
-                if upper not in found:
-                    found.add(upper)
-                    pending.append(upper)
-        return found
+    def with_ancestors(self, vertices: Iterable[str], but: Container[str] = ()) -> set[str]:
+        """The vertices and all above them, without passing through those in `but`."""
+        return _reachable(vertices, self.graph.predecessors, but)
+
+    def with_descendants(self, vertices: Iterable[str]) -> set[str]:
+        return _reachable(vertices, self.graph.successors, ())
 
     def contents(self, vertex: str) -> list[str]:
         """A vertex's children: those it contains, and those of other subsystems that nothing contains."""
@@ -48,7 +44,7 @@ class Hierarchy:
         return [lower for lower in self.graph.successors(vertex) if parent.get(lower, vertex) == vertex]
 
     def subgraph(self, vertices: set[str], changes: dict[str, Json]) -> Json:
-        """The JSON of vertices that include their ancestors, in the old order, with changes to metadata."""
+        """The JSON of some vertices and the edges between them, in the old order, with changes to metadata."""
         old, position = self._structure.graph, self._structure.position
         kept = (old["nodes"][index] for index in sorted(map(position.__getitem__, vertices)))
         edges = sorted(index for vertex in vertices for index in self._edges_above.get(vertex, ()))
@@ -57,5 +53,21 @@ class Hierarchy:
             "nodes": [
                 changed(vertex, changes[vertex["id"]]) if changes.get(vertex["id"]) else vertex for vertex in kept
             ],
-            "edges": [old["edges"][index] for index in edges],
+            "edges": [
+                edge
+                for edge in map(old["edges"].__getitem__, edges)
+                if edge["source"] in vertices and edge["target"] in vertices
+            ],
         }
+
+
+def _reachable(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]], but: Container[str]) -> set[str]:
+    """One walk from all the starts, where networkx.ancestors would make one from each."""
+    found = set(starts)
+    pending = list(found)
+    while pending:
+        for vertex in neighbours(pending.pop()):
+            if vertex not in found and vertex not in but:
+                found.add(vertex)
+                pending.append(vertex)
+    return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
@@ -9,7 +10,7 @@ import networkx
 
 from ..._base.jsontext import collector_paused
 from ..._base.values import Json
-from .dialect import CONTAINMENT, TARGET_TYPES, changed, id_of, number_of, path_of, relations
+from .dialect import CONTAINMENT, TARGET_TYPES, changed, id_of, number_of, path_of, relations, unique_id_of
 from .reading import structure_of
 from .structure import Structure
 
@@ -27,6 +28,11 @@ def _top_down(structure: Structure) -> Iterator[str]:
         (structure.parent[vertex], vertex) for vertex in structure.metadata if vertex in structure.parent
     )
     return iter(networkx.topological_sort(forest))
+
+
+def _in_order(sides: list[list[Json]], key: str) -> list[Json]:
+    """Interleave by vertex id, so that the parts of a graph that was in that order add up to it again."""
+    return list(heapq.merge(*sides, key=lambda item: number_of(item[key])))
 
 
 class _Identities:
@@ -63,7 +69,8 @@ class _Merger:
     def __init__(self, left: Structure, right: Structure) -> None:
         self._left, self._right = left, right
         self._vertices = {vertex["id"]: vertex for vertex in left.graph["nodes"]}
-        self._next = max(map(number_of, [*left.metadata, *right.metadata]), default=-1) + 1
+        self._next = max(left.unused_number(), right.unused_number())
+        self._taken = set(map(unique_id_of, left.metadata, left.metadata.values()))
         # What each vertex of the right graph is called in the result.
         self._new_id: dict[str, str] = {}
 
@@ -77,11 +84,15 @@ class _Merger:
             path = self._new_path(vertex)
             same = known.get(identities.of(vertex, path))
             self._new_id[vertex] = self._add(vertex, path) if same is None else self._absorb(vertex, same)
-        order = dict.fromkeys([*self._left.metadata, *map(self._new_id.__getitem__, self._right.metadata)])
+        added = [
+            self._new_id[vertex] for vertex in self._right.metadata if self._new_id[vertex] not in self._left.metadata
+        ]
         return {
             **self._left.graph,
-            "nodes": [self._vertices[vertex] for vertex in order],
-            "edges": [*self._left.graph["edges"], *self._new_edges()],
+            "nodes": _in_order(
+                [[self._vertices[vertex] for vertex in side] for side in (self._left.metadata, added)], "id"
+            ),
+            "edges": _in_order([self._left.graph["edges"], list(self._new_edges())], "target"),
         }
 
     def _new_path(self, vertex: str) -> str:
@@ -111,7 +122,7 @@ class _Merger:
         if path != path_of(metadata):
             changes["paths"] = {**metadata["paths"], CONTAINMENT: path}
         new_id = vertex
-        if vertex in self._left.metadata:
+        if vertex in self._left.metadata or unique_id_of(vertex, metadata) in self._taken:
             new_id = str(self._next)
             self._next += 1
             # The resource's id, and with it the name, may have come from the vertex id.

@@ -13,7 +13,7 @@ from ..._base.limits import ID_LIMIT
 from ..._base.text import near_miss, quote
 from ..._base.values import Json
 from .containment import NO_PATH, Containment
-from .dialect import CONTAINMENT, TARGET_TYPES, UPWARD, is_edge_metadata, relations
+from .dialect import CONTAINMENT, TARGET_TYPES, UPWARD, is_edge_metadata, relations, unique_id_of
 from .structure import Structure
 
 _TYPES: dict[str, Any] = {
@@ -56,6 +56,7 @@ def read_graph(graph: Any, path: Path, findings: Findings) -> Structure | None:
     if findings.errors > errors:
         return None
     containment.check_attached()
+    reader.check_unique_ids()
     return Structure(graph, reader.metadata, containment.parent, reader.targets)
 
 
@@ -130,6 +131,17 @@ class _Reader:
         if not name.isdigit() and "uniq_id" not in metadata:
             message = f'{quote(name)} is no number, so Fluxion needs a "uniq_id" in the metadata'
             self.findings.add("vertex-id", (*path, "id"), message)
+
+    def check_unique_ids(self) -> None:
+        if not any(map(dict.__contains__, self.metadata.values(), repeat("uniq_id"))):
+            return
+        owners: dict[int, str] = {}
+        for index, (name, metadata) in enumerate(self.metadata.items()):
+            number = unique_id_of(name, metadata)
+            if number >= 0 and owners.setdefault(number, name) != name:
+                place = ("metadata", "uniq_id") if "uniq_id" in metadata else ("id",)
+                message = f"vertices {quote(owners[number])} and {quote(name)} both have the unique id {number}"
+                self.findings.add("uniq-id-duplicate", (*self.path, "nodes", index, *place), message)
 
     def _doubt(self, name: str) -> None:
         self.paths[name] = NO_PATH

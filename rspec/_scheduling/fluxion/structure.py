@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from ..._base.values import Json
-from .dialect import TARGET_TYPES
+from .dialect import TARGET_TYPES, number_of
 
 
 class Structure:
@@ -45,6 +45,11 @@ class Structure:
                 homes.update(dict.fromkeys(climbed, homes[above]))
             homes[above].setdefault(kind, []).extend(map(itemgetter(1), siblings))
         return below
+
+    def unused_number(self) -> int:
+        """A number above every vertex id and unique id."""
+        unique = self.values_of("uniq_id", list(self.metadata)) - {None}
+        return max(chain(map(number_of, self.metadata), unique, [-1])) + 1
 
     def values_of(self, key: str, vertices: list[str]) -> set[Any]:
         """The values that some vertices have for a key of their metadata, with None for its absence."""

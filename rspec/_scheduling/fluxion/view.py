@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import networkx
 
-from ..._base import values
 from ..._base.copying import checked_copy
 from ..._base.errors import Error
 from ..._base.findings import Findings, Path
@@ -31,7 +30,7 @@ _PATH: Path = ("scheduling", "graph")
 
 def to_networkx(graph: Json) -> Graph:
     made: Any = networkx.MultiDiGraph()
-    made.graph.update(values.copy({key: value for key, value in graph.items() if key not in ("nodes", "edges")}))
+    made.graph = freeze({key: value for key, value in graph.items() if key not in ("nodes", "edges")})
     # add_node and add_edge would copy each read-only dict into a plain one, so the tables are filled directly.
     attributes, successors, predecessors = made._node, made._succ, made._pred
     for vertex in graph["nodes"]:
@@ -105,7 +104,7 @@ def _edges(graph: Any, old: dict[tuple[str, str], Json]) -> Iterator[Json]:
 def _fill_in(structure: Structure) -> None:
     """Give new vertices the unique id and the path that Fluxion needs, which follow from the graph."""
     metadata = structure.metadata
-    numbers = count(max((own.get("uniq_id", number_of(vertex)) for vertex, own in metadata.items()), default=-1) + 1)
+    numbers = count(structure.unused_number())
     for vertex, own in metadata.items():
         if number_of(vertex) < 0 and own.get("uniq_id", -1) < 0:
             own["uniq_id"] = next(numbers)
