@@ -15,7 +15,7 @@ from .._document.document import Document, document_of, parts_of
 from .._resources.inventory import located
 from .._resources.resources import Resources, unite_all
 from .._resources.terms import ranks_text
-from . import streams
+from . import docio, streams
 from .making import with_properties
 from .progress import working
 
@@ -27,10 +27,10 @@ def _verb(parser: ArgumentParser, operation: _Operation, example: str) -> None:
     """Set up a verb that turns the documents of its input into one."""
 
     def run(arguments: Namespace) -> None:
-        documents = streams.read_documents(arguments.files)
+        documents = docio.read_documents(arguments.files)
         with working("working"):
             result = operation(documents, arguments)
-        streams.write_document(result, arguments.output)
+        docio.write_document(result, arguments.output)
 
     streams.add_inputs(parser)
     streams.add_output(parser)
@@ -81,10 +81,10 @@ def rerank(parser: ArgumentParser) -> None:
 
 def set_property(parser: ArgumentParser) -> None:
     def run(arguments: Namespace) -> None:
-        documents = streams.read_documents(arguments.input)
+        documents = docio.read_documents(arguments.input)
         with working("working"):
             result = with_properties(_united(documents), arguments.properties)
-        streams.write_document(result, arguments.output)
+        docio.write_document(result, arguments.output)
 
     parser.add_argument("properties", nargs="+", metavar="NAME[:RANKS]", help="a property, for all ranks or some")
     streams.add_file_argument(parser, "-i", "--input", action="append", default=[], help="default: standard input")
@@ -114,7 +114,7 @@ def decode(parser: ArgumentParser) -> None:
 
 
 def _decode(arguments: Namespace) -> None:
-    documents = streams.read_documents(arguments.files)
+    documents = docio.read_documents(arguments.files)
     prints_facts = arguments.short or arguments.nodelist or arguments.ranks or arguments.count is not None
     with working("working"):
         document = _united([document.without_graph() for document in documents] if prints_facts else documents)
@@ -125,7 +125,7 @@ def _decode(arguments: Namespace) -> None:
             names = [name for name in (arguments.properties or "").split(",") if name]
             document = document.select(ranks=ranks, constraint={"properties": names})
     if not prints_facts:
-        streams.write_document(document, arguments.output)
+        docio.write_document(document, arguments.output)
         return
     facts = [
         parts_of(document).resources.short_text() if arguments.short else None,
@@ -154,7 +154,7 @@ example:
 
 
 def _verify(arguments: Namespace) -> None:
-    documents = streams.read_documents(arguments.files)
+    documents = docio.read_documents(arguments.files)
     if len(documents) != 2:
         raise Error(f"verify needs two documents, the expected and the actual, and got {len(documents)}")
     expected, actual = (parts_of(document).resources for document in documents)

@@ -13,7 +13,7 @@ from .._recovery.files import records_in
 from .._recovery.records import Record
 from ..batch._systems import TABLE, flag_of
 from ..batch._variables import assignments
-from . import streams
+from . import docio, streams
 from .progress import working
 from .streams import UsageError
 
@@ -35,7 +35,7 @@ def _import_job(arguments: Namespace) -> None:
     with working("asking the batch system"):
         R, notes = batch.import_job(arguments.system, arguments.job, environment=None, **_site(arguments))
     _warn(notes)
-    streams.write_document(R, arguments.output)
+    docio.write_document(R, arguments.output)
 
 
 def request(parser: ArgumentParser) -> None:
@@ -60,7 +60,7 @@ def _request(arguments: Namespace) -> None:
         raise UsageError("request takes one file; `rspec decode` unites several")
     directives, notes = batch.request(
         arguments.system,
-        streams.read_one(arguments.files[0] if arguments.files else None),
+        docio.read_one(arguments.files[0] if arguments.files else None),
         any_hosts=arguments.any_hosts,
         any_ids=arguments.any_ids,
         memory_per_core=arguments.memory_per_core,
@@ -88,8 +88,8 @@ def variables(parser: ArgumentParser) -> None:
 
 def _variables(arguments: Namespace) -> None:
     values = batch.variables(
-        streams.read_one(arguments.file),
-        inventory=None if arguments.inventory is None else streams.read_one(arguments.inventory),
+        docio.read_one(arguments.file),
+        inventory=None if arguments.inventory is None else docio.read_one(arguments.inventory),
         down=arguments.down,
         jobs=None if arguments.jobs is None else _jobs_in(arguments.jobs),
         chunk_size=arguments.chunk_size,

@@ -96,7 +96,11 @@ def _checker(arguments: Namespace) -> Reader[None]:
     if arguments.inventory and arguments.scheduling:
         raise UsageError("--inventory checks whole documents, so it cannot go with --scheduling")
     try:
-        inventory = None if arguments.inventory is None else streams.read_one(arguments.inventory)
+        inventory = None
+        if arguments.inventory is not None:
+            from .docio import read_one
+
+            inventory = read_one(arguments.inventory)
         with streams.about(arguments.schema or ""):
             site_schema = None if arguments.schema is None else _read_json(arguments.schema)
             return checker(site_schema, inventory, bare_scheduling=arguments.scheduling)

@@ -14,7 +14,7 @@ from .._recovery.recovery import recover
 from .._views import drawing
 from .._views.tree import branches_of, tree_lines
 from .._views.usage import usage_of
-from . import streams
+from . import docio, streams
 from .progress import working
 from .recovering import read_records
 from .streams import UsageError
@@ -52,20 +52,20 @@ def graph(parser: ArgumentParser) -> None:
 
 
 def _add(arguments: Namespace) -> None:
-    document = streams.read_one(arguments.file)
+    document = docio.read_one(arguments.file)
     if "graph" in parts_of(document).data.get("scheduling", ()) and not arguments.replace:
         raise Error("this R has a graph already, which may hold more than R_lite; --replace discards it")
     with working("making the graph"):
         document = document.generate_graph()
-    streams.write_document(document, arguments.output)
+    docio.write_document(document, arguments.output)
 
 
 def _drop(arguments: Namespace) -> None:
-    streams.write_document(streams.read_one(arguments.file).without_graph(), arguments.output)
+    docio.write_document(docio.read_one(arguments.file).without_graph(), arguments.output)
 
 
 def _tree(arguments: Namespace) -> None:
-    document = streams.read_one(arguments.file)
+    document = docio.read_one(arguments.file)
     with working("folding the graph"):
         text = "\n".join(tree_lines(branches_of(document)))
     streams.write(text, arguments.output)
@@ -77,7 +77,7 @@ def _draw(arguments: Namespace) -> None:
         raise UsageError("--config gives the queues of --jobs, which is missing")
     if kind == "png" and not arguments.output and sys.stdout.isatty():
         raise UsageError("a PNG cannot be shown on a terminal; name a file with -o")
-    document = streams.read_one(arguments.file)
+    document = docio.read_one(arguments.file)
     with working("drawing"):
         state = recover(read_records(arguments.jobs), document, arguments.config) if arguments.jobs else None
         dot = drawing.to_dot(usage_of(document, state) if state else branches_of(document))
@@ -91,7 +91,7 @@ def _export(arguments: Namespace) -> None:
     from .._views import export
 
     kind = _format(arguments, _EXPORTS)
-    document = streams.read_one(arguments.file)
+    document = docio.read_one(arguments.file)
     with working("exporting"):
         if document.graph is None:
             raise Error("this R has no graph; `rspec graph add` makes one")

@@ -15,7 +15,7 @@ from .._document.building import build
 from .._document.document import Document
 from .._flux.config import from_config
 from .._flux.hwloc import from_hwloc
-from . import streams
+from . import docio, streams
 from .progress import working
 from .streams import UsageError
 
@@ -68,7 +68,7 @@ def _encode(arguments: Namespace) -> None:
     )
     with working("making the graph"):
         document = document.generate_graph() if arguments.graph else document
-    streams.write_document(document, arguments.output)
+    docio.write_document(document, arguments.output)
 
 
 def _hosts(arguments: Namespace) -> Hostlist:
@@ -112,4 +112,4 @@ def _parse_config(arguments: Namespace) -> None:
         document = from_config(arguments.path)
     # `flux R` always writes both times, and scripts may read them.
     document = document.replace(starttime=document.starttime or 0.0, expiration=document.expiration or 0.0)
-    streams.write_document(document, arguments.output)
+    docio.write_document(document, arguments.output)

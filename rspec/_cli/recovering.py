@@ -13,7 +13,7 @@ from .._flux.config import read_config
 from .._recovery.files import records_in
 from .._recovery.recovery import recover as recover_jobs
 from .._views.recovered import state_json, state_text
-from . import streams
+from . import docio, streams
 from .progress import working
 
 
@@ -45,7 +45,7 @@ def _recover(arguments: Namespace) -> int:
         raise streams.UsageError("--from-flux reads the jobs from Flux, so name no file of them")
     if arguments.save is not None and not (arguments.from_flux and arguments.save):
         raise streams.UsageError("--save needs --from-flux, and the name of a folder")
-    inventory = None if arguments.inventory is None else streams.read_one(arguments.inventory)
+    inventory = None if arguments.inventory is None else docio.read_one(arguments.inventory)
     config = None if arguments.config is None else read_config(arguments.config)
     if arguments.from_flux:
         records, inventory, config = _read_instance(inventory, config, arguments.save)
@@ -71,7 +71,7 @@ def _read_instance(
     for job, reason in snapshot.failed_lookups.items():
         streams.complain(f"Flux did not give the R of job {job}: {shorten(reason, 200)}")
     if inventory is None:
-        inventory = streams.parse_documents(snapshot.inventory, "resource.R")[0]
+        inventory = docio.parse_documents(snapshot.inventory, "resource.R")[0]
     return snapshot.records, inventory, snapshot.config if config is None else config
 
 

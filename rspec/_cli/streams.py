@@ -1,4 +1,4 @@
-"""What every command does with its input and output. Document is imported late: `validate` does without."""
+"""What every command does with its input and output."""
 
 from __future__ import annotations
 
@@ -6,17 +6,11 @@ import argparse
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._base import files
 from .._base.errors import Error
-from .._base.findings import Findings
 from .._base.text import printable
-from .._document.reading import read_document, read_text
-from .progress import working
-
-if TYPE_CHECKING:
-    from .._document.document import Document
 
 # shtab.FILE, spelt out so that shtab is imported only for `rspec completion`.
 _COMPLETE_FILES = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}
@@ -92,33 +86,6 @@ def read_input(path: str) -> str | bytes:
     return files.read(sys.stdin.buffer if path == "-" else path)
 
 
-def parse_documents(data: str | bytes, path: str) -> list[Document]:
-    """The documents of a file. If it has errors, they are printed as `validate` prints them."""
-    from .._document.document import document_of
-    from .reporting import print_findings
-
-    findings = Findings()
-    with working(f"reading {name_of(path)}"):
-        found, text = read_text(data, read_document, findings, several=True)
-        report = findings.report(text) if findings.errors else None
-    if report is not None:
-        print_findings(name_of(path), report, text, "text", sys.stderr)
-        raise Refused
-    return [document_of(parts) for parts in found if parts]
-
-
-def read_documents(paths: Sequence[str | None]) -> list[Document]:
-    return [document for path in or_stdin(paths) for document in parse_documents(read_input(path), path)]
-
-
-def read_one(path: str | None) -> Document:
-    documents = read_documents([path])
-    if len(documents) > 1:
-        where = printable(name_of(path or "-"))
-        raise Error(f"{where} holds {len(documents):,} documents, and this takes one; `rspec decode` unites them")
-    return documents[0]
-
-
 def write(content: str | bytes, output: str | None) -> None:
     """Write bytes as they are, or text and a newline."""
     if output not in (None, "-"):
@@ -127,11 +94,3 @@ def write(content: str | bytes, output: str | None) -> None:
         sys.stdout.buffer.write(content)
     else:
         print(content)
-
-
-def write_document(document: Document, output: str | None) -> None:
-    from .._document.io import dumps
-
-    with working("writing"):
-        text = dumps(document)
-    write(text, output)

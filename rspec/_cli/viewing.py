@@ -9,7 +9,7 @@ from .._base.text import printable
 from .._document.io import dumps
 from .._views.comparison import differences
 from .._views.summary import summary, summary_text
-from . import streams
+from . import docio, streams
 from .progress import working
 from .streams import Refused, UsageError
 
@@ -23,7 +23,7 @@ def show(parser: ArgumentParser) -> None:
 
 
 def _show(arguments: Namespace) -> None:
-    documents = streams.read_documents(arguments.files)
+    documents = docio.read_documents(arguments.files)
     with working("summarizing"):
         facts = [summary(document) for document in documents]
     text = "\n".join(map(json.dumps, facts)) if arguments.format == "json" else "\n\n\n".join(map(summary_text, facts))
@@ -41,7 +41,7 @@ example:
 
 
 def _compare(arguments: Namespace) -> int:
-    left, right = streams.read_one(arguments.left), streams.read_one(arguments.right)
+    left, right = docio.read_one(arguments.left), docio.read_one(arguments.right)
     with working("comparing"):
         lines = differences(left, right, (streams.name_of(arguments.left), streams.name_of(arguments.right)))
     for line in lines:
@@ -86,7 +86,7 @@ def _fmt(arguments: Namespace) -> int:
 def _format_file(path: str, arguments: Namespace) -> int:
     old = streams.read_input(path)
     assert isinstance(old, bytes)
-    documents = streams.parse_documents(old, path)
+    documents = docio.parse_documents(old, path)
     with working(f"formatting {streams.name_of(path)}"):
         normal = [document.normalize() for document in documents]
         is_normal = old.lstrip().startswith(b"{") and list(map(dumps, documents)) == list(map(dumps, normal))
