@@ -40,6 +40,24 @@ def to_text(data: str | bytes, findings: Findings) -> tuple[str, bool]:
         return text, False
 
 
+class _Integers(dict[str, object]):
+    """Integers by their digits. A graph repeats its ids and ranks, which are then found without a Python call."""
+
+    __slots__ = ("_marks",)
+
+    def __init__(self, marks: list[object]) -> None:
+        self._marks = marks
+
+    def __missing__(self, digits: str) -> object:
+        if len(digits) < 6:
+            self[digits] = number = int(digits)
+            return number
+        if len(digits) > 20 or int(digits) not in INTEGERS:
+            self._marks.append(digits)
+        # Job ids are unsigned, so a number of that size is kept until it is known to be in R.
+        return int(digits) if len(digits) <= 20 else BadNumber("limit-integer", digits)
+
+
 class Decoder:
     """Decodes the values of one text.
 
@@ -57,13 +75,6 @@ class Decoder:
             made = dict(pairs)
             return made if len(made) == len(pairs) else _repeated(pairs, marks)
 
-        def make_integer(digits: str) -> object:
-            if len(digits) < 19 or (len(digits) < 21 and int(digits) in INTEGERS):
-                return int(digits)
-            marks.append(digits)
-            # Job ids are unsigned, so such a number is kept until it is known to be in R.
-            return int(digits) if len(digits) < 21 else BadNumber("limit-integer", digits)
-
         def make_float(digits: str) -> object:
             if math.isfinite(number := float(digits)):
                 return number
@@ -71,7 +82,10 @@ class Decoder:
             return BadNumber("number-not-finite", digits)
 
         self._decode = json.JSONDecoder(
-            object_pairs_hook=make_object, parse_int=make_integer, parse_float=make_float, parse_constant=make_float
+            object_pairs_hook=make_object,
+            parse_int=_Integers(marks).__getitem__,
+            parse_float=make_float,
+            parse_constant=make_float,
         ).raw_decode
         self._has_odd_strings = bool("\\u" in text and _ODD_ESCAPE(text)) or not (text.isascii() or _is_unicode(text))
         self._may_be_deep = len(text) > _SHORT_TEXT or text.count("[") + text.count("{") > NESTING

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
 from itertools import chain, compress, repeat
 from operator import itemgetter
 from typing import Any
@@ -197,16 +196,14 @@ def _keys_if_well_formed(metadata: list[Any]) -> set[str] | None:
     """The keys that the metadata of some vertices have, or None if that of any is malformed."""
     if set(map(type, metadata)) != {dict} or not all(map(dict.__contains__, metadata, repeat("type"))):
         return None
-    typed_keys = set(zip(chain.from_iterable(metadata), map(type, _values(metadata))))
-    if any(_TYPES.get(key, kind) is not kind for key, kind in typed_keys):
-        return None
-    keys = {key for key, _ in typed_keys}
-    for key in keys.intersection(["paths", "properties"]):
-        if set(map(type, _values(filter(None, map(dict.get, metadata, repeat(key)))))) - {str}:
+    keys = set(chain.from_iterable(metadata))
+    for key in keys.intersection(_TYPES):
+        kind = _TYPES[key]
+        column: list[Any] = list(map(dict.get, metadata, repeat(key), repeat(kind())))
+        if set(map(type, column)) != {kind}:
             return None
-    ranks = set(map(dict.get, metadata, repeat("rank"), repeat(-1)))
-    return keys if min(ranks) >= -1 and max(ranks) < ID_LIMIT else None
-
-
-def _values(objects: Iterable[Json]) -> Iterator[Any]:
-    return chain.from_iterable(map(dict.values, objects))
+        if kind is dict and set(map(type, chain.from_iterable(map(dict.values, column)))) - {str}:
+            return None
+        if key == "rank" and not -1 <= min(column) <= max(column) < ID_LIMIT:
+            return None
+    return keys
