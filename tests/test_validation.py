@@ -162,6 +162,12 @@ def test_messages_are_short_and_free_of_control_characters():
     assert all(line.isprintable() and len(line) < 1000 for line in lines)
 
 
+@given(st.lists(st.sampled_from([r"\ud83d", r"\uDC00", r"\u0000", r"\u00e9", "\\\\", "ud83d", "u0000"]), max_size=4))
+def test_escapes_are_faults_exactly_when_their_characters_are(pieces):
+    text = json.dumps(document(site="@")).replace("@", "".join(pieces))
+    assert rules(text) == rules(json.loads(text))
+
+
 def test_values_that_are_no_json():
     endless = []
     endless += [endless, endless]

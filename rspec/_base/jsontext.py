@@ -17,8 +17,8 @@ from .values import BadNumber, RepeatedKeys
 
 _SHORT_TEXT = 10_000
 _BLANKS = re.compile(r"[ \t\r\n]*")
-# An escape that may stand for a NUL or a lone surrogate.
-_ODD_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])").search
+# The escape of a NUL, or of half a surrogate pair without its other half.
+_ODD_ESCAPE = r"(?i)\\u(?:0000|d[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\u)d[c-f])"
 
 
 def to_text(data: str | bytes, findings: Findings) -> tuple[str, bool]:
@@ -87,7 +87,7 @@ class Decoder:
             parse_float=make_float,
             parse_constant=make_float,
         ).raw_decode
-        self._has_odd_strings = bool("\\u" in text and _ODD_ESCAPE(text)) or not (text.isascii() or _is_unicode(text))
+        self._has_odd_strings = ("\\u" in text or not text.isascii()) and _has_odd_strings(text)
         self._may_be_deep = len(text) > _SHORT_TEXT or text.count("[") + text.count("{") > NESTING
         if self._may_be_deep:
             from .nesting import may_nest_too_deep
@@ -160,9 +160,9 @@ def _repeated(pairs: list[tuple[str, Any]], marks: list[object]) -> RepeatedKeys
     return made
 
 
-def _is_unicode(text: str) -> bool:
+def _has_odd_strings(text: str) -> bool:
     try:
         text.encode()
     except UnicodeEncodeError:
-        return False
-    return True
+        return True
+    return bool(re.search(_ODD_ESCAPE, text.replace("\\\\", "_")))
