@@ -71,5 +71,5 @@ if __name__ == "__main__":
     prepare = {"rspec": with_rspec, "flux": with_flux, "json": with_json}[side]
     run = prepare(work, lambda name: Path(folder, name).read_text())
     start = time.perf_counter()
-    result = run()
+    run()
     print(time.perf_counter() - start)

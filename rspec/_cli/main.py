@@ -11,6 +11,7 @@ from importlib import import_module
 
 from .. import __version__
 from .._base.errors import Error
+from .._base.jsontext import collector_paused
 from .._base.text import printable
 from .streams import Refused, UsageError, complain, explained
 
@@ -92,7 +93,8 @@ def _run(argv: list[str]) -> int:
     if not hasattr(arguments, "run"):
         parser.print_help(sys.stderr)
         return 2
-    status: int | None = arguments.run(arguments)
+    with collector_paused():
+        status: int | None = arguments.run(arguments)
     return status or 0
 
 

@@ -56,15 +56,21 @@ def path_of(metadata: Json, subsystem: str = CONTAINMENT) -> str:
 
 
 def with_defaults(vertex: str, metadata: Json) -> Json:
-    return {
-        "type": metadata["type"],
-        "basename": metadata["type"],
-        "name": name_of(vertex, metadata),
-        "id": id_of(vertex, metadata),
+    kind = metadata["type"]
+    full = {
+        "type": kind,
+        "basename": kind,
+        "name": None,
+        "id": None,
         "uniq_id": number_of(vertex),
         **FIXED_DEFAULTS,
         **metadata,
     }
+    if full["id"] is None:
+        full["id"] = _default_id(vertex, metadata)
+    if full["name"] is None:
+        full["name"] = f"{full['basename']}{full['id']}"
+    return full
 
 
 def terse(vertex: str, metadata: Json) -> Json:

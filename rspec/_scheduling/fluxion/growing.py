@@ -118,8 +118,17 @@ class _Growth:
     def add_children(self, home: _Place, rank: int, children: Children) -> None:
         parent, path = home
         for kind, ids in children:
-            for number in ranges.members(ids.ranges):
-                self._add(parent, {"type": kind, "id": number, "rank": rank, **self._mark}, f"{path}/{kind}{number}")
+            names = list(map(str, range(self._next, self._next + ranges.size(ids.ranges))))
+            self._next += len(names)
+            stem, mark = f"{path}/{kind}", self._mark
+            self.vertices += [
+                {
+                    "id": name,
+                    "metadata": {"type": kind, "id": i, "rank": rank, **mark, "paths": {CONTAINMENT: f"{stem}{i}"}},
+                }
+                for name, i in zip(names, ranges.members(ids.ranges))
+            ]
+            self.edges += [{"source": parent, "target": name} for name in names]
 
     def _add(self, parent: str | None, metadata: Json, path: str) -> str:
         vertex = str(self._next)
