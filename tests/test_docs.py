@@ -1,11 +1,13 @@
 """The examples in the manual run, and print what it says."""
 
+import doctest
 import os
 import re
 import runpy
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -60,6 +62,14 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall("^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in ROOT.glob("rspec/**/*.py") if b">>> " in path.read_bytes()], ids=lambda path: path.name
+)
+def test_examples_in_docstrings(path):
+    results = doctest.testmod(import_module(".".join(path.relative_to(ROOT).with_suffix("").parts)))
+    assert (results.failed, results.attempted > 0) == (0, True)
 
 
 def test_the_example_cluster_is_that_of_its_configuration():
