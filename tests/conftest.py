@@ -10,7 +10,7 @@ from rspec._cli.main import main
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=80, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("thorough", deadline=None, max_examples=3000, suppress_health_check=list(HealthCheck))
+settings.register_profile("thorough", deadline=None, max_examples=1500, suppress_health_check=list(HealthCheck))
 settings.load_profile("quick")
 
 

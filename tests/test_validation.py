@@ -4,7 +4,7 @@ import json
 
 import jsonschema
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from support import DATA, document, recorded, rules
 
@@ -49,6 +49,7 @@ def mutated(value, path, new):
 def mutants(draw, most):
     value = draw(st.sampled_from(SAMPLES))
     for _ in range(draw(st.integers(1, most))):
+        assume(value)
         value = mutated(
             value, draw(st.sampled_from(list(places(value))[1:])), draw(st.sampled_from([REMOVE, *ODD_VALUES]))
         )
