@@ -56,13 +56,17 @@ def listed(words: Sequence[str], most: int = 6) -> str:
 
 def near_miss(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` is probably a slip of the fingers for."""
-    alike = [choice for choice in sorted(choices) if abs(len(choice) - len(word)) <= 2]
+    word = word.lower()
+    letters = set(word)
+    alike = {
+        choice.lower(): choice
+        for choice in sorted(choices)
+        if abs(len(choice) - len(word)) <= 2 and len(letters.difference(choice.lower())) <= 2
+    }
     if not alike:
         return None
     import difflib
 
-    lowered = {choice.lower(): choice for choice in alike}
-    word = word.lower()
-    swapped = [choice for choice in lowered if sorted(choice) == sorted(word)]
-    found = swapped or difflib.get_close_matches(word, lowered, n=1, cutoff=0.8)
-    return lowered[found[0]] if found else None
+    swapped = [choice for choice in alike if sorted(choice) == sorted(word)]
+    found = swapped or difflib.get_close_matches(word, alike, n=1, cutoff=0.8)
+    return alike[found[0]] if found else None
