@@ -25,8 +25,11 @@ class Finding(NamedTuple):
 
     def __str__(self) -> str:
         place = f"{self.line}:{self.column}: " if self.line else ""
-        pointer = f" ({shorten(self.pointer, 120)})" if self.pointer else ""
-        return f"{place}{self.severity} {self.rule}: {self.message}{pointer}"
+        return f"{place}{self.severity} {self.rule}: {message_with_pointer(self)}"
+
+
+def message_with_pointer(finding: Finding) -> str:
+    return f"{finding.message} ({shorten(finding.pointer, 120)})" if finding.pointer else finding.message
 
 
 class Report:

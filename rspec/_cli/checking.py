@@ -7,10 +7,10 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from .._base.errors import Error
-from .._base.findings import Findings, Report
+from .._base.findings import Report
 from .._base.text import counted
 from .._document.checking import check_text, checker
-from .._document.reading import Reader, read_text
+from .._document.reading import Reader, read_or_raise
 from . import streams
 from .progress import working
 from .streams import Refused, UsageError
@@ -111,9 +111,7 @@ def _checker(arguments: Namespace) -> Reader[None]:
 
 
 def _read_json(path: str) -> Any:
-    findings = Findings()
-    values, text = read_text(streams.read_input(path), lambda value, _: value, findings, several=False)
-    findings.raise_errors(text)
+    values = read_or_raise(streams.read_input(path), lambda value, _: value, several=False)
     if values[0] is None:
         raise Error("this is not a JSON Schema, but null")
     return values[0]

@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
-from .._base.findings import Finding, Report
+from .._base.findings import Report, message_with_pointer
 from .._base.rules import RULES
-from .._base.text import counted, printable, shorten
+from .._base.text import counted, printable
 
 if TYPE_CHECKING:
     from .checking import Outcome
@@ -48,11 +48,11 @@ def _text_lines(path: str, report: Report, text: str, stream: TextIO) -> Iterato
     use_colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     line, line_start = 1, 0
     for finding in report.findings:
-        heading = f"{printable(path)}:{finding}"
+        heading = str(finding)
         if use_colour:
             coloured = f"{_COLOURS[finding.severity]}{finding.severity}{_PLAIN}"
-            heading = f"{printable(path)}:{str(finding).replace(finding.severity, coloured, 1)}"
-        yield heading
+            heading = heading.replace(finding.severity, coloured, 1)
+        yield f"{printable(path)}:{heading}"
         while line < (finding.line or 1):
             line, line_start = line + 1, text.index("\n", line_start) + 1
         yield from _excerpt(text, line_start, line_start + (finding.column or 1) - 1)
@@ -65,7 +65,7 @@ def _github_lines(path: str, report: Report) -> Iterator[str]:
         place = (
             f"file={_escaped(path).replace(':', '%3A').replace(',', '%2C')},line={finding.line},col={finding.column}"
         )
-        yield f"::{finding.severity} {place},title={finding.rule}::{_escaped(_with_pointer(finding))}"
+        yield f"::{finding.severity} {place},title={finding.rule}::{_escaped(message_with_pointer(finding))}"
     yield from (f"::notice::{_escaped(line)}" for line in _omissions(path, report))
 
 
@@ -73,10 +73,6 @@ def _omissions(path: str, report: Report) -> Iterator[str]:
     return (
         f"{printable(path)}: and {counted(count, 'more finding')} of {rule}" for rule, count in report.omitted.items()
     )
-
-
-def _with_pointer(finding: Finding) -> str:
-    return f"{finding.message} ({shorten(finding.pointer, 120)})" if finding.pointer else finding.message
 
 
 def _escaped(text: str) -> str:

@@ -89,12 +89,12 @@ def _format_file(path: str, arguments: Namespace) -> int:
     documents = docio.parse_documents(old, path)
     with working(f"formatting {streams.name_of(path)}"):
         normal = [document.normalize() for document in documents]
-        is_normal = old.lstrip().startswith(b"{") and list(map(dumps, documents)) == list(map(dumps, normal))
-        indent = arguments.indent
+        indent, stays = arguments.indent, False
         if indent is None:
             indent = 2 if old.strip().count(b"\n") >= len(documents) else 0
+            stays = old.lstrip().startswith(b"{") and list(map(dumps, documents)) == list(map(dumps, normal))
         new = old
-        if arguments.indent is not None or not is_normal:
+        if not stays:
             new = "".join(dumps(document, indent or None) + "\n" for document in normal).encode()
     if arguments.check:
         if new != old:

@@ -13,7 +13,7 @@ from .._base.copying import checked_copy
 from .._base.files import PathOrFile
 from .._base.findings import Findings
 from .document import Document, document_of, parts_of
-from .reading import read_document, read_text
+from .reading import read_document, read_or_raise
 
 _encode_compactly = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -62,7 +62,10 @@ def dump(document: Document, file: PathOrFile, indent: int | None = None) -> Non
 
 
 def documents_in(data: str | bytes, *, several: bool) -> list[Document]:
-    findings = Findings()
-    found, text = read_text(data, read_document, findings, several=several)
-    findings.raise_errors(text)
-    return [document_of(parts) for parts in found if parts]
+    return [document_of(parts) for parts in read_or_raise(data, read_document, several=several) if parts]
+
+
+def to_document(source: Document | Mapping[str, Any] | str | bytes) -> Document:
+    if isinstance(source, Document):
+        return source
+    return loads(source) if isinstance(source, (str, bytes)) else from_dict(source)

@@ -52,6 +52,14 @@ def read_text(data: str | bytes, reader: Reader[T], findings: Findings, *, sever
         return _read_values(text, reader, findings, several), text
 
 
+def read_or_raise(data: str | bytes, reader: Reader[T], *, several: bool) -> list[T]:
+    """As `read_text`, but errors raise InvalidDocument."""
+    findings = Findings()
+    found, text = read_text(data, reader, findings, several=several)
+    findings.raise_errors(text)
+    return found
+
+
 def _read_values(text: str, reader: Reader[T], findings: Findings, several: bool) -> list[T]:
     decoder = Decoder(text)
     results: list[T] = []

@@ -25,7 +25,7 @@ from .._base.text import describe, near_miss, printable, quote, shorten
 from .._document.building import document_for
 from .._document.document import Document
 from .._document.io import load
-from .._document.reading import read_bare_scheduling, read_text
+from .._document.reading import read_bare_scheduling, read_or_raise
 from .._resources import placement
 from .._resources.children import children_of
 from .._resources.resources import Resources, unite_all
@@ -126,10 +126,7 @@ def _read_scheduling(path: str) -> Any:
         read_bare_scheduling(value, findings)
         return value
 
-    findings = Findings()
-    found, text = read_text(files.read(path), keep, findings, several=False)
-    findings.raise_errors(text)
-    return found[0]
+    return read_or_raise(files.read(path), keep, several=False)[0]
 
 
 def _resource_table(config: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from .._base import ranges, spans
+from .._base import spans
 from .._base.spans import Spans
 from .._resources import children as child
 from .._resources.children import Children
@@ -71,4 +71,4 @@ def _size(holders: list[Held]) -> int:
     for held in holders:
         for start, stop, children in held:
             ranks[children] += stop - start
-    return sum(count * ranges.size(ids.ranges) for children, count in ranks.items() for _, ids in children)
+    return sum(count * child.size(children) for children, count in ranks.items())

@@ -12,7 +12,7 @@ from .._base.idset import IdSet
 from .._base.text import describe, near_miss, quote, shorten
 from .._base.values import RepeatedKeys
 from .._document.document import Document
-from .._document.io import from_dict, loads
+from .._document.io import to_document
 from .jobid import JOB_IDS, parse_job_id
 
 
@@ -95,9 +95,7 @@ class Record:
                 self.faults.append('the record has no "R"' + (f"; is {quote(slip)} a slip for it?" if slip else ""))
             return None
         try:
-            if isinstance(value, Document):
-                return value
-            return loads(value) if isinstance(value, (str, bytes)) else from_dict(value)
+            return to_document(value)
         except InvalidDocument as error:
             errors = [finding for finding in error.findings if finding.severity == "error"]
             more = f", and {len(errors) - 1} more" if errors[1:] else ""

@@ -12,7 +12,7 @@ from .._base.jsontext import collector_paused
 from .._base.text import listed, quote, shorten
 from .._document.building import document_for
 from .._document.document import Document, parts_of
-from .._document.io import from_dict, loads
+from .._document.io import to_document
 from .._resources import placement
 from .._resources.inventory import located, misfit
 from .._resources.resources import Resources, left_first, unite_all
@@ -53,9 +53,7 @@ class Recovery:
         inventory: Document | Mapping[str, Any] | str | bytes | None = None,
         config: FilePath | Mapping[str, Any] | None = None,
     ) -> None:
-        if inventory is not None and not isinstance(inventory, Document):
-            inventory = loads(inventory) if isinstance(inventory, (str, bytes)) else from_dict(inventory)
-        self._inventory = parts_of(inventory).resources if inventory else None
+        self._inventory = None if inventory is None else parts_of(to_document(inventory)).resources
         settings: Mapping[str, Any] = {}
         self._excluded: ranges.Ranges = ()
         if config is not None:

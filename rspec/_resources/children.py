@@ -49,6 +49,10 @@ def children_of(held: dict[str, Ranges]) -> Children:
     return tuple((kind, ids_of(held[kind])) for kind in sorted(held) if held[kind])
 
 
+def size(children: Children) -> int:
+    return sum(ranges.size(ids.ranges) for _, ids in children)
+
+
 def unite(left: Children, right: Children) -> Children:
     held = dict(left)
     for kind, ids in right:

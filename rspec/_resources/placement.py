@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TypeVar
 
 from .._base import ranges, spans
 from .._base.hosts.runs import Run
@@ -12,6 +13,7 @@ from .._base.spans import Spans
 # (prefix, offset, width, suffix): a rank's host has the number rank + offset. See Run.
 Naming = tuple[str, int, int, str]
 Placement = Spans[Naming]
+T = TypeVar("T")
 
 
 def place(ranks: Ranges, runs: list[Run]) -> Placement:
@@ -62,9 +64,22 @@ def to_zero(ids: Ranges) -> Spans[int]:
     return [(start + by, stop + by, -by) for start, stop, by in positions(ids)]
 
 
+def move_ranks(ranks: Ranges, moves: Spans[int]) -> Ranges:
+    return ranges.merge((start + by, stop + by) for start, stop, by in spans.clip(moves, ranks))
+
+
+def move_spans(held: Spans[T], moves: Spans[int]) -> list[tuple[int, int, T, int]]:
+    """The spans under their new ranks, each with how far it moved."""
+    return sorted(
+        (low + by, high + by, value, by)
+        for start, stop, value in held
+        for low, high, by in spans.clip(moves, ((start, stop),))
+    )
+
+
 def ranks_at(ranks: Ranges, wanted: Ranges) -> Ranges:
     """The ranks at these positions."""
-    return ranges.merge((start + by, stop + by) for start, stop, by in spans.clip(positions(ranks), wanted))
+    return move_ranks(wanted, positions(ranks))
 
 
 def conflicts(left: Placement, right: Placement) -> Iterator[tuple[int, str, str]]:

@@ -14,7 +14,7 @@ from .._base.text import printable, shorten
 from . import children as child
 from . import placement
 from .children import Children
-from .placement import Placement
+from .placement import Placement, move_ranks, move_spans
 
 if TYPE_CHECKING:
     from .._base.labels import LabelIndex
@@ -128,20 +128,13 @@ class Resources:
 
     def moved(self, moves: Moves) -> Resources:
         """The same resources under other ranks."""
-
-        def move(held: Spans[T]) -> list[tuple[int, int, T, int]]:
-            return sorted(
-                (low + by, high + by, value, by)
-                for start, stop, value in held
-                for low, high, by in spans.clip(moves, ((start, stop),))
-            )
-
+        hosts = move_spans(self.hosts, moves)
         return Resources(
             move_ranks(self.ranks, moves),
-            spans.joined(span[:3] for span in move(self.children)),
-            spans.joined((start, stop, placement.shifted(naming, by)) for start, stop, naming, by in move(self.hosts)),
+            spans.joined(span[:3] for span in move_spans(self.children, moves)),
+            spans.joined((start, stop, placement.shifted(naming, by)) for start, stop, naming, by in hosts),
             {name: move_ranks(ranks, moves) for name, ranks in self.properties.items()},
-            spans.joined(span[:3] for span in move(self.extras)),
+            spans.joined(span[:3] for span in move_spans(self.extras, moves)),
         )
 
     def with_ids_from_zero(self) -> Resources:
@@ -168,10 +161,6 @@ class Resources:
 
             self._index = LabelIndex(self.properties)
         return self._index.meeting(ranks)
-
-
-def move_ranks(ranks: Ranges, moves: Moves) -> Ranges:
-    return ranges.merge((start + by, stop + by) for start, stop, by in spans.clip(moves, ranks))
 
 
 def unite_all(parts: Iterable[T], unite: Callable[[T, T], T]) -> T:

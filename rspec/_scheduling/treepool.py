@@ -17,7 +17,8 @@ from .._base.values import Json
 from .._resources import children as child
 from .._resources import placement
 from .._resources.children import Children
-from .._resources.resources import Moves, Resources, move_ranks
+from .._resources.placement import move_ranks, move_spans
+from .._resources.resources import Moves, Resources
 from .._resources.terms import ranks_text, read_idset
 from .opaque import Scheduling
 
@@ -67,12 +68,7 @@ class TreePool(Scheduling):
         described = spans.covered(self._indexes)
         if described == resources.ranks or resources.ranks != ((0, ranges.size(described)),):
             return self._indexes
-        moves = placement.to_zero(described)
-        return [
-            (low + by, high + by, index)
-            for start, stop, index in self._indexes
-            for low, high, by in spans.clip(moves, ((start, stop),))
-        ]
+        return [span[:3] for span in move_spans(self._indexes, placement.to_zero(described))]
 
     def _entries(self, before: Resources, ranks: Ranges) -> Iterator[tuple[Ranges, Json]]:
         for index, held in spans.grouped(spans.clip(self._current_indexes(before), ranks)).items():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, timezone
 
+from .._base import ranges
 from .._base.hosts.folding import fold
 from .._base.hosts.runs import NUMBER, run_of
 from .._base.text import counted
@@ -44,7 +45,7 @@ def duration(seconds: float) -> str:
 
 
 def totals(resources: Resources) -> str:
-    counts = {"node": sum(stop - start for start, stop in resources.ranks)}
+    counts = {"node": ranges.size(resources.ranks)}
     counts.update({kind: resources.count(kind) for kind in ("core", "gpu")})
     return ", ".join(
         counted(count, kind.replace("gpu", "GPU")) for kind, count in counts.items() if count or kind == "node"

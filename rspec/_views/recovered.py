@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from .._base import ranges
 from .._base.text import counted, shorten
 from .._base.values import Json
 from .._document.document import Document, parts_of
@@ -53,7 +52,7 @@ def _row(label: str, job: Job) -> list[str]:
     amounts = ["?", "?", "?", ""]
     if job.R:
         resources = parts_of(job.R).resources
-        counts = (ranges.size(resources.ranks), job.R.ncores, job.R.ngpus)
+        counts = (job.R.nnodes, job.R.ncores, job.R.ngpus)
         amounts = [*(f"{count:,}" for count in counts), clipped_list(resources.hostlist(), 30)]
     return [label, "?" if job.id is None else str(job.id), source, *amounts]
 

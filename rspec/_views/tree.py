@@ -14,7 +14,7 @@ from .._document.document import Document, parts_of
 from .._resources.children import bracketed
 from .._resources.resources import Resources
 from .._scheduling.fluxion import Fluxion
-from .._scheduling.fluxion.dialect import id_of, name_of
+from .._scheduling.fluxion.dialect import id_of, name_of, property_names
 from .._scheduling.fluxion.structure import Structure
 from .layout import clipped_list, folded, totals
 
@@ -109,9 +109,7 @@ class _Folder:
         elif each > 1 and metadata["type"] == "node":
             notes.append(counted(each, "node"))
         notes += _marks(metadata)
-        notes += _property_notes(
-            [f"{key}={value}" if value else key for key, value in metadata.get("properties", {}).items()]
-        )
+        notes += _property_notes(property_names(metadata))
         below = [child for vertex in group for child in self._children.get(vertex, ())]
         return Branch(metadata["type"], printable(folded(names)), notes, self._fold(below, len(group), depth + 1))
 

@@ -79,8 +79,9 @@ class Job:
     def imported(self, *arguments):
         out, err = self._run(arguments, 0)
         assert not rspec.validate(out).findings
-        assert len({host for host, _, _ in plain(rspec.loads(out)).values()}) == rspec.loads(out).nnodes
-        return Result(rspec.loads(out), err)
+        R = rspec.loads(out)
+        assert len({host for host, _, _ in plain(R).values()}) == R.nnodes
+        return Result(R, err)
 
     def refused(self, *arguments, status=1):
         out, err = self._run(arguments, status)

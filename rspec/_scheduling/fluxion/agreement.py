@@ -16,7 +16,7 @@ from ..._resources import placement
 from ..._resources.children import Children
 from ..._resources.resources import Resources
 from ..._resources.terms import is_property_name
-from .dialect import id_of, name_of
+from .dialect import id_of, name_of, property_names
 from .structure import Structure
 
 _KINDS = ("core", "gpu")
@@ -132,8 +132,8 @@ def implied_resources(structure: Structure) -> Resources | None:
     ranks_with = defaultdict(list)
     for rank, target in targets:
         children.append((rank, rank + 1, child.children_of({kind: _ids(structure, target, kind) for kind in _KINDS})))
-        for key, value in structure.metadata[target].get("properties", {}).items():
-            ranks_with[f"{key}={value}" if value else key].append(rank)
+        for name in property_names(structure.metadata[target]):
+            ranks_with[name].append(rank)
     properties = {name: ranges.from_ids(held) for name, held in ranks_with.items() if is_property_name(name)}
     return Resources(ranks, spans.joined(children), placement.place(ranks, list(map(run_of, hosts))), properties)
 

@@ -111,13 +111,7 @@ class Cutter:
         for rank, target in self._targets(after):
             held += [target, *self._held(rank, target, after)]
         kept = self._hierarchy.with_ancestors(held)
-        pending = list(kept)
-        bystanders = set()
-        while pending:
-            for lower in self._hierarchy.contents(pending.pop()):
-                if lower not in others and lower not in bystanders:
-                    bystanders.add(lower)
-                    pending.append(lower)
+        bystanders = self._hierarchy.with_contents(kept, but=others) - kept
         return kept | self._hierarchy.with_ancestors(bystanders, but=others)
 
     def _rankless(self, kept: set[str]) -> set[str]:

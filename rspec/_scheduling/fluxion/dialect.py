@@ -55,6 +55,11 @@ def path_of(metadata: Json, subsystem: str = CONTAINMENT) -> str:
     return path
 
 
+def property_names(metadata: Json) -> list[str]:
+    """A vertex's properties as Fluxion writes them into R."""
+    return [f"{key}={value}" if value else key for key, value in metadata.get("properties", {}).items()]
+
+
 def with_defaults(vertex: str, metadata: Json) -> Json:
     kind = metadata["type"]
     full = {

@@ -9,6 +9,7 @@ from ..._base.jsontext import collector_paused
 from ..._base.labels import labelled
 from ..._base.limits import check_listable
 from ..._base.values import Json
+from ..._resources import children as child
 from ..._resources.children import Children
 from ..._resources.resources import Resources
 from .agreement import has_property, join, lacking, stand_ins
@@ -39,8 +40,8 @@ def completed(
         if not (is_shorthand and stand_ins(structure, target))
     }
     newcomers = spans.clip(resources.children, absent)
-    added = sum((stop - start) * (1 + _size(children)) for start, stop, children in newcomers)
-    check_listable(len(structure.metadata) + added + sum(map(_size, gaps.values())), "vertices")
+    added = sum((stop - start) * (1 + child.size(children)) for start, stop, children in newcomers)
+    check_listable(len(structure.metadata) + added + sum(map(child.size, gaps.values())), "vertices")
 
     growth = _Growth(structure, loosened)
     labels = list(labelled(resources.properties))
@@ -70,10 +71,6 @@ def relabelled(structure: Structure, before: Resources, after: Resources) -> Jso
             index = structure.position[target]
             vertices[index] = changed(vertices[index], {"properties": kept or None})
     return {**structure.graph, "nodes": vertices}
-
-
-def _size(children: Children) -> int:
-    return sum(ranges.size(ids.ranges) for _, ids in children)
 
 
 # A vertex's id and its containment path.

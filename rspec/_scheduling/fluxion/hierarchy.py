@@ -38,7 +38,11 @@ class Hierarchy:
     def with_descendants(self, vertices: Iterable[str]) -> set[str]:
         return _reachable(vertices, self.graph.successors, ())
 
-    def contents(self, vertex: str) -> list[str]:
+    def with_contents(self, vertices: Iterable[str], but: Container[str]) -> set[str]:
+        """The vertices and all inside them, without passing through those in `but`."""
+        return _reachable(vertices, self._contents, but)
+
+    def _contents(self, vertex: str) -> list[str]:
         """A vertex's children: those it contains, and those of other subsystems that nothing contains."""
         parent = self._structure.parent
         return [lower for lower in self.graph.successors(vertex) if parent.get(lower, vertex) == vertex]
