@@ -14,8 +14,8 @@ import atheris
 with atheris.instrument_imports(include=["rspec"]):
     import rspec
     import rspec.batch
-    from rspec._base import limits
-    from rspec._base.programs import ProgramFailed
+    from rspec._findings import limits
+    from rspec._os.programs import ProgramFailed
     from rspec.batch._importing import read_job
     from rspec.batch._sources import Sources
 

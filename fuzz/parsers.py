@@ -19,9 +19,9 @@ with atheris.instrument_imports(include=["rspec"]):
     for source in sorted(ROOT.glob("rspec/_[!_]*/**/[!_]*.py")):
         import_module(".".join(source.relative_to(ROOT).with_suffix("").parts))
     import rspec
-    from rspec._views.comparison import differences
-    from rspec._views.summary import summary, summary_text
-    from rspec._views.tree import branches_of
+    from rspec._render.comparison import differences
+    from rspec._render.summary import summary, summary_text
+    from rspec._render.tree import branches_of
 
 INVENTORY = rspec.build("oak[1-4],x[1-2]c0,login", "0-3", properties={"ssd": "0-2"})
 # Work that lists every member is rightly slow on a short text that stands for millions.

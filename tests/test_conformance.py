@@ -6,8 +6,8 @@ import pytest
 from support import DATA, ROOT, json_lines
 
 import rspec
-from rspec._base.rules import RULES
-from rspec._views.rulebook import catalogue
+from rspec._findings.rules import RULES
+from rspec._render.rulebook import catalogue
 
 CASES = [case for path in sorted(ROOT.glob("spec/conformance/*.json")) for case in json.loads(path.read_bytes())]
 

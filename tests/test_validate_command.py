@@ -11,8 +11,8 @@ import jsonschema
 import pytest
 from support import DATA, ROOT, document
 
-from rspec._base.rules import RULES
 from rspec._cli.main import _COMMANDS
+from rspec._findings.rules import RULES
 
 GOOD = json.dumps(document())
 ODD = json.dumps(document(attributes={"queue": "batch"}))

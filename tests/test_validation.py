@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import DATA, document, recorded, rules
 
 import rspec
-from rspec._base.schema import bundled
+from rspec._json.schema import bundled
 from rspec.testing import documents
 
 SCHEMA = jsonschema.Draft202012Validator(bundled())

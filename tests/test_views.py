@@ -11,7 +11,7 @@ from hypothesis import given
 from support import DATA, ROOT, document, recorded
 
 import rspec
-from rspec._views.comparison import differences
+from rspec._render.comparison import differences
 from rspec.testing import documents
 
 needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not on PATH")
@@ -146,7 +146,7 @@ class TestGraph:
 
     @needs_graphviz
     def test_names_stay_text_in_pictures(self, cli, awkward):
-        from rspec._views.drawing import render
+        from rspec._render.drawing import render
 
         exported = render(cli("graph", "export", "--format", "dot", stdin=awkward).out, "svg")
         for svg in (cli("graph", "draw", stdin=awkward).out, exported):

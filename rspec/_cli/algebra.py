@@ -5,18 +5,18 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from .._base import ranges
-from .._base.errors import Error
-from .._base.idset import IdSet
-from .._base.text import near_miss, quote
 from .._document import operations
 from .._document.building import document_for
 from .._document.document import Document, document_of, parts_of
-from .._resources.inventory import located
+from .._findings.errors import Error
+from .._findings.messages import near_miss, quote
+from .._ids import ranges
+from .._ids.idset import IdSet
+from .._resources.fit import located
 from .._resources.resources import Resources, unite_all
 from .._resources.terms import ranks_text
 from . import docio, streams
-from .making import with_properties
+from .encode import with_properties
 from .progress import working
 
 _KINDS = ("node", "ranks", "core", "gpu")

@@ -7,8 +7,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator, Sequence
 
 from .. import batch
-from .._base.errors import Error
 from .._document.document import Document
+from .._findings.errors import Error
 from .._recovery.files import records_in
 from .._recovery.records import Record
 from ..batch._systems import TABLE, flag_of

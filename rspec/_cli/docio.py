@@ -5,12 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 
-from .._base.errors import Error
-from .._base.findings import Findings
-from .._base.text import printable
 from .._document.document import Document, document_of
 from .._document.io import dumps
-from .._document.reading import read_document, read_text
+from .._document.reader import read_document, read_text
+from .._findings.errors import Error
+from .._findings.findings import Findings
+from .._findings.messages import printable
 from .progress import working
 from .streams import Refused, name_of, or_stdin, read_input, write
 
@@ -22,7 +22,7 @@ def parse_documents(data: str | bytes, path: str) -> list[Document]:
         found, text = read_text(data, read_document, findings, several=True)
         report = findings.report(text) if findings.errors else None
     if report is not None:
-        from .reporting import print_findings
+        from .reports import print_findings
 
         print_findings(name_of(path), report, text, "text", sys.stderr)
         raise Refused

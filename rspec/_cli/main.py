@@ -10,23 +10,23 @@ from functools import partial
 from importlib import import_module
 
 from .. import __version__
-from .._base.errors import Error
-from .._base.jsontext import collector_paused
-from .._base.text import printable
+from .._findings.errors import Error
+from .._findings.messages import printable
+from .._os.collector import collector_paused
 from .streams import Refused, UsageError, complain, explained
 
 # Each command's summary, and the function of this package that gives its parser arguments and a `run`.
 _COMMANDS = {
-    "validate": ("find every fault in R files", "checking.validate"),
+    "validate": ("find every fault in R files", "validate.validate"),
     "explain": ("say why a rule exists, and how to mend its fault", "reference.explain"),
     "schema": ("print R's JSON Schema", "reference.schema"),
-    "recover": ("put running jobs back in their queues", "recovering.recover"),
-    "show": ("summarize an R", "viewing.show"),
-    "compare": ("say what differs between two R files", "viewing.compare"),
-    "fmt": ("rewrite R files in normal form", "viewing.fmt"),
-    "graph": ("add, drop, print, draw or export the graph", "graphs.graph"),
-    "encode": ("make an R from hosts and ids, or from hwloc", "making.encode"),
-    "parse-config": ("make an R from Flux's configuration", "making.parse_config"),
+    "recover": ("put running jobs back in their queues", "recover.recover"),
+    "show": ("summarize an R", "views.show"),
+    "compare": ("say what differs between two R files", "views.compare"),
+    "fmt": ("rewrite R files in normal form", "views.fmt"),
+    "graph": ("add, drop, print, draw or export the graph", "graph.graph"),
+    "encode": ("make an R from hosts and ids, or from hwloc", "encode.encode"),
+    "parse-config": ("make an R from Flux's configuration", "encode.parse_config"),
     "decode": ("unite, filter and print R", "algebra.decode"),
     "append": ("unite documents that do not overlap", "algebra.append"),
     "diff": ("take the other documents from the first", "algebra.diff"),

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._base.text import shorten
+from .._findings.messages import shorten
 
 _QUIET_SECONDS = 1.0
 _STARTED = time.monotonic()

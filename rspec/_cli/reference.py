@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser, Namespace
 
-from .._base.rules import RULES
-from .._base.text import near_miss, quote
-from .._views.rulebook import rule_list, rule_text
+from .._findings.messages import near_miss, quote
+from .._findings.rules import RULES
+from .._render.rulebook import rule_list, rule_text
 from . import streams
 from .streams import UsageError
 
@@ -38,6 +38,6 @@ def schema(parser: ArgumentParser) -> None:
 
 
 def _schema(arguments: Namespace) -> None:
-    from .._base.schema import bundled
+    from .._json.schema import bundled
 
     streams.write(json.dumps(bundled(), indent=2), arguments.output)

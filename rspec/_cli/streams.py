@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from .._base import files
-from .._base.errors import Error
-from .._base.text import printable
+from .._findings.errors import Error
+from .._findings.messages import printable
+from .._os import files
 
 # shtab.FILE, spelt out so that shtab is imported only for `rspec completion`.
 _COMPLETE_FILES = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}

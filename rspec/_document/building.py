@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .._base import ranges
-from .._base.errors import Error
-from .._base.hosts import runs
-from .._base.hosts.hostlist import HostlistLike, runs_of
-from .._base.idset import IdSetLike, ranges_of
+from .._findings.errors import Error
+from .._ids import ranges, runs
+from .._ids.hostlist import HostlistLike, runs_of
+from .._ids.idset import IdSetLike, ranges_of
 from .._resources import placement
 from .._resources.children import children_of
 from .._resources.resources import Resources

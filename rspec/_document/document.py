@@ -6,11 +6,12 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._base import ranges, spans, values
-from .._base.hosts.hostlist import Hostlist, HostlistLike, hostlist_of, runs_of
-from .._base.idset import IdSet, IdSetLike, idset_of, ranges_of
-from .._base.jsontext import collector_paused
-from .._base.labels import labelled
+from .._ids import ranges, spans
+from .._ids.hostlist import Hostlist, HostlistLike, hostlist_of, runs_of
+from .._ids.idset import IdSet, IdSetLike, idset_of, ranges_of
+from .._ids.labels import labelled
+from .._json import values
+from .._os.collector import collector_paused
 from .._resources import placement
 from .._resources.resources import Resources
 from . import editing, operations
@@ -159,7 +160,7 @@ class Document:
 
     def with_graph(self, graph: networkx.DiGraph[Any]) -> Document:
         """A copy that has this graph, such as an edited `R.graph.copy()`."""
-        from .._scheduling.fluxion.view import from_networkx
+        from .._graph.view import from_networkx
 
         editing.check_room_for_graph(self._parts)
         with collector_paused():
@@ -168,7 +169,7 @@ class Document:
 
     def generate_graph(self) -> Document:
         """A copy with a new graph of its nodes and their children, as an inventory needs."""
-        from .._scheduling.fluxion.growing import generated
+        from .._graph.growing import generated
 
         editing.check_room_for_graph(self._parts)
         return document_of(editing.with_graph(self._parts, generated(self._resources), may_be_shorthand=False))
@@ -278,7 +279,7 @@ class Document:
         return hash((tuple(self._resources.children), self.queue, self.starttime))
 
     def __repr__(self) -> str:
-        from .._resources.inventory import located
+        from .._resources.fit import located
 
         queue = f", queue {self.queue!r}" if self.queue else ""
         return f"<Document {located(self._resources) if self.nnodes else 'of no resources'}{queue}>"

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._base.copying import checked_copy
-from .._base.errors import Error
-from .._base.findings import Findings
-from .._base.idset import IdSet
-from .._base.text import quote
-from .._base.values import Json
+from .._findings.errors import Error
+from .._findings.findings import Findings
+from .._findings.messages import quote
+from .._ids.idset import IdSet
+from .._json.copying import checked_copy
+from .._json.values import Json
 from .._resources import terms
-from .._scheduling import read_scheduling
-from .._scheduling.opaque import scheme_of
+from .._writers.opaque import scheme_of
+from .._writers.table import read_scheduling
 from .normal import normalized, with_scheduling
 from .parts import Parts
 from .queue import OWN, check_attributes, with_queue

@@ -8,12 +8,12 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .._base import files
-from .._base.copying import checked_copy
-from .._base.files import PathOrFile
-from .._base.findings import Findings
+from .._findings.findings import Findings
+from .._json.copying import checked_copy
+from .._os import files
+from .._os.files import PathOrFile
 from .document import Document, document_of, parts_of
-from .reading import read_document, read_or_raise
+from .reader import read_document, read_or_raise
 
 _encode_compactly = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .._base.values import Json
+from .._json.values import Json
 from .._resources.resources import Resources
 from .._resources.writing import write_execution
-from .._scheduling.opaque import scheme_of
+from .._writers.opaque import scheme_of
 from .parts import Parts
 from .queue import UNDER_SCHEDULING, queue_of, with_queue, without
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._base.errors import Error
-from .._base.values import Json
-from .._resources.inventory import located, misfit
+from .._findings.errors import Error
+from .._json.values import Json
+from .._resources.fit import located, misfit
 from .._resources.resources import Moves, Resources, unite_all
-from .._scheduling import scheduling_for
-from .._scheduling.opaque import Scheduling
+from .._writers.opaque import Scheduling
+from .._writers.table import scheduling_for
 from .editing import replaced
 from .normal import assembled, says_nothing, without_queue
 from .parts import Parts

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._base.values import Json
+from .._json.values import Json
 from .._resources.resources import Resources
 
 if TYPE_CHECKING:
-    from .._scheduling.opaque import Scheduling
+    from .._writers.opaque import Scheduling
 
 
 class Parts:
@@ -26,7 +26,7 @@ class Parts:
         if "scheduling" not in data:
             scheduling = None
         elif scheduling is None or scheduling.data is not data["scheduling"]:
-            from .._scheduling import scheduling_for
+            from .._writers.table import scheduling_for
 
             scheduling = scheduling_for(data["scheduling"])
         self.scheduling: Scheduling | None = scheduling

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._base.findings import Findings
-from .._base.keys import check_unknown_keys, malformed
-from .._base.text import quote
-from .._base.values import Json
+from .._findings.findings import Findings
+from .._findings.messages import quote
+from .._json.keys import check_unknown_keys, malformed
+from .._json.values import Json
 
 OWN = ("attributes", "system", "queue")
 FLUXIONS = ("attributes", "system", "scheduler", "queue")

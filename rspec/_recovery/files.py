@@ -7,10 +7,10 @@ import re
 from collections.abc import Generator, Iterator
 from typing import Any
 
-from .._base.errors import Error
-from .._base.findings import Findings
-from .._base.jsontext import Decoder, to_text
-from .._base.text import printable, shorten
+from .._findings.errors import Error
+from .._findings.findings import Findings
+from .._findings.messages import printable, shorten
+from .._json.decoder import Decoder, to_text
 from .jobid import parse_job_id
 from .records import BrokenRecord
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from .._base import spans
-from .._base.spans import Spans
+from .._ids import spans
+from .._ids.spans import Spans
 from .._resources import children as child
 from .._resources.children import Children
 from .._resources.resources import combine, unite_all

@@ -7,12 +7,12 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .._base.errors import Error, InvalidDocument
-from .._base.idset import IdSet
-from .._base.text import describe, near_miss, quote, shorten
-from .._base.values import RepeatedKeys
 from .._document.document import Document
 from .._document.io import to_document
+from .._findings.errors import Error, InvalidDocument
+from .._findings.messages import describe, near_miss, quote, shorten
+from .._ids.idset import IdSet
+from .._json.values import RepeatedKeys
 from .jobid import JOB_IDS, parse_job_id
 
 

@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from .._base import ranges, spans
-from .._base.files import FilePath
-from .._base.jsontext import collector_paused
-from .._base.text import listed, quote, shorten
+from .._config.queues import Queues
 from .._document.building import document_for
 from .._document.document import Document, parts_of
 from .._document.io import to_document
+from .._findings.messages import listed, quote, shorten
+from .._ids import ranges, spans
+from .._os.collector import collector_paused
+from .._os.files import FilePath
 from .._resources import placement
-from .._resources.inventory import located, misfit
+from .._resources.fit import located, misfit
 from .._resources.resources import Resources, left_first, unite_all
 from .holdings import Held, Holdings, unite
-from .queues import Queues
 from .records import Record
 from .results import Job, Problem, State
 
@@ -57,7 +57,7 @@ class Recovery:
         settings: Mapping[str, Any] = {}
         self._excluded: ranges.Ranges = ()
         if config is not None:
-            from .._flux.config import excluded_ranks, read_config
+            from .._config.config import excluded_ranks, read_config
 
             settings = read_config(config)
             self._excluded = excluded_ranks(settings, self._inventory or Resources())

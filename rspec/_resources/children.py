@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from .._base import ranges
-from .._base.ranges import Ranges
+from .._ids import ranges
+from .._ids.ranges import Ranges
 
 
 class Ids(str):

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._base import ranges
-from .._base.errors import Error
-from .._base.findings import Path, pointer
-from .._base.hosts.hostlist import runs_of
-from .._base.limits import NESTING
-from .._base.ranges import Ranges
-from .._base.text import describe, quote, shorten
+from .._findings.errors import Error
+from .._findings.findings import Path, pointer
+from .._findings.limits import NESTING
+from .._findings.messages import describe, quote, shorten
+from .._ids import ranges
+from .._ids.hostlist import runs_of
+from .._ids.ranges import Ranges
 from .resources import Resources
 from .terms import is_property_name
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Optional
 
-from .._base import ranges, spans
-from .._base.findings import Findings, Path
-from .._base.hosts import runs as hostruns
-from .._base.ranges import Ranges
-from .._base.text import near_miss, quote, shorten
-from .._base.values import Json
+from .._findings.findings import Findings, Path
+from .._findings.messages import near_miss, quote, shorten
+from .._ids import ranges, spans
+from .._ids import runs as hostruns
+from .._ids.ranges import Ranges
+from .._json.values import Json
 from . import placement, terms
 from .placement import Placement
 

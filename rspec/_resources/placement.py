@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TypeVar
 
-from .._base import ranges, spans
-from .._base.hosts.runs import Run
-from .._base.ranges import Ranges
-from .._base.spans import Spans
+from .._ids import ranges, spans
+from .._ids.ranges import Ranges
+from .._ids.runs import Run
+from .._ids.spans import Spans
 
 # (prefix, offset, width, suffix): a rank's host has the number rank + offset. See Run.
 Naming = tuple[str, int, int, str]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from .._base import ranges, spans
-from .._base.errors import Error
-from .._base.hosts import runs as hostruns
-from .._base.hosts.hostlist import hostlist_of
-from .._base.hosts.matching import pairing
-from .._base.hosts.runs import Run
-from .._base.text import counted, shorten
+from .._findings.errors import Error
+from .._findings.messages import counted, shorten
+from .._ids import ranges, spans
+from .._ids import runs as hostruns
+from .._ids.hostlist import hostlist_of
+from .._ids.hostset import pairing
+from .._ids.runs import Run
 from . import placement
 from .resources import Moves, Resources
 

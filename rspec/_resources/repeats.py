@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._base import ranges
-from .._base.findings import Findings
-from .._base.ranges import Ranges
+from .._findings.findings import Findings
+from .._ids import ranges
+from .._ids.ranges import Ranges
 from . import terms
 
 

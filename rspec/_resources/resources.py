@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, TypeVar
 
-from .._base import ranges, spans
-from .._base.errors import Error
-from .._base.hosts.runs import Run
-from .._base.ranges import Ranges
-from .._base.spans import Spans
-from .._base.text import printable, shorten
+from .._findings.errors import Error
+from .._findings.messages import printable, shorten
+from .._ids import ranges, spans
+from .._ids.ranges import Ranges
+from .._ids.runs import Run
+from .._ids.spans import Spans
 from . import children as child
 from . import placement
 from .children import Children
 from .placement import Placement, move_ranks, move_spans
 
 if TYPE_CHECKING:
-    from .._base.labels import LabelIndex
+    from .._ids.labels import LabelIndex
 
 _PROPERTIES_WORTH_A_SEARCH = 32
 
@@ -69,12 +69,12 @@ class Resources:
         return placement.runs_in(self.hosts if ranks is None else spans.clip(self.hosts, ranks))
 
     def hostlist(self, ranks: Ranges | None = None) -> str:
-        from .._base.hosts.folding import fold
+        from .._ids.folding import fold
 
         return fold(self.runs(ranks))
 
     def ranks_on(self, hosts: list[Run]) -> Ranges:
-        from .._base.hosts.matching import HostSet
+        from .._ids.hostset import HostSet
 
         own = self.runs()
         return placement.ranks_at(self.ranks, HostSet(hosts, likely=own).positions_in(own))
@@ -157,7 +157,7 @@ class Resources:
         if len(ranks) * _PROPERTIES_WORTH_A_SEARCH >= len(self.properties):
             return self.properties
         if self._index is None:
-            from .._base.labels import LabelIndex
+            from .._ids.labels import LabelIndex
 
             self._index = LabelIndex(self.properties)
         return self._index.meeting(ranks)

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .._base import ranges
-from .._base.errors import RuleBroken
-from .._base.findings import Findings, Path
-from .._base.hosts import runs as hostruns
-from .._base.hosts.runs import Run
-from .._base.keys import malformed
-from .._base.ranges import Ranges
-from .._base.text import counted, quote, shorten
-from .._base.values import Json
+from .._findings.errors import RuleBroken
+from .._findings.findings import Findings, Path
+from .._findings.messages import counted, quote, shorten
+from .._ids import ranges
+from .._ids import runs as hostruns
+from .._ids.ranges import Ranges
+from .._ids.runs import Run
+from .._json.keys import malformed
+from .._json.values import Json
 
 NO_LIMIT = 9223372036
 """The expiration with which Fluxion marks a job that has no time limit."""

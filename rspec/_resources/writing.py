@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 
-from .._base import ranges, spans
-from .._base.hosts.folding import fold
-from .._base.values import Json
+from .._ids import ranges, spans
+from .._ids.folding import fold
+from .._json.values import Json
 from .resources import Resources
 
 

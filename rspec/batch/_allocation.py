@@ -6,15 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Union
 
-from .._base import ranges, spans
-from .._base.errors import Error
-from .._base.hosts import runs
-from .._base.hosts.hostlist import Hostlist, runs_of
-from .._base.idset import ranges_of
-from .._base.ranges import Ranges
-from .._base.text import listed, quote, shorten
 from .._document.building import document_for
 from .._document.document import Document
+from .._findings.errors import Error
+from .._findings.messages import listed, quote, shorten
+from .._ids import ranges, runs, spans
+from .._ids.hostlist import Hostlist, runs_of
+from .._ids.idset import ranges_of
+from .._ids.ranges import Ranges
 from .._resources import placement
 from .._resources.children import children_of
 from .._resources.resources import Resources

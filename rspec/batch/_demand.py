@@ -9,13 +9,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._base import ranges, spans
-from .._base.errors import Error
-from .._base.hosts import runs
-from .._base.limits import check_listable
-from .._base.ranges import Ranges
-from .._base.text import describe, listed, quote, shorten
 from .._document.document import Document, parts_of
+from .._findings.errors import Error
+from .._findings.limits import check_listable
+from .._findings.messages import describe, listed, quote, shorten
+from .._ids import ranges, runs, spans
+from .._ids.ranges import Ranges
 from .._resources.children import Children, unite
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT

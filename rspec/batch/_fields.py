@@ -6,11 +6,11 @@ import json
 import re
 from typing import Any
 
-from .._base import ranges
-from .._base.errors import Error
-from .._base.limits import ID_LIMIT
-from .._base.ranges import Ranges
-from .._base.text import describe, quote
+from .._findings.errors import Error
+from .._findings.limits import ID_LIMIT
+from .._findings.messages import describe, quote
+from .._ids import ranges
+from .._ids.ranges import Ranges
 
 _ID_RANGE = re.compile("([0-9]{1,10})(?:-([0-9]{1,10}))?").fullmatch
 

@@ -8,9 +8,9 @@ import shutil
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .._base.errors import Error
-from .._base.text import listed, quote
 from .._document.document import Document
+from .._findings.errors import Error
+from .._findings.messages import listed, quote
 from ._allocation import as_document
 from ._sources import NotRunning, Sources
 from ._systems import SYSTEMS, TABLE, given_settings, settings_of, system_named

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from .._base import ranges
-from .._base.errors import Error
-from .._base.limits import check_listable
-from .._base.ranges import Ranges
-from .._base.text import counted, quote
+from .._findings.errors import Error
+from .._findings.limits import check_listable
+from .._findings.messages import counted, quote
+from .._ids import ranges
+from .._ids.ranges import Ranges
 from ._allocation import Allocation, Amount, Share
 from ._demand import Demand, Host, Shape, safe
 from ._fields import duration, ids, json_object, number, scalars

@@ -7,8 +7,8 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 
-from .._base.errors import Error
-from .._base.text import quote
+from .._findings.errors import Error
+from .._findings.messages import quote
 from ._allocation import Allocation, Share
 from ._demand import Demand, Shape
 from ._fields import duration, ids, is_number, json_object, number, scalars

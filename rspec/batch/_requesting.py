@@ -7,9 +7,9 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
-from .._base.errors import Error
-from .._base.text import quote
 from .._document.document import Document
+from .._findings.errors import Error
+from .._findings.messages import quote
 from ._demand import demand_of
 from ._systems import given_settings, settings_of, system_named
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from .._base import ranges
-from .._base.errors import Error
-from .._base.ranges import Ranges
-from .._base.text import counted, quote, shorten
+from .._findings.errors import Error
+from .._findings.messages import counted, quote, shorten
+from .._ids import ranges
+from .._ids.ranges import Ranges
 from ._allocation import Allocation, Share
 from ._demand import Demand, safe
 from ._fields import ids, is_number, number

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from .._base import ranges
-from .._base.errors import Error
-from .._base.hosts.hostlist import Hostlist
-from .._base.hosts.runs import run_of
-from .._base.limits import check_listable
-from .._base.ranges import Ranges
-from .._base.text import quote
+from .._findings.errors import Error
+from .._findings.limits import check_listable
+from .._findings.messages import quote
+from .._ids import ranges
+from .._ids.hostlist import Hostlist
+from .._ids.ranges import Ranges
+from .._ids.runs import run_of
 from ._allocation import Allocation, Amount, Share
 from ._demand import Demand, Shape
 from ._fields import ids, is_number, number

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from .._base import programs
-from .._base.errors import Error
-from .._base.limits import DOCUMENT_BYTES
-from .._base.programs import ProgramFailed
-from .._base.text import shorten
+from .._findings.errors import Error
+from .._findings.limits import DOCUMENT_BYTES
+from .._findings.messages import shorten
+from .._os import programs
+from .._os.programs import ProgramFailed
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .._base.errors import Error
-from .._base.text import listed, quote
+from .._findings.errors import Error
+from .._findings.messages import listed, quote
 from . import _oar, _pbs, _sge, _slurm
 from ._interface import System
 

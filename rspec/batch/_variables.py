@@ -6,10 +6,10 @@ import shlex
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
-from .._base import ranges, spans
-from .._base.errors import Error
-from .._base.hosts.hostlist import HostlistLike, runs_of
 from .._document.document import Document, parts_of
+from .._findings.errors import Error
+from .._ids import ranges, spans
+from .._ids.hostlist import HostlistLike, runs_of
 from ._demand import label
 
 

@@ -1,1 +1,0 @@
-"""The lowest layer: idsets, hostlists, findings, and JSON as text. It knows nothing of R's keys."""

@@ -1,1 +1,0 @@
-"""Ordered lists of host names (RFC 29), held as runs of consecutive numbers."""

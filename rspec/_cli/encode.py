@@ -1,0 +1,116 @@
+"""The verbs of `flux R` that make a document: encode and parse-config."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+
+from .._config.config import from_config
+from .._config.hwloc import from_hwloc
+from .._document.building import build
+from .._document.document import Document
+from .._findings.errors import Error
+from .._findings.messages import quote
+from .._ids import ranges
+from .._ids.hostlist import Hostlist, hostlist_of
+from .._ids.idset import IdSet
+from .._os import programs
+from . import docio, streams
+from .progress import working
+from .streams import UsageError
+
+
+def encode(parser: ArgumentParser) -> None:
+    parser.add_argument("-H", "--hosts", metavar="HOSTLIST", help="a host for each rank (default: this one)")
+    parser.add_argument("-r", "--ranks", metavar="IDSET", help="default: one for each host, from 0")
+    parser.add_argument("-c", "--cores", metavar="IDSET", help="default: 0, unless there are GPUs")
+    parser.add_argument("-g", "--gpus", metavar="IDSET", help="default: none")
+    parser.add_argument(
+        "-p",
+        "--property",
+        action="append",
+        default=[],
+        metavar="NAME[:RANKS]",
+        help="on all ranks or some; may be repeated",
+    )
+    parser.add_argument(
+        "-l", "--local", action="store_true", help="take cores and GPUs from this machine, through lstopo"
+    )
+    streams.add_file_argument(parser, "-f", "--xml", help="take cores and GPUs from hwloc's XML")
+    parser.add_argument("--queue", metavar="NAME", help="the job's queue")
+    parser.add_argument("--starttime", type=seconds, default=0.0, metavar="SECONDS", help="since 1970")
+    parser.add_argument("--expiration", type=seconds, default=0.0, metavar="SECONDS", help="since 1970")
+    parser.add_argument("--nslots", type=int, metavar="N", help="the job's number of slots")
+    parser.add_argument("--graph", action="store_true", help="add Fluxion's graph")
+    streams.add_output(parser)
+    parser.epilog = """examples:
+  rspec encode --hosts 'oak[1-4]' --cores 0-7 --gpus 0-1 --property ssd:0-1
+  rspec encode --hosts 'oak[1-4]' --xml node.xml --graph -o cluster.json"""
+    parser.set_defaults(run=_encode)
+
+
+def seconds(text: str) -> float:
+    return int(text) if text.isdigit() else float(text)
+
+
+def _encode(arguments: Namespace) -> None:
+    from_topology = arguments.local or arguments.xml is not None
+    has_ids = arguments.cores is not None or arguments.gpus is not None
+    if (from_topology and has_ids) or (arguments.local and arguments.xml is not None):
+        raise UsageError("give only one of --cores and --gpus, --xml, and --local")
+    hosts = _hosts(arguments)
+    if from_topology:
+        document = from_hwloc(_topology(arguments), hosts, ranks=arguments.ranks)
+    else:
+        document = build(hosts, arguments.cores if has_ids else "0", arguments.gpus, ranks=arguments.ranks)
+    document = with_properties(document, arguments.property).replace(
+        starttime=arguments.starttime, expiration=arguments.expiration, nslots=arguments.nslots, queue=arguments.queue
+    )
+    with working("making the graph"):
+        document = document.generate_graph() if arguments.graph else document
+    docio.write_document(document, arguments.output)
+
+
+def _hosts(arguments: Namespace) -> Hostlist:
+    if arguments.hosts is not None:
+        return Hostlist(arguments.hosts)
+    count = 1 if arguments.ranks is None else len(IdSet(arguments.ranks))
+    return hostlist_of([(Hostlist(os.uname().nodename)[0], 0, count, 0, "")])
+
+
+def _topology(arguments: Namespace) -> str | bytes:
+    if not arguments.local:
+        return streams.read_input(arguments.xml)
+    hint = "--local needs hwloc (on Debian, the package hwloc-nox); or give --cores and --gpus"
+    # As in Flux, only the cores that this process may run on.
+    return programs.run(["lstopo", "--restrict", "binding", "--of", "xml", "-"], absent=hint)
+
+
+def with_properties(document: Document, settings: Iterable[str]) -> Document:
+    """Add properties given as `NAME` or `NAME:RANKS`."""
+    added: dict[str, list[tuple[int, int]]] = {}
+    for setting in settings:
+        name, colon, ranks = setting.partition(":")
+        if not name:
+            raise Error(f"the property {quote(setting)} has no name")
+        added.setdefault(name, []).extend(ranges.parse(ranks if colon else str(document.ranks)))
+    properties = document.properties
+    for name, pairs in added.items():
+        properties[name] = properties.get(name, IdSet()) | ranges.to_text(ranges.merge(pairs))
+    return document.replace(properties=properties).normalize() if added else document
+
+
+def parse_config(parser: ArgumentParser) -> None:
+    streams.add_file_argument(parser, "path", metavar="PATH", help="a TOML file, or a folder of them")
+    streams.add_output(parser)
+    parser.epilog = "example:\n  rspec parse-config /etc/flux/system/conf.d | rspec show"
+    parser.set_defaults(run=_parse_config)
+
+
+def _parse_config(arguments: Namespace) -> None:
+    with working("reading the configuration"):
+        document = from_config(arguments.path)
+    # `flux R` always writes both times, and scripts may read them.
+    document = document.replace(starttime=document.starttime or 0.0, expiration=document.expiration or 0.0)
+    docio.write_document(document, arguments.output)

@@ -1,0 +1,105 @@
+"""The commands show, compare and fmt."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from .._document.io import dumps
+from .._findings.messages import printable
+from .._render.comparison import differences
+from .._render.summary import summary, summary_text
+from . import docio, streams
+from .progress import working
+from .streams import Refused, UsageError
+
+
+def show(parser: ArgumentParser) -> None:
+    streams.add_inputs(parser)
+    streams.add_format(parser, "text", "json")
+    streams.add_output(parser)
+    parser.epilog = "examples:\n  rspec show cluster.json\n  flux job info $JOB R | rspec show"
+    parser.set_defaults(run=_show)
+
+
+def _show(arguments: Namespace) -> None:
+    documents = docio.read_documents(arguments.files)
+    with working("summarizing"):
+        facts = [summary(document) for document in documents]
+    text = "\n".join(map(json.dumps, facts)) if arguments.format == "json" else "\n\n\n".join(map(summary_text, facts))
+    streams.write(text, arguments.output)
+
+
+def compare(parser: ArgumentParser) -> None:
+    streams.add_file_argument(parser, "left", metavar="A", help="an R document")
+    streams.add_file_argument(parser, "right", metavar="B", help="another")
+    parser.epilog = """Spelling and order do not count. The exit status is 1 if the two differ.
+
+example:
+  flux kvs get resource.R | rspec compare cluster.json -"""
+    parser.set_defaults(run=_compare)
+
+
+def _compare(arguments: Namespace) -> int:
+    left, right = docio.read_one(arguments.left), docio.read_one(arguments.right)
+    with working("comparing"):
+        lines = differences(left, right, (streams.name_of(arguments.left), streams.name_of(arguments.right)))
+    for line in lines:
+        print(line)
+    return int(bool(lines))
+
+
+def fmt(parser: ArgumentParser) -> None:
+    streams.add_inputs(parser, "files to rewrite in place")
+    parser.add_argument("--check", action="store_true", help="write nothing, and exit with 1 if a file would change")
+    parser.add_argument(
+        "--indent", type=int, choices=range(9), metavar="N", help="indent by N spaces, or with 0 write one line"
+    )
+    streams.add_output(parser)
+    parser.epilog = """A file that is in normal form is left as it is. Any other stays on one line if it was,
+and is otherwise indented by 2. Standard input goes to standard output.
+
+examples:
+  rspec fmt cluster.json
+  rspec fmt --check cluster/*.json"""
+    parser.set_defaults(run=_fmt)
+
+
+def _fmt(arguments: Namespace) -> int:
+    paths = streams.or_stdin(arguments.files)
+    if arguments.output and (arguments.check or len(paths) > 1):
+        raise UsageError("--output takes one input, and cannot go with --check")
+    status = 0
+    for path in paths:
+        try:
+            status = max(status, _format_file(path, arguments))
+        except Refused:
+            status = max(status, 1)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            streams.complain(streams.explained(error))
+            status = 2
+    return status
+
+
+def _format_file(path: str, arguments: Namespace) -> int:
+    old = streams.read_input(path)
+    assert isinstance(old, bytes)
+    documents = docio.parse_documents(old, path)
+    with working(f"formatting {streams.name_of(path)}"):
+        normal = [document.normalize() for document in documents]
+        indent, stays = arguments.indent, False
+        if indent is None:
+            indent = 2 if old.strip().count(b"\n") >= len(documents) else 0
+            stays = old.lstrip().startswith(b"{") and list(map(dumps, documents)) == list(map(dumps, normal))
+        new = old
+        if not stays:
+            new = "".join(dumps(document, indent or None) + "\n" for document in normal).encode()
+    if arguments.check:
+        if new != old:
+            print(f"{printable(streams.name_of(path))}: not in normal form")
+        return int(new != old)
+    if arguments.output or path == "-" or new != old:
+        streams.write(new, arguments.output or path)
+    return 0

@@ -1,0 +1,1 @@
+"""Flux's TOML configuration, hwloc's XML, and the site that they make with R."""

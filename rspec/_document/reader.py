@@ -1,0 +1,134 @@
+"""Reading a document from text or from a value. Loading and validating share this one pass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .._findings.findings import Findings
+from .._findings.messages import near_miss, quote
+from .._json.decoder import Decoder, to_text
+from .._json.keys import check_unknown_keys, malformed
+from .._json.values import Json
+from .._os.collector import collector_paused
+from .._resources.execution import read_execution
+from .._resources.resources import Resources
+from .parts import Parts
+from .queue import check_attributes
+
+if TYPE_CHECKING:
+    from .._writers.opaque import Scheduling
+
+T = TypeVar("T")
+Reader = Callable[[Any, Findings], T]
+
+_KEYS = frozenset({"version", "execution", "scheduling", "attributes"})
+_HOMES = {
+    **dict.fromkeys(["R_lite", "nodelist", "properties", "starttime", "expiration", "nslots"], 'in "execution"'),
+    **dict.fromkeys(["graph", "writer"], 'in "scheduling"'),
+    "queue": "at attributes.system.queue",
+    "system": 'in "attributes"',
+}
+_LOOKALIKES = {
+    "tasks": "a jobspec, which asks for resources; `flux job info ID R` prints what a job was given",
+    "resources": "a jobspec, which asks for resources; `flux job info ID R` prints what a job was given",
+    "graph": 'a bare graph, which R holds under "scheduling"; check it with `rspec validate --scheduling`',
+    "edges": "a bare graph, which R holds under scheduling.graph",
+    "writer": 'the "scheduling" of an R; check it with `rspec validate --scheduling`',
+    "R": 'a job record, with its R under "R"; `rspec recover` reads those',
+}
+# Below this, pausing the collector costs more than it saves.
+_LARGE_TEXT = 50_000
+
+
+def read_text(data: str | bytes, reader: Reader[T], findings: Findings, *, several: bool) -> tuple[list[T], str]:
+    """Apply `reader` to the JSON value in `data`, or to each of `several`. Also returns the text."""
+    text, is_whole = to_text(data, findings)
+    del data
+    if not is_whole:
+        return [], text
+    if len(text) < _LARGE_TEXT:
+        return _read_values(text, reader, findings, several), text
+    with collector_paused():
+        return _read_values(text, reader, findings, several), text
+
+
+def read_or_raise(data: str | bytes, reader: Reader[T], *, several: bool) -> list[T]:
+    """As `read_text`, but errors raise InvalidDocument."""
+    findings = Findings()
+    found, text = read_text(data, reader, findings, several=several)
+    findings.raise_errors(text)
+    return found
+
+
+def _read_values(text: str, reader: Reader[T], findings: Findings, several: bool) -> list[T]:
+    decoder = Decoder(text)
+    results: list[T] = []
+    position = decoder.skip_blanks(0)
+    while True:
+        value, end = decoder.value(position, findings)
+        if end is None:
+            return results
+        results.append(reader(value, findings))
+        position = decoder.skip_blanks(end)
+        if position == len(text):
+            return results
+        if not several or text[position] not in "{\ufeff":
+            findings.offset = position
+            hint = "; rspec.load_all reads several documents" if text[position] == "{" else ""
+            findings.add(
+                "json-syntax", (), f"{quote(text[position : position + 20])} follows the end of the document{hint}"
+            )
+            return results
+
+
+def read_document(data: Any, findings: Findings) -> Parts | None:
+    """Check plain JSON, and keep it. The result is None if faults leave the resources unknown."""
+    if type(data) is not dict:
+        malformed("R/document", data, (), findings)
+        return None
+    has_content = "execution" in data or "scheduling" in data
+    if not has_content and (key := next((key for key in _LOOKALIKES if key in data), None)):
+        findings.add("not-r", (), f"this is not R but {_LOOKALIKES[key]}")
+        return None
+    if type(data.get("version")) is not int or data["version"] != 1 or not has_content:
+        malformed("R/document", data, (), findings)
+    if not _KEYS.issuperset(data):
+        check_unknown_keys(data, _KEYS, (), findings, required=("version", "execution"), homes=_HOMES)
+    resources = read_execution(data["execution"], findings) if "execution" in data else None
+    scheduling = None
+    if "scheduling" in data:
+        from .._writers.table import read_scheduling
+
+        errors = findings.errors
+        scheduling = read_scheduling(data["scheduling"], resources, ("scheduling",), findings)
+        if "execution" not in data and scheduling and findings.errors == errors:
+            resources = _implied_resources(data, scheduling, findings)
+    if "attributes" in data or scheduling:
+        check_attributes(data, findings)
+    return Parts(data, resources, scheduling) if resources and (scheduling or "scheduling" not in data) else None
+
+
+def read_bare_scheduling(data: Json, findings: Findings) -> None:
+    from .._writers.table import read_scheduling
+
+    if type(data) is dict and ("execution" in data or "scheduling" in data):
+        findings.add("key-misplaced", (), "this is a whole R, not its scheduling value; it is checked as one")
+        read_document(data, findings)
+    else:
+        read_scheduling(data, None, (), findings)
+
+
+def _implied_resources(data: Json, scheduling: Scheduling, findings: Findings) -> Resources | None:
+    # A job's graph may be the whole cluster's, so it must not stand in for an execution that was meant.
+    if slip := next((key for key in data if key == "R_lite" or near_miss(key, ["execution"])), None):
+        findings.add("key-missing", (), f'"execution" is missing, though there is {quote(slip)}')
+        return None
+    resources = scheduling.implied_resources()
+    if resources:
+        message = 'there is no "execution", as in 2020; Flux needs it, and `rspec fmt` writes it from the graph'
+        findings.add("legacy-no-execution", (), message)
+    else:
+        message = '"execution" is missing, and no graph gives each node a host name and a rank of its own'
+        findings.add("key-missing", (), message)
+    return resources

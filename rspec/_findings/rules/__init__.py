@@ -1,0 +1,16 @@
+"""The table of rules. `rspec explain` and spec/rules.md are made from it."""
+
+from . import document, job, site
+
+SECTIONS = {
+    "Text": document.TEXT,
+    "Structure": document.STRUCTURE,
+    "Resources, times and queue": document.EXECUTION,
+    "Scheduling data": document.SCHEDULING,
+    "An inventory": site.INVENTORY,
+    "A running job": job.JOB,
+    "A site's configuration": site.CONFIGURATION,
+    "Checks on request": document.ON_REQUEST,
+    "Limits": document.LIMITS,
+}
+RULES = {name: rule for section in SECTIONS.values() for name, rule in section.items()}

@@ -1,1 +1,0 @@
-"""Flux's other inputs: its TOML configuration, hwloc's XML, and a running instance."""

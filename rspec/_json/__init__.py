@@ -1,0 +1,1 @@
+"""JSON text and values, checked as strictly as Flux reads them."""

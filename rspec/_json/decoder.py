@@ -1,0 +1,148 @@
+"""Decoding JSON text, with the checks that Python's decoder leaves out."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections import Counter
+from typing import Any
+
+from .._findings.findings import Findings
+from .._findings.limits import DOCUMENT_BYTES, INTEGERS, NESTING
+from .values import BadNumber, RepeatedKeys
+
+_SHORT_TEXT = 10_000
+_BLANKS = re.compile(r"[ \t\r\n]*")
+# The escape of a NUL, or of half a surrogate pair without its other half.
+_ODD_ESCAPE = r"(?i)\\u(?:0000|d[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\u)d[c-f])"
+
+
+def to_text(data: str | bytes, findings: Findings) -> tuple[str, bool]:
+    """The text, and whether all of it could be had. If not, it ends where the fault is."""
+    if len(data) > DOCUMENT_BYTES:
+        findings.add("limit-size", (), "the input is larger than 1 GiB")
+        return "", False
+    if data[:3] == b"\xef\xbb\xbf" if isinstance(data, bytes) else data[:1] == "\ufeff":
+        findings.add("byte-order-mark", (), "the text starts with a byte order mark, which Flux refuses")
+    if isinstance(data, str):
+        return data.removeprefix("\ufeff"), True
+    try:
+        return data.decode("utf-8-sig"), True
+    except UnicodeDecodeError as error:
+        text = error.object[: error.start].decode()
+        findings.offset = len(text)
+        message = f"the text is not UTF-8 (it has the byte 0x{error.object[error.start]:02x}); save it as UTF-8"
+        findings.add("not-utf8", (), message)
+        return text, False
+
+
+class _Integers(dict[str, object]):
+    """Integers by their digits. A graph repeats its ids and ranks, which are then found without a Python call."""
+
+    __slots__ = ("_marks",)
+
+    def __init__(self, marks: list[object]) -> None:
+        self._marks = marks
+
+    def __missing__(self, digits: str) -> object:
+        if len(digits) < 6:
+            self[digits] = number = int(digits)
+            return number
+        if len(digits) > 20 or int(digits) not in INTEGERS:
+            self._marks.append(digits)
+        # Job ids are unsigned, so a number of that size is kept until it is known to be in R.
+        return int(digits) if len(digits) <= 20 else BadNumber("limit-integer", digits)
+
+
+class Decoder:
+    """Decodes the values of one text.
+
+    Hooks mark what is wrong while the C decoder runs; only then is a value walked in Python.
+    """
+
+    __slots__ = ("_decode", "_has_odd_strings", "_marks", "_may_be_deep", "text")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        marks: list[object] = []
+        self._marks = marks
+
+        def make_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            made = dict(pairs)
+            return made if len(made) == len(pairs) else _repeated(pairs, marks)
+
+        def make_float(digits: str) -> object:
+            if math.isfinite(number := float(digits)):
+                return number
+            marks.append(digits)
+            return BadNumber("number-not-finite", digits)
+
+        self._decode = json.JSONDecoder(
+            object_pairs_hook=make_object,
+            parse_int=_Integers(marks).__getitem__,
+            parse_float=make_float,
+            parse_constant=make_float,
+        ).raw_decode
+        self._has_odd_strings = ("\\u" in text or not text.isascii()) and _has_odd_strings(text)
+        self._may_be_deep = len(text) > _SHORT_TEXT or text.count("[") + text.count("{") > NESTING
+        if self._may_be_deep:
+            from .nesting import may_nest_too_deep
+
+            self._may_be_deep = may_nest_too_deep(text)
+
+    def skip_blanks(self, position: int) -> int:
+        blanks = _BLANKS.match(self.text, position)
+        return blanks.end() if blanks else position
+
+    def marked_value(self, start: int, findings: Findings) -> tuple[Any, int | None]:
+        """The value at `start` with its marks still in, and its end, or None if it is no JSON."""
+        findings.offset = start
+        try:
+            value, end = self._decode(self.text, start)
+        except json.JSONDecodeError as error:
+            from .syntax import syntax_message
+
+            findings.offset = error.pos
+            findings.add("json-syntax", (), syntax_message(error, start))
+            return None, None
+        except RecursionError:
+            # With no such place, it is the caller's own stack that is nearly full.
+            if not self._report_nesting(start, len(self.text), findings):
+                raise
+            return None, None
+        return (None, None) if self._may_be_deep and self._report_nesting(start, end, findings) else (value, end)
+
+    def _report_nesting(self, start: int, end: int, findings: Findings) -> bool:
+        from .nesting import first_too_deep
+
+        offset = first_too_deep(self.text, start, end)
+        if offset is not None:
+            findings.offset = offset
+            findings.add("limit-nesting", (), f"arrays and objects nest more than {NESTING} deep")
+        return offset is not None
+
+    def value(self, start: int, findings: Findings) -> tuple[Any, int | None]:
+        """The value at `start` in plain types, and its end, or None if it is no JSON."""
+        value, end = self.marked_value(start, findings)
+        if end is not None and (self._marks or self._has_odd_strings):
+            from .copying import checked_copy
+
+            self._marks.clear()
+            value = checked_copy(value, (), findings)
+        return value, end
+
+
+def _repeated(pairs: list[tuple[str, Any]], marks: list[object]) -> RepeatedKeys:
+    made = RepeatedKeys(pairs)
+    made.repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
+    marks.append(made.repeated)
+    return made
+
+
+def _has_odd_strings(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return True
+    return bool(re.search(_ODD_ESCAPE, text.replace("\\\\", "_")))

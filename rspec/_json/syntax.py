@@ -1,0 +1,32 @@
+"""Saying why a text is not JSON."""
+
+from __future__ import annotations
+
+import json
+
+from .._findings.messages import quote
+
+
+def syntax_message(error: json.JSONDecodeError, start: int) -> str:
+    text, position = error.doc, error.pos
+    rest = text[position : position + 20]
+    if not rest and position == start:
+        return "there is no JSON here: the input is empty"
+    if not rest or error.msg.startswith("Unterminated"):
+        return "the text ends in the middle of a value; was it cut short?"
+    if "\0" in rest[:2]:
+        return "the text has NUL bytes, so it is not UTF-8 JSON; save it as UTF-8"
+    if rest[0] == "\ufeff":
+        return "there is a byte order mark in the middle of the text; were files joined?"
+    if rest[0] in "'\u201c\u201d" or rest.startswith(("True", "False", "None")):
+        return f"JSON has straight double quotes, and true, false and null; found {quote(rest)}"
+    if rest.startswith("```"):
+        return "this is a Markdown fence, not JSON; remove the lines of backticks"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments"
+    if "trailing comma" in error.msg or (
+        rest[0] in "]}" and text[max(start, position - 1000) : position].rstrip().endswith(",")
+    ):
+        return "JSON allows no comma before a closing bracket"
+    reason = error.msg.removesuffix(" at")
+    return f"this is not JSON: {reason[0].lower()}{reason[1:]} at {quote(rest)}"

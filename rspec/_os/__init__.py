@@ -1,0 +1,1 @@
+"""What is asked of the operating system and the interpreter: files, other programs, the cycle collector."""

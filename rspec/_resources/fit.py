@@ -1,0 +1,38 @@
+"""How a job's resources fail to fit an inventory."""
+
+from __future__ import annotations
+
+from .._findings.messages import shorten
+from .._ids import spans
+from . import children as child
+from . import placement
+from .resources import Resources
+
+
+def misfit(part: Resources, inventory: Resources) -> tuple[str, str] | None:
+    """The rule that `part` breaks and a message, or None. A wrong host explains the rest, so it comes first."""
+    if _plainly_inside(part, inventory):
+        return None
+    for rank, own, listed in placement.conflicts(part.hosts, spans.clip(inventory.hosts, part.ranks)):
+        return "host-mismatch", f"rank {rank} is on {shorten(own)}, but the inventory has it on {shorten(listed)}"
+    outside = part.difference(inventory)
+    if not outside.ranks:
+        return None
+    return "outside-inventory", f"the inventory lacks {located(outside)}"
+
+
+def located(resources: Resources) -> str:
+    return f"{shorten(resources.short_text(), 100)} on {shorten(resources.hostlist())}"
+
+
+def _plainly_inside(part: Resources, inventory: Resources) -> bool:
+    """Settle the usual case, a job on neighbouring nodes of one kind, without building a difference."""
+    if len(part.children) != 1 or len(part.hosts) != 1:
+        return False
+    start, stop, children = part.children[0]
+    held = spans.clip(inventory.children, part.ranks)
+    return (
+        spans.clip(inventory.hosts, part.ranks) == part.hosts
+        and held[0][:2] == (start, stop)
+        and (children == held[0][2] or not child.subtract(children, held[0][2]))
+    )

@@ -1,0 +1,1 @@
+"""R's `scheduling`, with one module for each scheduler that writes it."""

@@ -1,0 +1,193 @@
+"""TreePool's data (RFC 49): for each set of ranks, the sockets and NUMA domains of one node."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from .._findings.findings import Findings, Path
+from .._findings.messages import shorten
+from .._ids import ranges, spans
+from .._ids.ranges import Ranges
+from .._ids.spans import Spans
+from .._json.keys import check_unknown_keys, malformed
+from .._json.values import Json
+from .._resources import children as child
+from .._resources import placement
+from .._resources.children import Children
+from .._resources.placement import move_ranks, move_spans
+from .._resources.resources import Moves, Resources
+from .._resources.terms import ranks_text, read_idset
+from .opaque import Scheduling
+
+# A domain's key for each kind of child.
+_KEYS = {"core": "cores", "gpu": "gpus"}
+_DOMAIN_KEYS = frozenset({"cores", "gpus", "memory", "storage", "socket", "numa"})
+_SCHEDULING_KEYS = frozenset({"writer", "children", "attributes"})
+
+
+class TreePool(Scheduling):
+    def check(self, resources: Resources | None, path: Path, findings: Findings) -> None:
+        entries = self.data.get("children", [])
+        if type(entries) is not list:
+            malformed("treepool/scheduling", self.data, path, findings)
+            return
+        check_unknown_keys(self.data, _SCHEDULING_KEYS, path, findings)
+        errors = findings.errors
+        path = (*path, "children")
+        ranks = [_check_entry(entry, (*path, index), findings) for index, entry in enumerate(entries)]
+        reach = 0
+        for start, stop, index in sorted((*pair, index) for index, held in enumerate(ranks) for pair in held):
+            if start < reach:
+                message = f"another entry also describes {ranks_text(((start, min(stop, reach)),))}"
+                findings.add("topology-rank-duplicate", (*path, index, "ranks"), message)
+            reach = max(reach, stop)
+        if resources and entries and findings.errors == errors:
+            self._check_agreement(resources, path, findings)
+
+    def _check_agreement(self, resources: Resources, path: Path, findings: Findings) -> None:
+        if absent := ranges.difference(resources.ranks, spans.covered(self._indexes)):
+            findings.add("topology-lacks-resource", path, f"no entry describes {ranks_text(absent)}")
+        for (index, children), ranks in _pairs(self._indexes, resources).items():
+            topo = self.data["children"][index]["topo"]
+            described = child.children_of({kind: ranges.merge(_ids(topo, key)) for kind, key in _KEYS.items()})
+            if lacking := tuple(item for item in child.subtract(children, described) if item[0] in _KEYS):
+                message = f"the topology lacks {shorten(child.short_text(lacking))} of {ranks_text(tuple(ranks))}"
+                findings.add("topology-lacks-resource", (*path, index, "topo"), message)
+
+    @cached_property
+    def _indexes(self) -> Spans[int]:
+        """Which entry describes each rank."""
+        entries = enumerate(self.data.get("children", ()))
+        return sorted((*pair, index) for index, entry in entries for pair in ranges.parse(entry["ranks"]))
+
+    def _current_indexes(self, resources: Resources) -> Spans[int]:
+        """As `_indexes`, but a sub-instance that still has its parent's ranks is read by position."""
+        described = spans.covered(self._indexes)
+        if described == resources.ranks or resources.ranks != ((0, ranges.size(described)),):
+            return self._indexes
+        return [span[:3] for span in move_spans(self._indexes, placement.to_zero(described))]
+
+    def _entries(self, before: Resources, ranks: Ranges) -> Iterator[tuple[Ranges, Json]]:
+        for index, held in spans.grouped(spans.clip(self._current_indexes(before), ranks)).items():
+            yield ranges.merge(held), self.data["children"][index]
+
+    def _with_entries(self, entries: Iterable[tuple[Ranges, Json]]) -> Json:
+        """The data with these entries, equal ones joined."""
+        if "children" not in self.data:
+            return self.data
+        alike: dict[str, tuple[list[tuple[int, int]], Json]] = {}
+        for ranks, entry in entries:
+            alike.setdefault(json.dumps({**entry, "ranks": ""}), ([], entry))[0].extend(ranks)
+        joined = sorted((ranges.merge(ranks), key) for key, (ranks, _) in alike.items())
+        return {**self.data, "children": [{**alike[key][1], "ranks": ranges.to_text(ranks)} for ranks, key in joined]}
+
+    def restricted(self, before: Resources, after: Resources, *, keep_rankless: bool = False) -> Json:
+        # RFC 49 trims ranks alone: a topology describes the whole node, whatever a job has of it.
+        return self._with_entries(self._entries(before, after.ranks))
+
+    def united(self, before: Resources, other: Scheduling | None, others: Resources, after: Resources) -> Json:
+        entries = list(self._entries(before, after.ranks))
+
+        def undescribed() -> Ranges:
+            return ranges.difference(after.ranks, ranges.merge(pair for ranks, _ in entries for pair in ranks))
+
+        if isinstance(other, TreePool):
+            entries += other._entries(others, undescribed())
+        entries.append((undescribed(), {"ranks": "", "topo": {}}))
+        return self._with_entries(pair for ranks, entry in entries for pair in _covering(ranks, entry, after))
+
+    def renumbered(self, before: Resources, after: Resources, moves: Moves) -> Json:
+        entries = []
+        for (index, children), ranks in _pairs(self._current_indexes(before), before).items():
+            entry, moved = self.data["children"][index], move_ranks(tuple(ranks), moves)
+            cores = dict(children).get("core")
+            if cores and cores != dict(spans.value_at(after.children, moved[0][0]) or ()).get("core"):
+                entry = {**entry, "topo": _with_cores_from_zero(entry["topo"], cores.ranges)}
+            entries.append((moved, entry))
+        return self._with_entries(entries)
+
+
+def _covering(ranks: Ranges, entry: Json, resources: Resources) -> Iterator[tuple[Ranges, Json]]:
+    """An entry, with what its ranks hold added if its topology is flat. In any other, the place is unknown."""
+    if any(_levels(entry["topo"])):
+        yield ranks, entry
+        return
+    for children, pairs in spans.grouped(spans.clip(resources.children, ranks)).items():
+        topo = dict(entry["topo"])
+        for key, ids in ((_KEYS[kind], ids) for kind, ids in children if kind in _KEYS):
+            topo[key] = ranges.to_text(ranges.union(ranges.parse(topo.get(key, "")), ids.ranges))
+        yield tuple(pairs), {**entry, "topo": topo}
+
+
+def _pairs(indexes: Spans[int], resources: Resources) -> dict[tuple[int, Children], list[tuple[int, int]]]:
+    """The ranks that have each pair of an entry and children."""
+    return spans.grouped(
+        (start, stop, (index, children))
+        for start, stop, index, children in spans.overlay(indexes, resources.children)
+        if index is not None and children is not None
+    )
+
+
+def _levels(domain: Json) -> Iterator[tuple[str, list[Any]]]:
+    """The arrays of smaller domains, under socket, numa or a name of the site's."""
+    resources = ("cores", "gpus", "memory", "storage")
+    return ((key, value) for key, value in domain.items() if type(value) is list and key not in resources)
+
+
+def _ids(domain: Json, key: str) -> Iterator[tuple[int, int]]:
+    yield from ranges.parse(domain.get(key, ""))
+    for _, parts in _levels(domain):
+        for part in parts:
+            yield from _ids(part, key)
+
+
+def _with_cores_from_zero(domain: Json, held: Ranges) -> Json:
+    """Number the held cores from 0. The others have no number now, and leave, as do domains they empty."""
+    made = dict(domain)
+    if "cores" in domain:
+        made["cores"] = ranges.to_text(move_ranks(ranges.parse(domain["cores"]), placement.to_zero(held)))
+    for key, parts in _levels(domain):
+        pairs = ((part, _with_cores_from_zero(part, held)) for part in parts)
+        made[key] = [new for old, new in pairs if new == old or any(_ids(new, "cores")) or any(_ids(new, "gpus"))]
+    return made
+
+
+def _check_entry(entry: Any, path: Path, findings: Findings) -> Ranges:
+    if type(entry) is not dict or "ranks" not in entry or "topo" not in entry:
+        malformed("treepool/entry", entry, path, findings)
+        if type(entry) is not dict:
+            return ()
+    if "topo" in entry:
+        _check_domain(entry["topo"], (*path, "topo"), findings)
+    return read_idset(entry.get("ranks", ""), (*path, "ranks"), findings) or ()
+
+
+def _check_domain(domain: Any, path: Path, findings: Findings) -> None:
+    if type(domain) is not dict:
+        malformed("treepool/domain", domain, path, findings)
+        return
+    memory, storage = domain.get("memory", 0), domain.get("storage", [])
+    if type(memory) is not int or memory < 0 or type(storage) is not list:
+        malformed("treepool/domain", domain, path, findings)
+    check_unknown_keys(domain, _DOMAIN_KEYS, path, findings)
+    for key in _KEYS.values():
+        read_idset(domain.get(key, ""), (*path, key), findings)
+    for index, device in enumerate(storage if type(storage) is list else ()):
+        if not _is_storage(device):
+            malformed("treepool/storage", device, (*path, "storage", index), findings)
+    for key, parts in _levels(domain):
+        for index, part in enumerate(parts):
+            _check_domain(part, (*path, key, index), findings)
+
+
+def _is_storage(device: Any) -> bool:
+    return (
+        type(device) is dict
+        and type(device.get("path")) is str
+        and type(device.get("unit", "")) is str
+        and type(device.get("capacity")) in (int, float)
+        and device["capacity"] >= 0
+    )
