@@ -2,7 +2,10 @@
 
 import io
 import json
+import os
 import shutil
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import networkx
@@ -103,6 +106,19 @@ class TestFmt:
         text = json.dumps(document(), indent="\t")
         assert cli("fmt", stdin=text).out == text
         assert cli("fmt", "--indent", "0", stdin=text).out == json.dumps(document(), separators=(",", ":")) + "\n"
+
+    @pytest.mark.parametrize("core", ["0-1", "0,1"])
+    @pytest.mark.parametrize(
+        "source", ["/dev/stdin < R", "/dev/stdin < <(cat R)", "<(cat R)", "fifo & cat R > fifo; wait"]
+    )
+    def test_a_stream_goes_to_standard_output(self, tmp_path, source, core):
+        text = json.dumps(document(core=core))
+        (tmp_path / "R").write_text(text)
+        os.mkfifo(tmp_path / "fifo")
+        command = ["bash", "-c", f'"$0" -m rspec fmt {source}', sys.executable]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True, timeout=60)
+        assert json.loads(done.stdout) == document(core="0-1")
+        assert (tmp_path / "R").read_text() == text
 
     def test_a_bad_file_is_left_alone_and_the_others_are_done(self, cli, tmp_path):
         (tmp_path / "bad").write_text("{")

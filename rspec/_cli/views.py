@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from argparse import ArgumentParser, Namespace
 
 from .._document.io import dumps
@@ -12,6 +13,8 @@ from .._render.summary import summary, summary_text
 from . import docio, streams
 from .progress import working
 from .streams import Refused, UsageError
+
+_STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 
 
 def show(parser: ArgumentParser) -> None:
@@ -57,7 +60,7 @@ def fmt(parser: ArgumentParser) -> None:
     )
     streams.add_output(parser)
     parser.epilog = """A file that is in normal form is left as it is. Any other stays on one line if it was,
-and is otherwise indented by 2. Standard input goes to standard output.
+and is otherwise indented by 2. Standard input and pipes go to standard output.
 
 examples:
   rspec fmt cluster.json
@@ -100,6 +103,12 @@ def _format_file(path: str, arguments: Namespace) -> int:
         if new != old:
             print(f"{printable(streams.name_of(path))}: not in normal form")
         return int(new != old)
-    if arguments.output or path == "-" or new != old:
-        streams.write(new, arguments.output or path)
+    destination = arguments.output or (path if _can_be_rewritten(path) else "-")
+    if new != old or destination != path or path == "-":
+        streams.write(new, destination)
     return 0
+
+
+def _can_be_rewritten(path: str) -> bool:
+    """/dev/stdin is a regular file when the shell redirects it, but it is still a stream to its user."""
+    return path != "-" and os.path.isfile(path) and not os.path.abspath(path).startswith(_STREAMS)

@@ -7,11 +7,12 @@ from collections import Counter
 from .._document.document import Document, parts_of
 from .._findings.messages import counted, listed, shorten
 from .._ids import ranges, spans
+from .._ids.abridging import abridged
 from .._json.values import Json
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
 from .._writers.opaque import Scheduling, scheme_of
-from .layout import clipped_list, date, duration, table
+from .layout import date, duration, table
 
 # So that the largest machine fits a screen.
 _MOST_ROWS = 6
@@ -88,7 +89,8 @@ def _plural(noun: str) -> str:
 
 
 def _children_text(children: dict[str, str]) -> str:
-    return shorten("  ".join(f"{kind} {clipped_list(ids, 16)}" for kind, ids in children.items()) or "nothing", 44)
+    kinds = [f"{shorten(kind, 16)} {abridged(ids, 18)}" for kind, ids in children.items()]
+    return "  ".join(kinds[:3] + [f"and {len(kinds) - 3:,} more"] * (len(kinds) > 3)) or "nothing"
 
 
 def _largest(heading: str, rows: list[tuple[str, Json]], noun: str, plural: str) -> list[str]:
@@ -96,7 +98,7 @@ def _largest(heading: str, rows: list[tuple[str, Json]], noun: str, plural: str)
         rows = sorted(rows, key=lambda row: -row[1]["nnodes"])
     shown = rows if len(rows) <= _MOST_ROWS + 1 else rows[:_MOST_ROWS]
     cells = [
-        [name, f"{ranks['nnodes']:,}", clipped_list(ranks["ranks"], 14), clipped_list(ranks["nodelist"], 26)]
+        [name, f"{ranks['nnodes']:,}", abridged(ranks["ranks"], 20), abridged(ranks["nodelist"], 32)]
         for name, ranks in shown
     ]
     lines = table([[heading, "NODES", "RANKS", "HOSTS"], *cells], right=[1])
