@@ -1,81 +1,195 @@
-"""The queues of a Flux configuration (RFC 33), and which of them covers a job."""
+"""The queues of a Flux configuration (RFC 33), and the ranks that each covers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from .._findings.errors import Error
-from .._findings.messages import describe, near_miss, quote
+from .._findings.findings import Path
+from .._findings.messages import near_miss, quote
 from .._ids import ranges
-from .._ids.hostlist import runs_of
 from .._ids.hostset import HostSet
+from .._ids.labels import LabelIndex
+from .._ids.ranges import Ranges
+from .._ids.runs import Run
+from .._json.values import Json
+from .._resources import placement
 from .._resources.constraint import matching_ranks
 from .._resources.resources import Resources
+from .._resources.terms import is_property_name
+from .settings import Settings
+from .shape import suggestion
+from .spelling import hosts_in
 
-_KEYS = ("hosts", "requires", "parent")
-_Covers = Callable[[Resources], bool]
+_MEMBERSHIP = ("hosts", "requires", "parent")
+DEFAULT_QUEUE = ("policy", "jobspec", "defaults", "system", "queue")
+
+
+class Queue(NamedTuple):
+    """A real queue. It has the hosts that satisfy `requires`, and that are among `hosts` unless that is None."""
+
+    requires: tuple[str, ...]
+    hosts: list[Run] | None
 
 
 class Queues:
-    def __init__(self, config: Mapping[str, Any], inventory: Resources | None) -> None:
-        tables = config.get("queues", {})
-        if not isinstance(tables, Mapping):
-            raise Error(f"queues must be a table with a table for each queue, not {describe(tables)}")
+    """The configured queues. `inventory` is what their ranks refer to."""
+
+    def __init__(self, settings: Settings | Mapping[str, Any], inventory: Resources | None) -> None:
+        if isinstance(settings, Mapping):
+            self.__init__(read := Settings(settings), inventory)  # type: ignore[misc]
+            if not self.is_known:
+                raise read.refusal("/queues")
+            return
+        self._inventory = inventory or Resources()
+        tables = settings.table("queues")
         # The real queue of each name: itself, or the parent of a virtual queue.
-        self.real: dict[str, str] = {}
-        self._covers: dict[str, _Covers] = {}
+        self.real: dict[str, str] = {name: table.get("parent", name) for name, table in tables.items()}
+        self._queues: dict[str, Queue] = {}
         for name, table in tables.items():
-            try:
-                if not isinstance(table, Mapping):
-                    raise Error(f"it must be a table, not {describe(table)}")
-                for key in table:
-                    # Without its hosts or requires, a queue would cover everything.
-                    if key not in _KEYS and (meant := near_miss(str(key), _KEYS)):
-                        raise Error(f'{quote(str(key))} is unknown; is it a slip for "{meant}"?')
-                self.real[name] = _real_queue(name, table, tables)
-                if self.real[name] == name:
-                    self._covers[name] = _coverage(table, inventory)
-            except Error as error:
-                raise Error(f"the queue {quote(str(name))} is misconfigured: {error}") from None
+            if "parent" in table:
+                _check_virtual(name, tables, settings)
+            else:
+                self._queues[name] = _read_queue(table, ("queues", name), settings)
+        self.default: str | None = setting_at(settings.table("policy"), DEFAULT_QUEUE[1:])
+        self.is_known: bool = _is_known(settings)
+        self._ranks: dict[str, Ranges] = {}
+
+    def requires(self, name: str) -> tuple[str, ...]:
+        """The properties that Flux adds to the constraints of the queue's jobs."""
+        return self._queues[self.real[name]].requires
+
+    def ranks(self, name: str) -> Ranges:
+        """The ranks of the inventory that a queue covers, excluded ones too. A virtual queue has its parent's."""
+        name = self.real[name]
+        if name not in self._ranks:
+            queue, inventory = self._queues[name], self._inventory
+            if queue.hosts is None:
+                self._ranks[name] = matching_ranks(inventory, {"properties": queue.requires})
+            else:
+                self._ranks[name] = self._ranks_on(queue.hosts)
+        return self._ranks[name]
 
     def covering(self, job: Resources) -> list[str]:
-        """The real queues that cover all of a job's ranks."""
-        return [name for name, covers in self._covers.items() if covers(job)]
+        """The real queues that cover all of a job's ranks. A job's own properties count if the inventory has none."""
+        covering = {*self._covering_by_hosts(job), *self._covering_by_properties(job)}
+        return sorted(covering, key=self._order.__getitem__)
+
+    def _ranks_on(self, hosts: list[Run]) -> Ranges:
+        index = self._inventory_hosts
+        if index is None:
+            return self._inventory.ranks_on(hosts)
+        return placement.ranks_at(self._inventory.ranks, index.own_positions(hosts))
+
+    @cached_property
+    def _inventory_hosts(self) -> HostSet | None:
+        """None where a host has several ranks, as the index knows only its first."""
+        runs = self._inventory.runs()
+        index = HostSet(runs)
+        return index if ranges.size(index.own_positions(runs)) == ranges.size(self._inventory.ranks) else None
+
+    @cached_property
+    def _order(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self._queues)}
+
+    @cached_property
+    def _by_hosts(self) -> _Membership:
+        """One numbering of the hosts of all queues, so that a job's are looked up once."""
+        listed = {name: queue.hosts for name, queue in self._queues.items() if queue.hosts is not None}
+        index = HostSet([run for hosts in listed.values() for run in hosts])
+        return _Membership({name: index.own_positions(hosts) for name, hosts in listed.items()}, index)
+
+    @cached_property
+    def _by_properties(self) -> _Membership:
+        return _Membership({name: self.ranks(name) for name, queue in self._queues.items() if queue.requires})
+
+    @cached_property
+    def _unrestricted(self) -> list[str]:
+        return [name for name, queue in self._queues.items() if queue.hosts is None and not queue.requires]
+
+    def _covering_by_hosts(self, job: Resources) -> Iterable[str]:
+        membership = self._by_hosts
+        if not membership.members or not membership.hosts:
+            return ()
+        runs = job.runs()
+        if ranges.size(membership.hosts.positions_in(runs)) != ranges.size(job.ranks):
+            return ()
+        return membership.holding(membership.hosts.own_positions(runs))
+
+    def _covering_by_properties(self, job: Resources) -> Iterable[str]:
+        yield from self._unrestricted
+        if self._inventory.properties:
+            yield from self._by_properties.holding(job.ranks)
+            return
+        for name in self._by_properties.members:
+            if matching_ranks(job, {"properties": self._queues[name].requires}) == job.ranks:
+                yield name
 
 
-def _real_queue(name: str, table: Mapping[str, Any], tables: Mapping[str, Any]) -> str:
-    if "parent" not in table:
-        return name
-    parent = table["parent"]
-    if not isinstance(parent, str) or parent not in tables:
-        raise Error(f"its parent must name a configured queue, and {describe(parent)} does not")
-    if isinstance(tables[parent], Mapping) and "parent" in tables[parent]:
-        raise Error(f"its parent {quote(parent)} is itself a virtual queue")
-    if "hosts" in table or "requires" in table:
-        raise Error("a virtual queue has its parent's resources, and no hosts or requires of its own")
-    return parent
+class _Membership:
+    """The members of some queues, as ranks or as positions among `hosts`."""
+
+    def __init__(self, members: dict[str, Ranges], hosts: HostSet | None = None) -> None:
+        self.members = members
+        self.hosts = hosts
+        self._index = LabelIndex(members)
+
+    def holding(self, wanted: Ranges) -> Iterable[str]:
+        if not wanted:
+            return self.members
+        candidates = self._index.meeting(((wanted[0][0], wanted[0][0] + 1),))
+        return (name for name in candidates if ranges.intersection(wanted, self.members[name]) == wanted)
 
 
-def _coverage(table: Mapping[str, Any], inventory: Resources | None) -> _Covers:
+def setting_at(table: Json, path: Iterable[str]) -> Any:
+    """The value below tables that may be absent, or None."""
+    *tables, key = path
+    for name in tables:
+        table = table.get(name, {})
+    return table.get(key)
+
+
+def _is_known(settings: Settings) -> bool:
+    """Whether no fault bears on what the queues cover. Without its hosts or requires, one would cover everything."""
+    if not settings.is_faulty("queues"):
+        return True
+    tables = settings.merged["queues"]
+    return isinstance(tables, Mapping) and all(
+        name in settings.table("queues")
+        and not any(settings.is_faulty("queues", name, key) and near_miss(str(key), _MEMBERSHIP) for key in table)
+        for name, table in tables.items()
+    )
+
+
+def _check_virtual(name: str, tables: Json, settings: Settings) -> None:
+    path, parent = ("queues", name, "parent"), tables[name]["parent"]
+    if parent == name:
+        settings.add("queue-virtual", path, f"the queue {quote(name)} is its own parent")
+    elif parent not in settings.merged["queues"]:
+        real = [other for other, table in tables.items() if "parent" not in table]
+        message = (
+            f"the queue {quote(name)} has the parent {quote(parent)}, which is no queue; {suggestion(parent, real)}"
+        )
+        settings.add("queue-undefined", path, message)
+    elif "parent" in tables.get(parent, ()):
+        settings.add("queue-virtual", path, f"the parent of {quote(name)}, {quote(parent)}, is itself a virtual queue")
+    for key in ("hosts", "requires"):
+        if key in tables[name]:
+            message = f'the virtual queue {quote(name)} has its parent\'s resources, and no "{key}" of its own'
+            settings.add("queue-virtual", ("queues", name, key), message, at_key=True)
+
+
+def _read_queue(table: Json, path: Path, settings: Settings) -> Queue:
     if "hosts" in table and "requires" in table:
-        raise Error("it has both hosts and requires; keep one")
-    if "requires" in table:
-        return _coverage_by_properties(table["requires"], inventory)
+        message = f"the queue {quote(str(path[-1]))} has both hosts and requires; keep requires"
+        settings.add("queue-hosts", (*path, "hosts"), message, at_key=True)
+    requires = []
+    for index, term in enumerate(table.get("requires", ())):
+        if term is not None and is_property_name(term.removeprefix("^")):
+            requires.append(term)
+        elif term is not None:
+            message = f"{quote(term)} is not a property's name, or one with ^ before it"
+            settings.add("property-name", (*path, "requires", index), message)
     hosts = table.get("hosts", "all")
-    if not isinstance(hosts, str) or not hosts:
-        raise Error(f'hosts must be a hostlist in a string, or "all", not {describe(hosts)}')
-    if hosts == "all":
-        return lambda _: True
-    members = HostSet(runs_of(hosts))
-    return lambda job: ranges.size(members.positions_in(job.runs())) == ranges.size(job.ranks)
-
-
-def _coverage_by_properties(requires: Any, inventory: Resources | None) -> _Covers:
-    if not isinstance(requires, (list, tuple)) or not all(isinstance(name, str) for name in requires):
-        raise Error('requires must be an array of property names, such as ["batch"]')
-    constraint = {"properties": requires}
-    members = matching_ranks(inventory or Resources(), constraint)
-    if inventory and inventory.properties:
-        return lambda job: ranges.intersection(job.ranks, members) == job.ranks
-    return lambda job: matching_ranks(job, constraint) == job.ranks
+    return Queue(tuple(requires), None if hosts == "all" else settings.parsed(hosts_in, hosts, (*path, "hosts")))

@@ -1,0 +1,36 @@
+"""What the commands that take Flux's configuration have in common."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError
+from typing import NamedTuple
+
+
+class Move(NamedTuple):
+    old: str
+    new: str
+
+
+def is_config(path: str) -> bool:
+    """Whether an argument that may be an R is Flux's configuration instead."""
+    return path.lower().endswith(".toml") or os.path.isdir(path)
+
+
+def add_path_map(parser: ArgumentParser) -> None:
+    """`arguments.path_map` is then a list of pairs, and `dict(arguments.path_map)` is the library's `path_map`."""
+    parser.add_argument(
+        "--path-map",
+        action="append",
+        default=[],
+        type=_move,
+        metavar="OLD=NEW",
+        help="look in NEW for what a configuration names under OLD, as in /etc/flux/system=.; may be repeated",
+    )
+
+
+def _move(text: str) -> Move:
+    old, equals, new = text.partition("=")
+    if not (old and equals):
+        raise ArgumentTypeError("it must be OLD=NEW, such as /etc/flux/system=.")
+    return Move(old, new or ".")

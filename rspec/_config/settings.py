@@ -1,0 +1,149 @@
+"""Flux's configuration as one set of tables, and the file that each fault of it is in."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path as FileName
+from typing import Any, TypeVar
+
+from .._document.reader import Reader, read_text
+from .._findings.errors import Error, InvalidDocument, RuleBroken
+from .._findings.findings import Findings, Path, Report
+from .._findings.messages import describe, printable
+from .._findings.places import Source
+from .._findings.rules import RULES
+from .._json.values import Json
+from .._os import files
+from .._os.files import FilePath
+from . import toml
+from .shape import sound_copy
+
+T = TypeVar("T")
+
+
+class File:
+    """One file of a site, with its faults. A mapping that was given in place of a file has no name."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.text: str | None = None
+        self.findings = Findings()
+        self._is_toml = False
+
+    def read_json(self, reader: Reader[T]) -> T | None:
+        found, self.text = read_text(files.read(self.name), reader, self.findings, several=False)
+        return found[0] if found else None
+
+    def read_tables(self) -> Json | None:
+        """As in Flux, a `.json` file is JSON and any other is TOML."""
+        if self.name.endswith(".json"):
+            return self.read_json(_json_tables)
+        text = FileName(self.name).read_bytes().decode("utf-8", "surrogateescape")
+        self.text, self._is_toml = text.removeprefix("\ufeff"), True
+        if self.text != text:
+            message = "the text starts with a byte order mark, which Flux refuses; save it as UTF-8 without one"
+            self.findings.add("toml-unsupported", (), message)
+        return toml.parse(self.text, self.findings)
+
+    def report(self) -> Report:
+        faults = self.findings.faults
+        if not faults or not self._is_toml or self.text is None:
+            return self.findings.report(self.text)
+        if any(fault.path for fault in faults):
+            layout = toml.Layout(self.text)
+            faults = [
+                fault._replace(path=(), offset=layout.offset(fault.path, at_key=fault.at_key)) for fault in faults
+            ]
+        unplaced = self.findings.report()
+        places = Source(self.text).places(faults)
+        found = [each._replace(line=line, column=column) for each, (line, column) in zip(unplaced.findings, places)]
+        return Report(sorted(found, key=lambda finding: (finding.line, finding.column)), unplaced.omitted)
+
+    def error_lines(self, pointers: str | tuple[str, ...] = "") -> list[str]:
+        """The errors at or below some pointers, as the lines of an exception."""
+        wanted = [finding for finding in self.report().findings if finding.pointer.startswith(pointers)]
+        prefix = f"{printable(self.name)}:" if self.name else ""
+        return [prefix + line for line in str(InvalidDocument(wanted)).splitlines()]
+
+
+def _json_tables(value: Any, findings: Findings) -> Json | None:
+    if type(value) is not dict:
+        findings.add("type-invalid", (), f"a configuration must be an object, not {describe(value)}")
+        return None
+    return value
+
+
+class Settings:
+    """A file, a folder whose TOML files are merged in order of name as Flux merges them, or a mapping."""
+
+    def __init__(self, config: FilePath | Mapping[str, Any]) -> None:
+        self._contents: dict[File, Mapping[str, Any] | None] = {}
+        self._tables: dict[str, Json] = {}
+        self._faulty: set[Path] = set()
+        if isinstance(config, Mapping):
+            self._contents[File("")] = config
+        else:
+            for file in map(File, _names_in(os.fspath(config))):
+                self._contents[file] = file.read_tables()
+        self.files = list(self._contents)
+        # Without one of its files, nothing can be said of the whole.
+        self.is_whole = None not in self._contents.values()
+        self.merged: Mapping[str, Any] = {}
+        for content in self._contents.values():
+            self.merged = _merge(self.merged, content or {})
+
+    def table(self, name: str) -> Json:
+        """A copy of a top table in which every value has its right type. What is left out is reported, once."""
+        if name not in self._tables:
+            self._tables[name] = sound_copy(self.merged.get(name, {}), name, self.add)
+        return self._tables[name]
+
+    def add(self, rule: str, path: Path, message: str, *, at_key: bool = False) -> None:
+        """Report a fault in the file whose value counts: the last that has it."""
+        file = max(reversed(self.files), key=lambda file: _depth_reached(self._contents[file], path))
+        file.findings.add(rule, path, message, at_key=at_key)
+        if RULES[rule].severity == "error":
+            self._faulty.update(path[:length] for length in range(len(path) + 1))
+
+    def parsed(self, parse: Callable[[str], T], text: str, path: Path) -> T | None:
+        """What a parser makes of a setting's text, or None if that has been reported."""
+        try:
+            return parse(text)
+        except RuleBroken as error:
+            self.add(error.rule, path, str(error))
+            return None
+
+    def is_faulty(self, *path: str | int) -> bool:
+        """Whether an error has been found at or below a place. What would follow from it is not reported."""
+        return path in self._faulty
+
+    def refusal(self, *pointers: str) -> Error:
+        """The exception for the errors below these pointers."""
+        return Error("\n".join(line for file in self.files for line in file.error_lines(pointers)))
+
+
+def _names_in(path: str) -> list[str]:
+    if not os.path.isdir(path):
+        return [path]
+    names = sorted(name for name in os.listdir(path) if name.endswith(".toml") and not name.startswith("."))
+    if not names:
+        raise Error(f"{printable(path)} is a folder with no *.toml file")
+    return [os.path.join(path, name) for name in names]
+
+
+def _merge(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Json:
+    merged = {**earlier, **later}
+    for key in earlier.keys() & later.keys():
+        if isinstance(earlier[key], dict) and isinstance(later[key], dict):
+            merged[key] = _merge(earlier[key], later[key])
+    return merged
+
+
+def _depth_reached(value: Any, path: Path) -> int:
+    for depth, step in enumerate(path):
+        try:
+            value = value[step]
+        except (LookupError, TypeError):
+            return depth
+    return len(path)

@@ -1,0 +1,155 @@
+"""The keys and types of the configuration's tables, as schemas/config.schema.json gives them.
+
+Importing `jsonschema` takes longer than checking a large site, so the few keywords of that schema are applied here.
+A test holds the two to the same verdicts.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path as FilePath
+from typing import Any, Protocol
+
+from .._findings.findings import Path
+from .._findings.messages import describe, listed, near_miss, quote
+from .._json.values import Json
+
+_TYPES: dict[str, Callable[[Any], bool]] = {
+    "object": lambda value: isinstance(value, Mapping),
+    "array": lambda value: isinstance(value, (list, tuple)),
+    "string": lambda value: isinstance(value, str),
+    "integer": lambda value: isinstance(value, int) and not isinstance(value, bool),
+    "boolean": lambda value: isinstance(value, bool),
+}
+_has_bad_character = re.compile("[\0\ud800-\udfff]").search
+# Names of tables that are too far from the right one for `near_miss`.
+_MISNAMED = {"policies": "policy", "sched-fluxion": "sched-fluxion-resource", "qmanager": "sched-fluxion-qmanager"}
+
+
+class Add(Protocol):
+    def __call__(self, rule: str, path: Path, message: str, *, at_key: bool = False) -> None: ...
+
+
+@cache
+def _schema() -> Json:
+    package = FilePath(__file__).parent.parent
+    folder = package / "schemas" if (package / "schemas").is_dir() else package.parent / "schemas"
+    schema: Json = json.loads((folder / "config.schema.json").read_bytes())
+    return schema
+
+
+def known_keys(*tables: str) -> Json:
+    """The schema of each key of a table."""
+    schema = _schema()
+    for name in tables:
+        schema = _resolved(schema["properties"][name])
+    keys: Json = schema.get("properties", {})
+    return keys
+
+
+def sound_copy(value: Any, name: str, add: Add) -> Json:
+    """One of the top tables, less the keys whose faults are reported. A faulty item of an array becomes None."""
+    return _copy(value, known_keys()[name], (name,), add) or {}
+
+
+def check_table_names(settings: Mapping[Any, Any], add: Add) -> None:
+    """Flux passes over a table that no module asks for, and a key that is in no table."""
+    for name, value in settings.items():
+        if name in known_keys() or not isinstance(name, str):
+            continue
+        if meant := _MISNAMED.get(name) or near_miss(name, known_keys()):
+            add("key-misspelt", (name,), f'Flux does not read {quote(name)}; did you mean "{meant}"?', at_key=True)
+        elif not isinstance(value, Mapping) and (home := _home(name)):
+            add("key-misplaced", (name,), f"{quote(name)} has no effect here; it belongs under {home}", at_key=True)
+
+
+def suggestion(word: str, choices: Any) -> str:
+    """The end of a message about an unknown word: the choice that was probably meant, or else all of them."""
+    if meant := near_miss(word, choices):
+        return f"did you mean {quote(meant)}?"
+    return f"there {'is only' if len(choices) == 1 else 'are'} {listed(list(map(quote, choices)), 12) or 'none'}"
+
+
+def _resolved(schema: Json) -> Json:
+    found: Json = _schema()["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+    return found
+
+
+def _copy(value: Any, schema: Json, path: Path, add: Add) -> Any:
+    schema = _resolved(schema)
+    if "title" not in schema:
+        return value
+    if isinstance(value, str) and _has_bad_character(value):
+        add("string-invalid", path, f"{quote(value)} has a NUL or half of a surrogate pair, which Flux cannot read")
+    elif rule := _broken_rule(value, schema):
+        _report_value(rule, value, schema, path, add)
+    elif isinstance(value, Mapping):
+        return _copy_table(value, schema, path, add)
+    elif isinstance(value, (list, tuple)):
+        return [_copy(item, schema["items"], (*path, index), add) for index, item in enumerate(value)]
+    else:
+        return value
+    return None
+
+
+def _broken_rule(value: Any, schema: Json) -> str | None:
+    if "enum" in schema:
+        return None if value in schema["enum"] else "value-invalid"
+    types = schema["type"]
+    if not (_TYPES[types](value) if type(types) is str else any(_TYPES[name](value) for name in types)):
+        return "type-invalid"
+    if isinstance(value, str):
+        fits = len(value) >= schema.get("minLength", 0) and (
+            "pattern" not in schema or re.fullmatch(schema["pattern"], value)
+        )
+    elif isinstance(value, int):
+        fits = schema.get("minimum", value) <= value <= schema.get("maximum", value)
+    else:
+        fits = len(value) >= schema.get("minItems", 0)
+    return None if fits else "value-invalid"
+
+
+def _report_value(rule: str, value: Any, schema: Json, path: Path, add: Add) -> None:
+    subject = quote(path[-1]) if isinstance(path[-1], str) else f"each item of {quote(str(path[-2]))}"
+    given = "a table" if isinstance(value, Mapping) else "an empty array" if value == [] else describe(value)
+    message = f"{subject} must be {schema['title']}, not {given}"
+    if schema.get("x-ignored-if-wrong"):
+        rule, message = "setting-ignored", f"{message}, so Fluxion uses its default"
+    if isinstance(value, str) and (meant := near_miss(value, schema.get("enum", ()))):
+        message += f'; did you mean "{meant}"?'
+    add(rule, path, message)
+
+
+def _copy_table(table: Mapping[Any, Any], schema: Json, path: Path, add: Add) -> Json:
+    known, others = schema.get("properties", {}), schema.get("additionalProperties", {})
+    made = {}
+    for key, value in table.items():
+        if key not in known and (not isinstance(key, str) or _has_bad_character(key)):
+            add("string-invalid", (*path, str(key)), f"{describe(key)} cannot be a key", at_key=True)
+        elif key not in known and others is False:
+            add("setting-unknown", (*path, key), _unknown(key, known, path), at_key=True)
+        elif (kept := _copy(value, known.get(key, others), (*path, key), add)) is not None:
+            made[key] = kept
+    for key in schema.get("required", ()):
+        if key not in table and not any(near_miss(str(other), [key]) for other in table):
+            add("key-missing", path, f'"{key}" is missing; it must be {known[key]["title"]}')
+    return made
+
+
+def _unknown(key: str, known: Json, path: Path) -> str:
+    # A key that is written after another table's header belongs to that table.
+    if not near_miss(key, known) and (home := _home(key)):
+        return f"{quote(key)} is unknown here; it belongs under {home}"
+    return f"{quote(key)} is unknown; {suggestion(key, known)}"
+
+
+def _home(key: str) -> str | None:
+    """The header that a key belongs under, if there is just one."""
+    headers = {f"[{name}]": known_keys(name) for name in known_keys()}
+    headers["[[resource.config]]"] = _schema()["$defs"]["entry"]["properties"]
+    headers["[queues.NAME]"] = _schema()["$defs"]["queue"]["properties"]
+    homes = [header for header, keys in headers.items() if key in keys]
+    return homes[0] if len(homes) == 1 else None

@@ -1,0 +1,202 @@
+"""TOML text as Flux's parser takes it, and the place of each key in it."""
+
+from __future__ import annotations
+
+import math
+import re
+import sys
+from collections.abc import Iterator
+from datetime import date, datetime, time
+from typing import Any, NamedTuple
+
+from .._findings.findings import Findings, Path
+from .._findings.limits import NESTING
+from .._findings.messages import quote, shorten
+from .._json.values import Json
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_STRING = r"""\"{3}(?:[^\\]|\\.)*?"{3,5}|'{3}.*?'{3,5}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
+# A comment, a string, a bare key or a piece of a number, or any other single character.
+_TOKEN = re.compile(rf"#[^\n]*|{_STRING}|[\w+:-]+|[^ \t\r]", re.DOTALL)
+_CLOSING_COMMA = re.compile(rf"(#[^\n]*|{_STRING})|,(?=[ \t]*\}})", re.DOTALL)
+_has_stray_byte = re.compile("[\udc80-\udcff]").search
+_PLACE = re.compile(r" \(at (?:line ([0-9]+), column ([0-9]+)|end of document)\)")
+_DEEPEST_HEADER = 10
+_NOT_UTF8 = "the text is not UTF-8; save it as UTF-8"
+
+
+class Place(NamedTuple):
+    """Where a key and its value start in the text."""
+
+    key: int
+    value: int
+
+
+def parse(text: str, findings: Findings) -> Json | None:
+    """The tables, or None if they cannot be had. Bytes that are not UTF-8 are surrogates in `text`.
+
+    Flux's parser is older than TOML 1.0. It takes any bytes in a comment and a comma before `}`, and refuses some
+    values that are TOML today.
+    """
+    try:
+        tables = tomllib.loads(_without_closing_commas(text))
+        if _nests_too_deep(tables):
+            raise RecursionError
+    except RecursionError:
+        findings.add("limit-nesting", (), f"tables and arrays nest more than {NESTING} deep")
+        return None
+    except ValueError as error:
+        _report_syntax(str(error), text, findings)
+        return None
+    _check_value(tables, (), findings)
+    if any(line.count("{") != line.count("}") or line.count(".") >= _DEEPEST_HEADER for line in text.split("\n")):
+        for path, message in Layout(text).refused:
+            findings.add("toml-unsupported", path, message, at_key=True)
+    return tables
+
+
+def _without_closing_commas(text: str) -> str:
+    return _CLOSING_COMMA.sub(lambda found: found[1] or " ", text) if re.search(r",[ \t]*\}", text) else text
+
+
+def _report_syntax(reason: str, text: str, findings: Findings) -> None:
+    findings.offset = len(text.rstrip())
+    if (place := _PLACE.search(reason)) and place[1]:
+        before = text.split("\n")[: int(place[1]) - 1]
+        findings.offset = min(sum(map(len, before)) + len(before) + int(place[2]) - 1, len(text))
+    rest = text[findings.offset :].partition("\n")[0].removesuffix("\r")
+    if _has_stray_byte(rest[:1]) or "\0" in text[:2]:
+        findings.add("not-utf8", (), _NOT_UTF8)
+        return
+    # The text itself shows what the parser's message does not, such as a no-break space.
+    where = f", at {quote(rest, 40)}" if rest else ""
+    findings.add("toml-syntax", (), f"this is not TOML: {shorten(_PLACE.sub('', reason), 200)}{where}")
+
+
+def _nests_too_deep(tables: Json) -> bool:
+    level: list[Any] = [tables]
+    for _ in range(NESTING):
+        inside = (item for value in level for item in (value.values() if type(value) is dict else value))
+        level = [item for item in inside if type(item) is dict or type(item) is list]
+    return bool(level)
+
+
+def _check_value(value: Any, path: Path, findings: Findings) -> None:
+    if type(value) is dict:
+        for key, item in value.items():
+            if _has_stray_byte(key):
+                findings.add("not-utf8", (*path, key), _NOT_UTF8, at_key=True)
+            if type(item) is not str or not item.isascii():
+                _check_value(item, (*path, key), findings)
+    elif type(value) is list:
+        if len(set(map(type, value))) > 1:
+            findings.add("toml-unsupported", path, "Flux refuses an array whose items are of different types")
+        for index, item in enumerate(value):
+            _check_value(item, (*path, index), findings)
+    elif type(value) is str and _has_stray_byte(value):
+        findings.add("not-utf8", path, _NOT_UTF8)
+        findings.settle(path)
+    elif type(value) in (date, time) or (type(value) is float and not math.isfinite(value)):
+        findings.add("toml-unsupported", path, f"Flux refuses {value} as a value; put it in quotes")
+        findings.settle(path)
+    elif type(value) is datetime and value.year < 1970:
+        findings.add("toml-unsupported", path, "Flux refuses a time before 1970; put it in quotes")
+
+
+class Layout:
+    """Where everything is in a text that has been parsed. It is made only when there is a fault to place."""
+
+    def __init__(self, text: str) -> None:
+        self.places: dict[Path, Place] = {(): Place(0, 0)}
+        # What the text spells in a way that Flux refuses, though its value is sound.
+        self.refused: list[tuple[Path, str]] = []
+        self._last_index: dict[Path, int] = {}
+        self._tokens = _tokens(text)
+        self._advance()
+        table: Path = ()
+        while self._token:
+            if self._token == "\n":
+                self._advance()
+            elif self._token == "[":
+                table = self._header()
+            else:
+                self._pair(table)
+
+    def offset(self, path: Path, *, at_key: bool) -> int:
+        while path not in self.places:
+            path = path[:-1]
+        return self.places[path].key if at_key else self.places[path].value
+
+    def _advance(self) -> None:
+        self._token, self._offset = next(self._tokens, ("", 0))
+
+    def _keys(self) -> Iterator[tuple[str, int]]:
+        """The parts of a dotted key, each with its place."""
+        while True:
+            is_quoted = self._token[0] in "\"'"
+            yield tomllib.loads(f"key = {self._token}")["key"] if is_quoted else self._token, self._offset
+            self._advance()
+            if self._token != ".":
+                return
+            self._advance()
+
+    def _header(self) -> Path:
+        start = self._offset
+        self._advance()
+        if is_array := self._token == "[":
+            self._advance()
+        keys = list(self._keys())
+        path: Path = ()
+        for key, offset in keys:
+            path = (*path, self._last_index[path], key) if path in self._last_index else (*path, key)
+            self.places.setdefault(path, Place(offset, offset))
+        # A table's own header is a better place than that of a table inside it.
+        if not is_array:
+            self.places[path] = Place(offset, offset)
+        else:
+            self._last_index[path] = self._last_index.get(path, -1) + 1
+            path = (*path, self._last_index[path])
+            self.places[path] = Place(start, start)
+        if len(keys) > _DEEPEST_HEADER:
+            self.refused.append((path, f"Flux refuses a table's name of more than {_DEEPEST_HEADER} parts"))
+        while self._token == "]":
+            self._advance()
+        return path
+
+    def _pair(self, path: Path) -> None:
+        for key, offset in self._keys():
+            path = (*path, key)
+            self.places.setdefault(path, Place(offset, offset))
+        self._advance()
+        self.places[path] = Place(offset, self._offset)
+        self._value(path)
+
+    def _value(self, path: Path) -> None:
+        closing = {"[": "]", "{": "}"}.get(self._token)
+        if not closing:
+            while self._token not in ("", "\n", ",", "]", "}"):
+                self._advance()
+            return
+        self._advance()
+        index, has_line_break = 0, False
+        while self._token != closing:
+            if self._token in (",", "\n"):
+                has_line_break |= self._token == "\n"
+                self._advance()
+            elif closing == "}":
+                self._pair(path)
+            else:
+                self.places[(*path, index)] = Place(self._offset, self._offset)
+                self._value((*path, index))
+                index += 1
+        if has_line_break and closing == "}":
+            self.refused.append((path, "Flux refuses a line break between { and }; put the table on one line"))
+        self._advance()
+
+
+def _tokens(text: str) -> Iterator[tuple[str, int]]:
+    return ((found[0], found.start()) for found in _TOKEN.finditer(text) if found[0][0] != "#")
