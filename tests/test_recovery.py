@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pytest
 from hypothesis import given
@@ -57,12 +58,12 @@ def test_holdings_and_overlaps_agree_with_plain_sets(inventory, data):
 def test_an_overlap_names_what_is_shared_and_with_whom():
     state = rspec.recover([record(1, cores="0-2"), record(2, cores="3"), record(3, cores="2")])
     assert [problem.message for problem in state.problems] == [
-        "shares rank0/core2 on oak0 with job 3",
-        "shares rank0/core2 on oak0 with job 1",
+        "shares rank0/core2 on oak0 with job ƒ4",
+        "shares rank0/core2 on oak0 with job ƒ2",
     ]
     crowd = rspec.recover(record(job) for job in range(300))
     assert len(crowd.problems) == 300
-    assert crowd.problems[0].message.endswith("job 1, job 2, job 3 and others")
+    assert crowd.problems[0].message.endswith("job ƒ2, job ƒ3, job ƒ4 and others")
 
 
 def test_the_sources_of_a_queue_in_order():
@@ -151,9 +152,9 @@ def test_jobs_that_disagree_on_a_host_without_an_inventory():
     [
         ([], "must be a table"),
         ({"a": {"parent": "b"}}, '"a".*parent'),
-        ({"a": {"hosts": "oak[", "x": 1}}, '"a".*not a hostlist'),
+        ({"a": {"hosts": "oak[", "x": 1}}, "not a hostlist.*/queues/a/hosts"),
         ({"a": {"requires": "a"}}, "array"),
-        ({"a": {"require": ["a"]}}, 'slip for "requires"'),
+        ({"a": {"require": ["a"]}}, 'did you mean "requires"'),
         ({"a": {"hosts": "all", "requires": []}}, "both"),
     ],
 )
@@ -162,13 +163,113 @@ def test_a_bad_configuration_is_refused(queues, reason):
         rspec.Recovery(config={"queues": queues})
 
 
+def test_a_job_with_no_priority_comes_as_one_of_16():
+    records = [record(1, 0, priority=15), record(2, 1, priority=16), record(3, 2), record(4, 3, priority=16)]
+    assert members(rspec.recover([*records, record(5, 0, "1", priority=17)])) == {None: [5, 2, 3, 4, 1]}
+
+
+@pytest.mark.parametrize("inventory", [INVENTORY, None], ids=["inventory", "no inventory"])
+def test_a_queue_must_cover_all_of_a_jobs_ranks(inventory):
+    jobs = [{"id": 1, "R": INVENTORY.select(ranks="0,2")}, {"id": 2, "R": INVENTORY.select(ranks="1,3")}]
+    state = rspec.recover(jobs, inventory, CONFIG)
+    assert (members(state), problems(state)) == ({"b": [2]}, [(1, "queue-unknown")])
+    assert state.problems[0].message == "nothing names its queue, and no queue covers all of oak[0,2]"
+
+
+def test_a_generator_may_reuse_one_dict():
+    def reused():
+        fields = record(0)
+        for job in range(3):
+            fields["id"] = job
+            fields["R"]["execution"].update(record(job, job)["R"]["execution"])
+            yield fields
+
+    assert [(job.id, str(job.R.ranks)) for job in rspec.recover(reused()).jobs] == [(0, "0"), (1, "1"), (2, "2")]
+
+
+@pytest.mark.parametrize("spell", [dict, json.dumps])
+@pytest.mark.parametrize(
+    ("execution", "top"),
+    [
+        ({"starttime": 2000, "expiration": 1000}, {}),
+        ({"starttime": "soon", "expiration": -1}, {}),
+        ({"nslots": 0, "properties": {"a|b": "2"}}, {}),
+        ({}, {"scheduling": {"graph": 7}}),
+        ({}, {"attributes": []}),
+    ],
+)
+def test_a_fault_beside_the_resources_does_not_free_them(execution, top, spell):
+    R = record(1, 2, "0-1")["R"]
+    R = {**R, "execution": {**R["execution"], **execution}, **top}
+    state = rspec.recover([{"id": 1, "R": spell(R)}], INVENTORY)
+    assert (problems(state), state.jobs[0].R.ncores, state.free.ncores) == ([(1, "unreadable")], 2, 14)
+    assert "too large" not in state.problems[0].message
+
+
+@pytest.mark.parametrize("job", ["today-status-tribune--albert-academy-academy", "🏆👿📻🍹"])
+def test_ids_in_words_or_emoji_say_how_to_convert_them(job, tmp_path):
+    rspec.dump(INVENTORY, tmp_path / f"{job}.json")
+    for records in ([record(job)], rspec.read_records(tmp_path / f"{job}.json")):
+        assert "`flux job id --to=dec`" in rspec.recover(records).problems[0].message
+
+
+def test_what_is_free_in_each_queue():
+    state = rspec.recover(
+        [record(1, 0, "0-3"), record(2, 1, named="b")], INVENTORY, {**CONFIG, "resource": {"exclude": "3"}}
+    )
+    assert {name: (str(R.ranks), R.ncores) for name, R in state.free_by_queue.items()} == {
+        "a": ("1", 3),
+        "b": ("1-2", 7),
+    }
+    assert rspec.recover([], config=CONFIG).free_by_queue is None
+
+
+def test_the_state_of_some_hosts():
+    records = [record(1, 0), record(2, 0), record(3, 2), record(4, 2, "1", named="gone"), {"id": 5}]
+    state = rspec.recover(records, INVENTORY, CONFIG).select(hosts="oak[2-3]")
+    assert (members(state), [job.id for job in state.unplaced]) == ({"b": [3]}, [4, 5])
+    assert problems(state) == [(4, "queue-unknown"), (5, "unreadable")]
+    assert (state.allocated.ncores, state.free.ncores) == (2, 6)
+    assert {name: R.ncores for name, R in state.free_by_queue.items()} == {"a": 0, "b": 6}
+
+
+def test_results_pickle_under_public_names():
+    state = rspec.recover([record(1), record(2)], INVENTORY, CONFIG)
+    assert b"_recovery" not in pickle.dumps(state)
+    assert pickle.loads(pickle.dumps(state)) == state
+
+
 class TestCommand:
+    def test_an_empty_file_draws_a_note(self, cli):
+        assert cli("recover", stdin="\n").err == "rspec: <stdin> has no job records\n"
+
+    def test_the_jobs_on_a_host(self, cli, tmp_path):
+        rspec.dump(INVENTORY, tmp_path / "R")
+        arguments = ["recover", "--format=json", "--inventory", tmp_path / "R", "--host", "oak1", "--host", "oak9"]
+        output = cli(*arguments, stdin=json.dumps([record(1, 0), record(2, 0), record(3, 1)]))
+        assert json.loads(output.out)["jobs"] == [{"id": 3, "queue": None, "source": None, "hosts": "oak1"}]
+        assert output.err == 'rspec: the inventory has no host "oak9"\n'
+
+    def test_the_configurations_resources_are_the_inventory(self, cli, tmp_path):
+        rspec.dump(INVENTORY, tmp_path / "R")
+        (tmp_path / "flux.toml").write_text('[resource]\npath = "/absent/R"\n')
+        arguments = ["recover", "--format=json", "--config", tmp_path / "flux.toml"]
+        found = cli(*arguments, "--path-map", f"/absent={tmp_path}", stdin=json.dumps(record(1)))
+        assert (rspec.from_dict(json.loads(found.out)["free"]).ncores, found.err) == (15, "")
+        lost = cli(*arguments, stdin=json.dumps(record(1)))
+        assert json.loads(lost.out)["free"] is None
+        assert lost.err.startswith("rspec: /absent/R: No such file")
+
+    def test_a_job_from_another_batch_system_keeps_its_number(self, cli):
+        R = INVENTORY.replace(attributes={"system": {"scheduler": {"name": "slurm", "job": "4711"}}})
+        assert " 4711 " in cli("recover", stdin=json.dumps({"id": 4711, "R": R.to_dict()})).out
+
     def test_a_broken_line_costs_one_job(self, cli):
         lines = [json.dumps(record(job, job)) for job in range(4)]
         lines[1] = lines[1][:30]
         lines[2] = lines[2].replace('"version": 1', '"version": 1, "version": 1')
         state = json.loads(cli("recover", "--format", "json", stdin="\r\n".join(lines), status=1).out)
-        assert (state["queues"], state["unplaced"]) == ([{"name": None, "jobs": [0, 3]}], [1, 2])
+        assert (state["queues"], state["unplaced"]) == ([{"name": None, "jobs": [0, 3], "free": None}], [1, 2])
         assert "<stdin>:2" in state["problems"][0]["message"]
 
     @pytest.mark.parametrize("indent", [None, 2])
@@ -202,14 +303,14 @@ class TestCommand:
     def test_the_table(self, cli):
         records = [record(2**63 + 5, 0, "0-1", named="a\x1b"), record(7, 0, "1")]
         assert cli("recover", stdin=json.dumps(records, indent=1), status=1).out.splitlines() == [
-            "QUEUE                        JOB  FOUND IN  NODES  CORES  GPUS  HOSTS",
-            "(anonymous)                    7  -             1      1     0  oak0",
-            "a\\u001b      9223372036854775813  R             1      2     0  oak0",
+            "QUEUE                 JOB  FOUND IN  NODES  CORES  GPUS  HOSTS",
+            "(anonymous)            ƒ8  -             1      1     0  oak0",
+            "a\\u001b      ƒNQm6nKp8qFJ  R             1      2     0  oak0",
             "",
             "Placed     2 of 2 jobs",
             "Allocated  1 node, 2 cores on oak0",
             "",
             "2 problems:",
-            "job 9223372036854775813: overlap: shares rank0/core1 on oak0 with job 7",
-            "job 7: overlap: shares rank0/core1 on oak0 with job 9223372036854775813",
+            "job ƒNQm6nKp8qFJ: overlap: shares rank0/core1 on oak0 with job ƒ8",
+            "job ƒ8: overlap: shares rank0/core1 on oak0 with job ƒNQm6nKp8qFJ",
         ]

@@ -4,29 +4,41 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._config.config import read_config
+import rspec
+
+from .. import flux
+from .._config.config import Configuration
 from .._document.document import Document
-from .._findings.messages import shorten
+from .._findings.messages import printable, quote, shorten
+from .._ids import ranges
+from .._ids.hostlist import Hostlist, runs_of
+from .._ids.hostset import HostSet
 from .._recovery.files import records_in
-from .._recovery.recovery import recover as recover_jobs
+from .._recovery.jobid import f58
+from .._recovery.results import State
+from .._recovery.snapshot import Snapshot
 from .._render.recovered import state_json, state_text
+from .._resources.resources import Resources
 from . import docio, streams
 from .progress import working
+from .sites import add_path_map
 
 
 def recover(parser: ArgumentParser) -> None:
     streams.add_inputs(parser, "job records, or plain R files named by job id")
     streams.add_file_argument(
-        parser, "--inventory", metavar="R", help="the instance's R, to check jobs and find what is free"
+        parser, "--inventory", metavar="R", help="the instance's resources (default: those of --config)"
     )
-    streams.add_file_argument(parser, "--config", metavar="PATH", help="Flux's TOML file or folder, for its queues")
+    streams.add_file_argument(parser, "--config", metavar="PATH", help="Flux's TOML file or folder")
+    add_path_map(parser)
     parser.add_argument(
         "--from-flux", action="store_true", help="read jobs, inventory and configuration from the running instance"
     )
     streams.add_file_argument(parser, "--save", metavar="DIR", help="with --from-flux, keep what was read, for replay")
+    parser.add_argument("--host", action="append", metavar="HOSTLIST", help="show only the jobs on these hosts")
     streams.add_format(parser, "text", "json")
     streams.add_output(parser)
     parser.epilog = """A record is a JSON object with "id" and "R". It may also have "priority", "userid",
@@ -35,7 +47,8 @@ def recover(parser: ArgumentParser) -> None:
 examples:
   rspec recover jobs.jsonl --inventory cluster.json --config /etc/flux/system/conf.d
   rspec recover saved/*.json --format json
-  rspec recover --from-flux --config new-queues.toml --save snapshot
+  rspec recover --from-flux --host elm12
+  rspec recover --from-flux --config new/conf.d --path-map /etc/flux/system=new --save snapshot
   rspec recover snapshot/jobs.jsonl --inventory snapshot/inventory.json --config snapshot/config.json"""
     parser.set_defaults(run=_recover)
 
@@ -45,36 +58,69 @@ def _recover(arguments: Namespace) -> int:
         raise streams.UsageError("--from-flux reads the jobs from Flux, so name no file of them")
     if arguments.save is not None and not (arguments.from_flux and arguments.save):
         raise streams.UsageError("--save needs --from-flux, and the name of a folder")
-    inventory = None if arguments.inventory is None else docio.read_one(arguments.inventory)
-    config = None if arguments.config is None else read_config(arguments.config)
+    hosts = None if arguments.host is None else Hostlist(",".join(arguments.host))
+    configuration = None if arguments.config is None else _read_configuration(arguments)
+    inventory = _read_inventory(arguments, configuration)
+    config = None if configuration is None else configuration.settings.merged
     if arguments.from_flux:
-        records, inventory, config = _read_instance(inventory, config, arguments.save)
+        snapshot = _ask_flux(arguments.save)
+        records = snapshot.records
+        inventory = inventory or docio.parse_documents(snapshot.inventory, "resource.R")[0]
+        config = snapshot.config if config is None else config
     else:
-        records = read_records(streams.or_stdin(arguments.files))
+        records = list(read_records(streams.or_stdin(arguments.files)))
     with working("recovering jobs"):
-        state = recover_jobs(records, inventory, config)
-        text = json.dumps(state_json(state)) if arguments.format == "json" else state_text(state)
-    streams.write(text, arguments.output)
+        state = rspec.recover(records, inventory, config)
+    if hosts is not None:
+        state = _on_hosts(state, hosts, inventory)
+    streams.write(json.dumps(state_json(state)) if arguments.format == "json" else state_text(state), arguments.output)
     return int(bool(state.problems))
 
 
-def _read_instance(
-    inventory: Document | None, config: Mapping[str, Any] | None, folder: str | None
-) -> tuple[Iterable[Any], Document, Mapping[str, Any]]:
-    """The instance's jobs, with its inventory and configuration where the user gave none."""
-    from ..flux._snapshot import take_snapshot
+def _read_configuration(arguments: Namespace) -> Configuration:
+    """Its faults are raised here, while their files and lines are known."""
+    configuration = Configuration(arguments.config, dict(arguments.path_map))
+    configuration.queues(None)
+    configuration.excluded(Resources())
+    return configuration
 
+
+def _read_inventory(arguments: Namespace, configuration: Configuration | None) -> Document | None:
+    if arguments.inventory is not None:
+        return docio.read_one(arguments.inventory)
+    if configuration is None or not configuration.describes_resources:
+        return None
+    try:
+        with working("reading the configuration's resources"):
+            return configuration.inventory()
+    except OSError as error:
+        instead = "the running instance's resources" if arguments.from_flux else "the configuration's queues alone"
+        streams.complain(f"{streams.explained(error)}, so jobs are checked against {instead}; see --path-map")
+        return None
+
+
+def _ask_flux(folder: str | None) -> Snapshot:
     with working("asking Flux"):
-        snapshot = take_snapshot()
+        snapshot = flux.snapshot()
     if folder is not None:
         snapshot.save(folder)
     for job, reason in snapshot.failed_lookups.items():
-        streams.complain(f"Flux did not give the R of job {job}: {shorten(reason, 200)}")
-    if inventory is None:
-        inventory = docio.parse_documents(snapshot.inventory, "resource.R")[0]
-    return snapshot.records, inventory, snapshot.config if config is None else config
+        streams.complain(f"Flux did not give the R of job {f58(job)}: {shorten(reason, 200)}")
+    return snapshot
+
+
+def _on_hosts(state: State, hosts: Hostlist, inventory: Document | None) -> State:
+    """A misspelt host would look idle, so it draws a note."""
+    if inventory is not None:
+        known = HostSet(runs_of(inventory.nodelist)).positions_in(runs_of(hosts))
+        if unknown := ranges.difference(((0, len(hosts)),), known):
+            streams.complain(f"the inventory has no host {quote(hosts[unknown[0][0]])}")
+    return state.select(hosts=hosts)
 
 
 def read_records(paths: Sequence[str]) -> Iterator[Any]:
     for path in paths:
-        yield from records_in(streams.read_input(path), streams.name_of(path))
+        records = list(records_in(streams.read_input(path), streams.name_of(path)))
+        if not records:
+            streams.complain(f"{printable(streams.name_of(path))} has no job records")
+        yield from records

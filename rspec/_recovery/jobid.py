@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import re
 
+from .._document.document import parts_of
+from .results import Job
+
 JOB_IDS = range(2**64)
 
 _BASE58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 _FORMS = re.compile(
     f"(?P<decimal>[0-9]{{1,20}})|[fƒ](?P<f58>[{_BASE58}]{{1,11}})|0x(?P<hex>[0-9a-f]{{1,16}})|(?P<dotted>(?:[0-9a-f]{{4}}\\.){{3}}[0-9a-f]{{4}})"
 )
+_WORDS_OR_EMOJI = re.compile("[a-z]+(?:-+[a-z]+){5}|[\U0001f000-\U0001faff]{1,7}")
 
 
 def parse_job_id(text: str) -> int | None:
@@ -22,3 +26,29 @@ def parse_job_id(text: str) -> int | None:
     else:
         number = int(text.replace(".", ""), 10 if form["decimal"] else 16)
     return number if number in JOB_IDS else None
+
+
+def needs_flux(text: str) -> bool:
+    """Whether this is an id in words or emoji, whose dictionaries only Flux has."""
+    return bool(_WORDS_OR_EMOJI.fullmatch(text))
+
+
+def f58(number: int) -> str:
+    """The form that `flux jobs` shows.
+
+    >>> f58(68618813440)
+    'ƒ2oYcMbM'
+    """
+    digits = ""
+    while number or not digits:
+        number, digit = divmod(number, 58)
+        digits = _BASE58[digit] + digits
+    return f"ƒ{digits}"
+
+
+def label(job: Job) -> str:
+    """A job's id as its users know it: in F58, unless the job was imported from another batch system."""
+    if job.id is None:
+        return "?"
+    scheduler = job.R and parts_of(job.R).data.get("attributes", {}).get("system", {}).get("scheduler")
+    return str(job.id) if scheduler and "job" in scheduler else f58(job.id)

@@ -4,45 +4,44 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._document.document import Document
-from .._document.io import to_document
+from .._document.io import from_dict, to_document
 from .._findings.errors import Error, InvalidDocument
 from .._findings.messages import describe, near_miss, quote, shorten
 from .._ids.idset import IdSet
 from .._json.values import RepeatedKeys
-from .jobid import JOB_IDS, parse_job_id
+from .jobid import JOB_IDS, needs_flux, parse_job_id
 
-
-class BrokenRecord(NamedTuple):
-    """Stands for a record of a file whose text could not be read."""
-
-    id: int | None
-    reason: str
+# Keys of R that do not say which resources it holds, so that a fault in one need not lose them.
+_DISPENSABLE = re.compile("/(scheduling|attributes)(?:/|$)|/execution/(starttime|expiration|nslots|properties)(?:/|$)")
 
 
 class Record:
-    __slots__ = ("R", "_jobspec", "faults", "held", "id", "priority", "queue", "t_submit", "userid")
+    __slots__ = ("R", "faults", "fields", "held", "id", "priority", "queue", "t_submit", "userid")
 
     def __init__(self, record: Any) -> None:
         self.faults: list[str] = []
         if type(record) is not dict:
             record = self._as_mapping(record)
+        self.fields: Mapping[str, Any] = record
+        if "R" not in record and isinstance(record.get("error"), str):
+            self.faults.append(shorten(record["error"], 400))
         self.id = self._read_id(record.get("id"))
         self.priority: int | None = self._typed(record, "priority", int, "an integer")
         self.userid: int | None = self._typed(record, "userid", int, "an integer")
         self.t_submit: float | None = self._typed(record, "t_submit", (float, int), "a number of seconds")
         self.queue: str | None = self._typed(record, "queue", str, "the name of a queue")
-        self._jobspec = record.get("jobspec")
         self.R = self.held = self._read_document(record)
         if record.get("free") is not None and self.R:
             self._release(self.R, record["free"])
 
     def jobspec_queue(self) -> str | None:
         """The jobspec is read only when nothing else names a queue, so its faults matter only then."""
-        value = self._jobspec
+        value = self.fields.get("jobspec")
         try:
             value = json.loads(value) if isinstance(value, (str, bytes)) else value
         except (ValueError, RecursionError) as error:
@@ -57,11 +56,8 @@ class Record:
         return queue
 
     def _as_mapping(self, record: Any) -> Mapping[str, Any]:
-        if isinstance(record, BrokenRecord):
-            self.faults.append(record.reason)
-            return {"id": record.id}
         if not isinstance(record, Mapping):
-            self.faults.append(f'a record must be an object with "id" and "R", not {describe(record)}')
+            self.faults.append(not_an_object(record))
             return {}
         if isinstance(record, RepeatedKeys):
             self.faults.append(f"the record has {quote(record.repeated[0])} more than once")
@@ -71,7 +67,9 @@ class Record:
         number = parse_job_id(value) if isinstance(value, str) else value
         if isinstance(number, int) and not isinstance(number, bool) and int(number) in JOB_IDS:
             return int(number)
-        if value is not None:
+        if isinstance(value, str) and needs_flux(value):
+            self.faults.append(f"the id {quote(value)} is in words or emoji; convert it with `flux job id --to=dec`")
+        elif value is not None:
             self.faults.append(f"id must be a job id, not {describe(value)}")
         elif not self.faults:
             self.faults.append('the record has no "id"')
@@ -90,9 +88,9 @@ class Record:
     def _read_document(self, record: Mapping[str, Any]) -> Document | None:
         value = record.get("R")
         if value is None:
-            if not self.faults or len(record) > 1:
+            if not self.faults or (len(record) > 1 and "error" not in record):
                 slip = next((key for key in record if isinstance(key, str) and near_miss(key, ["R"])), None)
-                self.faults.append('the record has no "R"' + (f"; is {quote(slip)} a slip for it?" if slip else ""))
+                self.faults.append('the record has no "R"' + (f'; did you mean "R" by {quote(slip)}?' if slip else ""))
             return None
         try:
             return to_document(value)
@@ -100,7 +98,7 @@ class Record:
             errors = [finding for finding in error.findings if finding.severity == "error"]
             more = f", and {len(errors) - 1} more" if errors[1:] else ""
             self.faults.append(f"R has the {errors[0]._replace(line=None)}{more}")
-            return None
+            return _salvaged(value, [finding.pointer for finding in errors])
 
     def _release(self, document: Document, free: Any) -> None:
         try:
@@ -111,3 +109,21 @@ class Record:
             return
         if not ranks.isdisjoint(document.ranks):
             self.held = document.release(ranks)
+
+
+def not_an_object(record: object) -> str:
+    return f'a record must be an object with "id" and "R", not {describe(record)}'
+
+
+def _salvaged(source: Any, faulty: list[str]) -> Document | None:
+    """R without the keys at these pointers, if it is then whole and still says what the job holds."""
+    keys = [_DISPENSABLE.match(pointer) for pointer in faulty]
+    if not all(keys):
+        return None
+    dropped = {key[1] or key[2] for key in keys if key}
+    try:
+        value = json.loads(source) if isinstance(source, (str, bytes)) else source
+        execution = {key: item for key, item in value["execution"].items() if key not in dropped}
+        return from_dict({**{key: item for key, item in value.items() if key not in dropped}, "execution": execution})
+    except (ValueError, KeyError, RecursionError):
+        return None

@@ -25,6 +25,8 @@ def main() -> None:
         answer = {"inventory": flux.kvs.get_key_direct(handle, "resource.R", namespace="primary")}
         step = "read the configuration"
         answer["config"] = handle.rpc("config.get").get()
+        step = "list modules"
+        answer["modules"] = [module["name"] for module in handle.rpc("module.list", nodeid=0).get()["mods"]]
         step = "list jobs"
         running = flux.job.JobList(handle, attrs=_LISTED, filters=["running"], user="all", max_entries=0)
         jobs = {job["id"]: job for job in running.fetch_jobs().get_jobs()}
@@ -37,14 +39,24 @@ def main() -> None:
         if unseen:
             for job in flux.job.JobList(handle, attrs=_LISTED, ids=list(unseen)).fetch_jobs().get_jobs():
                 unseen[job["id"]].update(job)
-        _look_up(handle, list(unseen.values()), ["R"])
+        _look_up(handle, list(unseen.values()), ["R", "eventlog"])
         jobs.update(unseen)
         for jobid, ranks in ended.items():
             jobs[jobid]["housekeeping"] = ranks
+        _note_submitted_queues(handle, list(jobs.values()))
         answer["jobs"] = list(jobs.values())
     except OSError as error:
         answer = {"failure": {"step": step, "errno": error.errno, "reason": _reason(error)}}
     json.dump(answer, sys.stdout)
+
+
+def _note_submitted_queues(handle: Any, jobs: "list[dict[str, Any]]") -> None:
+    """Fluxion goes by the stored jobspec, which misses `flux update`. The rest of a jobspec is its user's own."""
+    moved = [job for job in jobs if '"attributes.system.queue"' in job.get("eventlog", "")]
+    _look_up(handle, moved, ["jobspec"])
+    for job in moved:
+        if "jobspec" in job:
+            job["submitted_queue"] = json.loads(job.pop("jobspec")).get("attributes", {}).get("system", {}).get("queue")
 
 
 def _look_up(handle: Any, jobs: "list[dict[str, Any]]", keys: "list[str]") -> None:

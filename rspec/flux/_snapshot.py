@@ -7,45 +7,27 @@ import errno
 import json
 import os
 from pathlib import Path
-from typing import NamedTuple
 
-from .._document.io import loads
+from .._config.scheduler import RESOURCE as FLUXION_RESOURCE
+from .._document.io import dumps, loads
 from .._findings.errors import Error
 from .._findings.messages import printable, shorten
 from .._json.values import Json
-from .._os import files, programs
-from .._os.files import FilePath
+from .._os import programs
 from .._os.programs import ProgramFailed
+from .._recovery.snapshot import Snapshot
 
 _PROBE = Path(__file__).with_name("_probe.py")
 _PATIENCE_SECONDS = 600
 _RECORD_KEYS = ("id", "priority", "userid", "t_submit", "queue", "R")
+_FLUXION_KEYS = ("load-file", "load-format", "match-policy")
 
 
-class Snapshot(NamedTuple):
-    # The jobs that a scheduler would meet in `hello()`. R stays text, so that its faults are kept too.
-    records: list[Json]
-    inventory: str
-    config: Json
-    # Why Flux did not give the R of a job, by id.
-    failed_lookups: dict[int, str]
+def snapshot() -> Snapshot:
+    """Read the running jobs, inventory and queues of the instance that `flux` would talk to. Nothing is changed.
 
-    def save(self, folder: FilePath) -> None:
-        contents = {
-            "inventory.json": f"{self.inventory}\n",
-            "config.json": f"{json.dumps(self.config, indent=2)}\n",
-            "jobs.jsonl": "".join(f"{json.dumps(record)}\n" for record in self.records),
-        }
-        try:
-            os.makedirs(folder, exist_ok=True)
-        except FileExistsError:
-            raise NotADirectoryError(errno.ENOTDIR, "this is a file, not a folder", os.fspath(folder)) from None
-        for name, text in contents.items():
-            files.write_atomically(Path(folder, name), text.encode())
-
-
-def take_snapshot() -> Snapshot:
-    """Ask the instance that `flux` would talk to, in one call however many jobs it has."""
+    It takes one call of `flux python`, however many jobs there are, and raises `rspec.Error` if that fails.
+    """
     output = programs.run(
         ["flux", "python", str(_PROBE)],
         absent="run this where Flux is installed, or recover from files that --save wrote there",
@@ -74,13 +56,23 @@ def _explained(failure: Json) -> str:
 
 
 def _snapshot_of(answer: Json) -> Snapshot:
+    for job in answer["jobs"]:
+        job["events"] = _last_events(job)
     jobs = sorted(filter(_holds_resources, answer["jobs"]), key=lambda job: job["id"])
     return Snapshot(
         [_record_of(job) for job in jobs],
         json.dumps(answer["inventory"]),
-        _for_recovery(answer["config"]),
+        _for_recovery(answer["config"], answer.get("modules", [])),
         {job["id"]: job["errors"]["R"] for job in jobs if "R" not in job},
     )
+
+
+def _last_events(job: Json) -> dict[str, Json]:
+    """The context of the last event of each name. Empty if the eventlog is unreadable."""
+    try:
+        return {event["name"]: event.get("context", {}) for event in map(json.loads, job["eventlog"].splitlines())}
+    except (ValueError, KeyError):
+        return {}
 
 
 def _holds_resources(job: Json) -> bool:
@@ -90,30 +82,42 @@ def _holds_resources(job: Json) -> bool:
     """
     if "housekeeping" in job:
         return True
-    try:
-        events = {event["name"]: event for event in map(json.loads, job["eventlog"].splitlines())}
-    except (ValueError, KeyError):
+    events = job["events"]
+    if not events:
         # Better to count resources as held than to call them free.
         return True
     if "alloc" not in events:
         # An event reaches the eventlog a moment after it happens.
         return "R" in job or "exception" not in events
-    return "free" not in events and not events["alloc"].get("context", {}).get("bypass")
+    return "free" not in events and not events["alloc"].get("bypass")
 
 
 def _record_of(job: Json) -> Json:
     record = {key: job[key] for key in _RECORD_KEYS if key in job}
-    if "housekeeping" in job and "R" in job:
-        # Recovery reports an R that has errors.
-        with contextlib.suppress(Error):
-            if released := loads(job["R"]).ranks - job["housekeeping"]:
-                record["free"] = str(released)
+    if "submitted_queue" in job:
+        record["jobspec"] = {"attributes": {"system": {"queue": job["submitted_queue"]}}}
+    elif "queue" not in job and "t_submit" in job:
+        # Flux has listed the job, so it is known to name no queue.
+        record["jobspec"] = {}
+    if "R" not in job:
+        return record
+    # Recovery reports an R that has errors.
+    with contextlib.suppress(Error):
+        if "housekeeping" in job and (released := loads(job["R"]).ranks - job["housekeeping"]):
+            record["free"] = str(released)
+        if "expiration" in (update := job["events"].get("resource-update", {})):
+            stored = loads(job["R"])
+            record["R"] = dumps(stored.replace(expiration=update["expiration"]))
+            record["stored_expiration"] = stored.expiration or 0
     return record
 
 
-def _for_recovery(config: Json) -> Json:
+def _for_recovery(config: Json, modules: list[str]) -> Json:
     """The rest of a site's configuration has no place in a snapshot, which may be passed around."""
     kept = {"queues": config.get("queues", {})}
     if "exclude" in config.get("resource", {}):
         kept["resource"] = {"exclude": config["resource"]["exclude"]}
+    if FLUXION_RESOURCE in modules:
+        table = config.get(FLUXION_RESOURCE, {})
+        kept[FLUXION_RESOURCE] = {key: table[key] for key in _FLUXION_KEYS if key in table}
     return kept

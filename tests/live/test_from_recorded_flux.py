@@ -119,7 +119,7 @@ def test_a_job_whose_R_cannot_be_looked_up_costs_no_other(cli, flux):
     state = json.loads(output.out)
     assert problems(state) == [(IN_HOUSEKEEPING, "unreadable"), (DEBUG, "unreadable")]
     assert queues(state) == {"batch": [BATCH], "debug": []}
-    assert output.err == f"rspec: Flux did not give the R of job {DEBUG}: Input/output error\n"
+    assert output.err == "rspec: Flux did not give the R of job ƒ22qe1iF: Input/output error\n"
 
 
 @pytest.mark.parametrize("instance", ["as recorded", "idle", "troubled"])
