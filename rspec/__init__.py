@@ -10,16 +10,24 @@ from . import _compat
 if TYPE_CHECKING:
     from ._config.config import from_config
     from ._config.hwloc import from_hwloc
-    from ._document.building import build
-    from ._document.document import Document, Node
+    from ._document.building import build, from_scheduling
+    from ._document.document import Document
     from ._document.io import dump, dumps, from_dict, load, load_all, loads
+    from ._document.node import Node
+    from ._document.reference import explain, rules, schema
+    from ._document.scheduling import Scheduling, load_scheduling
     from ._document.validation import validate, validate_file
+    from ._document.verbs import Verification, append, verify
     from ._findings.errors import Error, InvalidDocument
-    from ._findings.findings import Finding, Report
+    from ._findings.report import Finding, Report
+    from ._findings.rules.rule import Rule
     from ._ids.hostlist import Hostlist
     from ._ids.idset import IdSet
+    from ._recovery.files import read_records
     from ._recovery.recovery import Recovery, recover
     from ._recovery.results import Job, Problem, State
+    from ._render.summary import summary
+    from ._render.tree import Branch
     from ._resources.terms import NO_LIMIT
 
 __version__ = "0.1.0"
@@ -28,6 +36,7 @@ _compat.install()
 
 __all__ = [
     "NO_LIMIT",
+    "Branch",
     "Document",
     "Error",
     "Finding",
@@ -39,47 +48,65 @@ __all__ = [
     "Problem",
     "Recovery",
     "Report",
+    "Rule",
+    "Scheduling",
     "State",
+    "Verification",
+    "append",
     "build",
     "dump",
     "dumps",
+    "explain",
     "from_config",
     "from_dict",
     "from_hwloc",
+    "from_scheduling",
     "load",
     "load_all",
+    "load_scheduling",
     "loads",
+    "read_records",
     "recover",
+    "rules",
+    "schema",
+    "summary",
     "validate",
     "validate_file",
+    "verify",
 ]
 
 # Each name is imported on first use, so that a command starts with only what it needs.
 _MODULES = {
-    "_findings.errors": ["Error", "InvalidDocument"],
-    "_findings.findings": ["Finding", "Report"],
-    "_ids.hostlist": ["Hostlist"],
-    "_ids.idset": ["IdSet"],
-    "_document.building": ["build"],
-    "_document.document": ["Document", "Node"],
-    "_document.io": ["dump", "dumps", "from_dict", "load", "load_all", "loads"],
-    "_document.validation": ["validate", "validate_file"],
     "_config.config": ["from_config"],
     "_config.hwloc": ["from_hwloc"],
+    "_config.site": ["validate_config"],
+    "_document.building": ["build", "from_scheduling"],
+    "_document.document": ["Document"],
+    "_document.io": ["dump", "dumps", "from_dict", "load", "load_all", "loads"],
+    "_document.node": ["Node"],
+    "_document.reference": ["explain", "rules", "schema"],
+    "_document.scheduling": ["Scheduling", "load_scheduling"],
+    "_document.validation": ["validate", "validate_file"],
+    "_document.verbs": ["Verification", "append", "verify"],
+    "_findings.errors": ["Error", "InvalidDocument"],
+    "_findings.report": ["Finding", "Report"],
+    "_findings.rules.rule": ["Rule"],
+    "_ids.hostlist": ["Hostlist"],
+    "_ids.idset": ["IdSet"],
+    "_inventories.changes": ["Change", "Synced"],
+    "_inventories.sync": ["sync"],
+    "_inventories.topology": ["add_topology"],
+    "_pool.errors": ["Busy", "Unsatisfiable"],
+    "_pool.pool": ["Pool"],
+    "_recovery.files": ["read_records"],
     "_recovery.recovery": ["Recovery", "recover"],
     "_recovery.results": ["Job", "Problem", "State"],
-    "_resources.terms": ["NO_LIMIT"],
-    "_config.site": ["validate_config"],
-    "_recovery.files": ["read_records"],
-    "_pool.pool": ["Pool"],
-    "_pool.errors": ["Busy", "Unsatisfiable"],
-    "_inventories.topology": ["add_topology"],
-    "_inventories.sync": ["sync"],
     "_render.comparison": ["Difference", "compare"],
-    "_render.summary": ["summary"],
-    "_render.tree": ["Branch", "tree"],
     "_render.drawing": ["draw"],
     "_render.export": ["export"],
+    "_render.summary": ["summary"],
+    "_render.tree": ["Branch", "tree"],
+    "_resources.terms": ["NO_LIMIT"],
 }
 
 

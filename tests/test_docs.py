@@ -1,5 +1,6 @@
 """The examples in the manual run, and print what it says."""
 
+import ast
 import doctest
 import os
 import re
@@ -67,9 +68,16 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     "path", [path for path in ROOT.glob("rspec/**/*.py") if b">>> " in path.read_bytes()], ids=lambda path: path.name
 )
-def test_examples_in_docstrings(path):
-    results = doctest.testmod(import_module(".".join(path.relative_to(ROOT).with_suffix("").parts)))
-    assert (results.failed, results.attempted > 0) == (0, True)
+def test_examples_in_docstrings(path, beside_examples):
+    # Read from the source, since doctest passes over a class that gives the package as its module.
+    module = import_module(".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"))
+    owners = (ast.Module, ast.ClassDef, ast.FunctionDef)
+    runner = doctest.DocTestRunner()
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, owners) and (text := ast.get_docstring(node)):
+            names = {**vars(module), "rspec": rspec}
+            runner.run(doctest.DocTestParser().get_doctest(text, names, getattr(node, "name", ""), str(path), 0))
+    assert (runner.failures, runner.tries > 0) == (0, True)
 
 
 def test_the_example_cluster_is_that_of_its_configuration():

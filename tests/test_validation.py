@@ -126,7 +126,7 @@ def test_faults_that_follow_from_another_are_left_out():
 
 def test_a_slip_for_a_required_key_is_one_finding():
     (finding,) = rspec.validate(json.dumps(document()).replace("R_lite", "r_lite")).findings
-    assert finding.message == '"R_lite" is missing; is "r_lite" a slip for it?'
+    assert finding.message == '"R_lite" is missing; is "r_lite" a typo for it?'
 
 
 def test_a_graph_does_not_stand_in_for_a_misspelt_execution():

@@ -101,49 +101,6 @@ class TestHwloc:
             rspec.from_hwloc(xml, "a")
 
 
-class TestParseConfig:
-    TOML = '# caf\xe9\n[[resource.config]]\nhosts = "b[2-3]"\ncores = "0-1"\n'
-    MORE = '[[resource.config]]\nhosts = "a,b3"\ngpus = "0"\nproperties = ["gpu"]\n'
-
-    @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
-    def test_entries_add_up(self, cli, tmp_path, encoding, newline):
-        (tmp_path / "a.toml").write_bytes((self.TOML + self.MORE).replace("\n", newline).encode(encoding))
-        cores = {("core", 0), ("core", 1)}
-        assert plain(json.loads(cli("parse-config", tmp_path).out)) == {
-            0: ("b2", cores, set()),
-            1: ("b3", cores | {("gpu", 0)}, {"gpu"}),
-            2: ("a", {("gpu", 0)}, {"gpu"}),
-        }
-
-    def test_a_folder_is_merged_and_may_name_other_files(self, tmp_path):
-        R = rspec.build("a", "0").generate_graph()
-        rspec.dump(R.without_graph(), tmp_path / "R")
-        (tmp_path / "graph").write_text(json.dumps(R.scheduling))
-        (tmp_path / "1.toml").write_text(f"[resource]\npath = '{tmp_path}/R'\nscheduling = 'overridden'")
-        (tmp_path / "2.toml").write_text(f"[resource]\nscheduling = '{tmp_path}/graph'")
-        assert rspec.from_config(tmp_path) == R
-        (tmp_path / "R").write_text("{}")
-        with pytest.raises(rspec.Error, match="/R:1:1: error key-missing"):
-            rspec.from_config(tmp_path)
-
-    @pytest.mark.parametrize(
-        ("data", "reason"),
-        [
-            (TOML.encode("utf-16"), "not UTF-8"),
-            (b"[resource", "not TOML"),
-            ('hosts =\xa0"a"'.encode(), r"(at line 1, column 8): hosts =\u00a0"),
-            (b"", "neither"),
-            (TOML.replace("cores", "core").encode(), 'config[0]: "core" is unknown; is it a slip for "cores"?'),
-            (TOML.replace('"0-1"', "4").encode(), "cores must be a string"),
-            (TOML.replace('"0-1"', '""').encode(), "b[2-3] neither cores nor gpus"),
-        ],
-        ids=lambda value: value if isinstance(value, str) else "",
-    )
-    def test_refusals(self, cli, tmp_path, data, reason):
-        (tmp_path / "a.toml").write_bytes(data)
-        assert reason in cli("parse-config", tmp_path / "a.toml", status=1).err
-
-
 def test_what_flux_drops_is_kept(cli):
     R = rspec.build("oak[1-2]", "0-1", properties={"ssd": "0"}, queue="batch").generate_graph()
     assert rspec.loads(cli("intersect", stdin=lines(R, rspec.build("oak1", "0-3"))).out) == R.select(ranks="0")
@@ -155,7 +112,7 @@ def test_append_refuses_overlap_and_decode_unites(cli):
     assert "rank2/core1 on oak2" in cli("append", stdin=text, status=1).err
     assert cli("decode", "-n", "-c", "core", stdin=text).out == "oak[0-8]\n19\n"
     assert cli("decode", "-c", "ranks", stdin=text).out == "9\n"
-    assert "slip for core" in cli("decode", "-c", "cores", stdin=text).err
+    assert "did you mean core" in cli("decode", "-c", "cores", stdin=text).err
     assert "at least two" in cli("diff", stdin=lines(nodes[0]), status=1).err
 
 

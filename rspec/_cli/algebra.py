@@ -5,18 +5,18 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from .._document import operations
-from .._document.building import document_for
-from .._document.document import Document, document_of, parts_of
+from .._document import verbs
+from .._document.building import document_for, from_scheduling
+from .._document.document import Document, parts_of
+from .._document.scheduling import Scheduling, scheduling_of
 from .._findings.errors import Error
 from .._findings.messages import near_miss, quote
 from .._ids import ranges
-from .._ids.idset import IdSet
+from .._ids.idset import idset_of
 from .._resources.fit import located
 from .._resources.resources import Resources, unite_all
-from .._resources.terms import ranks_text
+from .._resources.selection import ranks_named
 from . import docio, streams
-from .encode import with_properties
 from .progress import working
 
 _KINDS = ("node", "ranks", "core", "gpu")
@@ -49,10 +49,7 @@ def _others(documents: list[Document], verb: str) -> list[Resources]:
 
 
 def append(parser: ArgumentParser) -> None:
-    def operation(documents: list[Document], _: Namespace) -> Document:
-        return document_of(operations.united(list(map(parts_of, documents)), refuse_overlap=True))
-
-    _verb(parser, operation, "rspec append login.json compute.json -o cluster.json")
+    _verb(parser, lambda documents, _: verbs.append(*documents), "rspec append login.json compute.json -o cluster.json")
 
 
 def diff(parser: ArgumentParser) -> None:
@@ -80,17 +77,34 @@ def rerank(parser: ArgumentParser) -> None:
 
 
 def set_property(parser: ArgumentParser) -> None:
-    def run(arguments: Namespace) -> None:
-        documents = docio.read_documents(arguments.input)
-        with working("working"):
-            result = with_properties(_united(documents), arguments.properties)
-        docio.write_document(result, arguments.output)
-
-    parser.add_argument("properties", nargs="+", metavar="NAME[:RANKS]", help="a property, for all ranks or some")
+    parser.add_argument("properties", nargs="*", metavar="NAME[:RANKS]", help="a property, for all ranks or some")
+    parser.add_argument(
+        "--remove", action="append", default=[], metavar="NAME[:RANKS]", help="take one away first; may be repeated"
+    )
     streams.add_file_argument(parser, "-i", "--input", action="append", default=[], help="default: standard input")
     streams.add_output(parser)
-    parser.epilog = "example:\n  rspec set-property batch:0-2 debug:3 < cluster.json"
-    parser.set_defaults(run=run)
+    parser.epilog = """RANKS may be hosts. The input may be a bare file of Fluxion's graph.
+
+examples:
+  rspec set-property batch:0-2 debug:3 < cluster.json
+  rspec set-property --remove batch:oak3 debug:oak3 -i cluster.json -o cluster.json"""
+    parser.set_defaults(run=_set_property)
+
+
+def _set_property(arguments: Namespace) -> None:
+    if not arguments.properties and not arguments.remove:
+        raise streams.UsageError("name a property to set, or one to --remove")
+    paths = streams.or_stdin(arguments.input)
+    values = [value for path in paths for value in docio.parse_either(streams.read_input(path), path)]
+    with working("working"):
+        document = _united([from_scheduling(value) if isinstance(value, Scheduling) else value for value in values])
+        for setting in arguments.remove:
+            document = document.without_property(*setting.split(":", 1))
+        for setting in arguments.properties:
+            document = document.with_property(*setting.split(":", 1))
+    writer = parts_of(document).scheduling
+    is_bare = all(isinstance(value, Scheduling) for value in values)
+    docio.write_document(scheduling_of(writer) if is_bare and writer else document, arguments.output)
 
 
 def decode(parser: ArgumentParser) -> None:
@@ -101,8 +115,8 @@ def decode(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-c", "--count", metavar="TYPE", help="print how many there are of node, core, gpu or another type"
     )
-    parser.add_argument("-i", "--include", metavar="RANKS", help="keep only these ranks")
-    parser.add_argument("-x", "--exclude", metavar="RANKS", help="leave these ranks out")
+    parser.add_argument("-i", "--include", metavar="RANKS", help="keep only these ranks or hosts")
+    parser.add_argument("-x", "--exclude", metavar="RANKS", help="leave these ranks or hosts out")
     parser.add_argument(
         "-p", "--properties", metavar="LIST", help="keep ranks with all these properties; ^NAME is without"
     )
@@ -119,9 +133,9 @@ def _decode(arguments: Namespace) -> None:
     with working("working"):
         document = _united([document.without_graph() for document in documents] if prints_facts else documents)
         if (arguments.include, arguments.exclude, arguments.properties) != (None, None, None):
-            ranks = (document.ranks if arguments.include is None else IdSet(arguments.include)) - (
-                arguments.exclude or ""
-            )
+            resources = parts_of(document).resources
+            wanted = resources.ranks if arguments.include is None else ranks_named(resources, arguments.include)
+            ranks = idset_of(ranges.difference(wanted, ranks_named(resources, arguments.exclude or "")))
             names = [name for name in (arguments.properties or "").split(",") if name]
             document = document.select(ranks=ranks, constraint={"properties": names})
     if not prints_facts:
@@ -140,7 +154,7 @@ def _count(document: Document, kind: str) -> int:
     # The help of `flux R` offers "ranks".
     count = document.count("node" if kind == "ranks" else kind)
     if not count and kind not in _KINDS and (meant := near_miss(kind, _KINDS)):
-        streams.complain(f"there is no {quote(kind)} in this R; is it a slip for {meant}?")
+        streams.complain(f"there is no {quote(kind)} in this R; did you mean {meant}?")
     return count
 
 
@@ -157,12 +171,8 @@ def _verify(arguments: Namespace) -> None:
     documents = docio.read_documents(arguments.files)
     if len(documents) != 2:
         raise Error(f"verify needs two documents, the expected and the actual, and got {len(documents)}")
-    expected, actual = (parts_of(document).resources for document in documents)
-    if not actual.ranks:
-        raise Error("the second document has no ranks to verify")
-    if unknown := ranges.difference(actual.ranks, expected.ranks):
-        raise Error(f"{ranks_text(unknown)} not found in expected ranks")
-    if (missing := expected.select(actual.ranks).difference(actual)).ranks:
+    missing, extra = (parts_of(part).resources for part in verbs.verify(*documents))
+    if missing.ranks:
         raise Error(f"missing resources: {located(missing)}")
-    if (extra := actual.difference(expected)).ranks:
+    if extra.ranks:
         streams.complain(f"extra resources: {located(extra)}")

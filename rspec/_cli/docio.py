@@ -3,30 +3,42 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import rspec
 
 from .._document.document import Document, document_of
 from .._document.io import dumps
-from .._document.reader import read_document, read_text
+from .._document.reader import Reader, is_bare_scheduling, read_bare_scheduling, read_document, read_text
+from .._document.scheduling import Scheduling, scheduling_of
 from .._findings.errors import Error
 from .._findings.findings import Findings
 from .._findings.messages import printable
 from .progress import working
-from .streams import Refused, name_of, or_stdin, read_input, write
+from .reports import print_findings
+from .sites import is_config
+from .streams import Refused, about, name_of, or_stdin, read_input, write
+
+T = TypeVar("T")
 
 
 def parse_documents(data: str | bytes, path: str) -> list[Document]:
     """The documents of a file. If it has errors, they are printed as `validate` prints them."""
-    findings = Findings()
-    with working(f"reading {name_of(path)}"):
-        found, text = read_text(data, read_document, findings, several=True)
-        report = findings.report(text) if findings.errors else None
-    if report is not None:
-        from .reports import print_findings
+    return [document_of(parts) for parts in _parse(data, path, read_document)]
 
-        print_findings(name_of(path), report, text, "text", sys.stderr)
-        raise Refused
-    return [document_of(parts) for parts in found if parts]
+
+def parse_either(data: str | bytes, path: str) -> list[Document | Scheduling]:
+    """As `parse_documents`, but each value may also be a bare scheduling one."""
+
+    def read(value: Any, findings: Findings) -> Document | Scheduling | None:
+        if is_bare_scheduling(value):
+            writer = read_bare_scheduling(value, findings)
+            return scheduling_of(writer) if writer else None
+        parts = read_document(value, findings)
+        return document_of(parts) if parts else None
+
+    return _parse(data, path, read)
 
 
 def read_documents(paths: Sequence[str | None]) -> list[Document]:
@@ -34,14 +46,43 @@ def read_documents(paths: Sequence[str | None]) -> list[Document]:
 
 
 def read_one(path: str | None) -> Document:
-    documents = read_documents([path])
-    if len(documents) > 1:
-        where = printable(name_of(path or "-"))
-        raise Error(f"{where} holds {len(documents):,} documents, and this takes one; `rspec decode` unites them")
-    return documents[0]
+    return _only(read_documents([path]), path)
 
 
-def write_document(document: Document, output: str | None) -> None:
+def read_either(path: str | None) -> Document | Scheduling:
+    (name,) = or_stdin([path])
+    return _only(parse_either(read_input(name), name), name)
+
+
+def read_inventory(path: str, path_map: Mapping[str, str] | None = None) -> Document:
+    """What `--inventory` names: an R, a bare scheduling file, or a configuration."""
+    if is_config(path):
+        with working("reading the configuration"):
+            return rspec.from_config(path, path_map)
+    value = read_either(path)
+    with about(path):
+        return value if isinstance(value, Document) else rspec.from_scheduling(value)
+
+
+def write_document(document: Document | Scheduling, output: str | None) -> None:
     with working("writing"):
         text = dumps(document)
     write(text, output)
+
+
+def _parse(data: str | bytes, path: str, reader: Reader[T | None]) -> list[T]:
+    findings = Findings()
+    with working(f"reading {name_of(path)}"):
+        found, text = read_text(data, reader, findings, several=True)
+        report = findings.report(text) if findings.errors else None
+    if report is not None:
+        print_findings(name_of(path), report, text, "text", sys.stderr)
+        raise Refused
+    return [value for value in found if value is not None]
+
+
+def _only(values: list[T], path: str | None) -> T:
+    if len(values) > 1:
+        where = printable(name_of(path or "-"))
+        raise Error(f"{where} holds {len(values):,} documents, and this takes one; `rspec decode` unites them")
+    return values[0]

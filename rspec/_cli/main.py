@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -17,14 +18,14 @@ from .streams import Refused, UsageError, complain, explained
 
 # Each command's summary, and the function of this package that gives its parser arguments and a `run`.
 _COMMANDS = {
-    "validate": ("find every fault in R files", "validate.validate"),
+    "validate": ("find every fault in R files, or in a whole site", "validate.validate"),
     "explain": ("say why a rule exists, and how to mend its fault", "reference.explain"),
-    "schema": ("print R's JSON Schema", "reference.schema"),
+    "schema": ("print the JSON Schema of R, or of Flux's configuration", "reference.schema"),
     "recover": ("put running jobs back in their queues", "recover.recover"),
     "show": ("summarize an R", "views.show"),
-    "compare": ("say what differs between two R files", "views.compare"),
+    "compare": ("say what differs between two R files or two configurations", "views.compare"),
     "fmt": ("rewrite R files in normal form", "views.fmt"),
-    "graph": ("add, drop, print, draw or export the graph", "graph.graph"),
+    "graph": ("add, sync, drop, print, draw or export the graph", "graph.graph"),
     "encode": ("make an R from hosts and ids, or from hwloc", "encode.encode"),
     "parse-config": ("make an R from Flux's configuration", "encode.parse_config"),
     "decode": ("unite, filter and print R", "algebra.decode"),
@@ -33,7 +34,7 @@ _COMMANDS = {
     "intersect": ("keep what all the documents have", "algebra.intersect"),
     "remap": ("number ranks and cores from 0", "algebra.remap"),
     "rerank": ("number ranks in the order of a hostlist", "algebra.rerank"),
-    "set-property": ("give ranks a property", "algebra.set_property"),
+    "set-property": ("give ranks a property, or take one away", "algebra.set_property"),
     "verify": ("check that nodes have what is expected of them", "algebra.verify"),
     "import": ("print the R of a job of OAR, Grid Engine, Slurm or PBS", "batch.import_job"),
     "request": ("print the directives that ask a batch system for an R", "batch.request"),
@@ -79,6 +80,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: list[str]) -> int:
     if sys.stdout is None:
         raise UsageError("standard output is closed")
+    if isinstance(raw := getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # Under PYTHONUNBUFFERED, a write that the disk cuts short would pass for a whole one.
+        sys.stdout = open(raw.fileno(), "w", buffering=1, encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Only the chosen command is imported, which is most of what starting costs.

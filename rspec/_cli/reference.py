@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
+from typing import get_args
 
-from .._findings.messages import near_miss, quote
-from .._findings.rules import RULES
+from .._document import reference
+from .._findings.errors import Error
 from .._render.rulebook import rule_list, rule_text
 from . import streams
 from .streams import UsageError
 
 
 def known_rule(name: str) -> str:
-    if name not in RULES:
-        meant = near_miss(name, RULES)
-        raise UsageError(
-            f"{quote(name)} is no rule; " + (f"did you mean {meant}?" if meant else "`rspec explain` lists them")
-        )
+    try:
+        reference.explain(name)
+    except Error as error:
+        raise UsageError(f"{error} (`rspec explain` lists the rules)") from None
     return name
 
 
@@ -32,12 +32,11 @@ def _explain(arguments: Namespace) -> None:
 
 
 def schema(parser: ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", choices=get_args(reference.SchemaName), default="R", help="default: R")
     streams.add_output(parser)
-    parser.epilog = "example:\n  rspec schema -o R.schema.json"
+    parser.epilog = "examples:\n  rspec schema -o R.schema.json\n  rspec schema config -o flux.schema.json"
     parser.set_defaults(run=_schema)
 
 
 def _schema(arguments: Namespace) -> None:
-    from .._json.schema import bundled
-
-    streams.write(json.dumps(bundled(), indent=2), arguments.output)
+    streams.write(json.dumps(reference.schema(arguments.name), indent=2), arguments.output)

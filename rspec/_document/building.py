@@ -3,51 +3,61 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Optional
 
 from .._findings.errors import Error
-from .._ids import ranges, runs
-from .._ids.hostlist import HostlistLike, runs_of
-from .._ids.idset import IdSetLike, ranges_of
-from .._resources import placement
-from .._resources.children import children_of
+from .._ids.hostlist import Hostlist, HostlistLike
+from .._ids.idset import IdSet, IdSetLike
 from .._resources.resources import Resources
-from .._resources.terms import hosts_for_ranks
-from .document import Document, document_of
+from .document import Document, document_of, writer_of
+from .io import from_dict
 from .normal import assembled
 from .parts import Parts
+from .scheduling import Scheduling
 
 
 def build(
     hosts: HostlistLike,
-    cores: IdSetLike | None = None,
-    gpus: IdSetLike | None = None,
+    cores: Optional[IdSetLike] = None,
+    gpus: Optional[IdSetLike] = None,
     *,
-    ranks: IdSetLike | None = None,
-    properties: Mapping[str, IdSetLike] | None = None,
-    queue: str | None = None,
-    starttime: float | None = None,
-    expiration: float | None = None,
-    nslots: int | None = None,
+    ranks: Optional[IdSetLike] = None,
+    properties: Optional[Mapping[str, IdSetLike]] = None,
+    queue: Optional[str] = None,
+    starttime: Optional[float] = None,
+    expiration: Optional[float] = None,
+    nslots: Optional[int] = None,
 ) -> Document:
     """An R whose hosts all have the same cores and GPUs. Join unlike hosts with `|`.
 
     Ranks count from 0 unless given, and the nth lowest gets the nth host. `properties` maps names to ranks.
+
+    >>> build("oak[1-4]", cores="0-7", gpus="0", queue="batch")
+    <Document rank[0-3]/core[0-7],gpu0 on oak[1-4], queue 'batch'>
     """
     if isinstance(ranks, (list, tuple)) and list(ranks) != sorted(ranks):
         raise Error("ranks must rise, since the nth lowest gets the nth host; sort the hosts by rank")
-    named = runs_of(hosts)
-    total = runs.size(named)
-    numbered = ranges_of(range(total) if ranks is None else ranks)
-    if ranges.size(numbered) != total:
-        raise Error(hosts_for_ranks(total, numbered))
-    children = children_of({kind: ranges_of(ids) for kind, ids in (("core", cores), ("gpu", gpus)) if ids is not None})
-    if total and not children:
+    named = Hostlist(hosts)
+    numbered = IdSet(range(len(named)) if ranks is None else ranks)
+    children = {
+        kind: text for kind, ids in (("core", cores), ("gpu", gpus)) if ids is not None and (text := str(IdSet(ids)))
+    }
+    if named and not children:
         raise Error('the hosts have neither cores nor GPUs; give their ids, such as "0-7"')
-    held = [(start, stop, children) for start, stop in numbered]
-    document = document_for(Resources(numbered, held, placement.place(numbered, named)))
+    entries = [{"rank": str(numbered), "children": children}] if numbered else []
+    document = from_dict({"version": 1, "execution": {"R_lite": entries, "nodelist": [str(named)]}})
     return document.replace(
         properties=properties, queue=queue, starttime=starttime, expiration=expiration, nslots=nslots
     ).normalize()
+
+
+def from_scheduling(scheduling: Scheduling) -> Document:
+    """The R of the hosts, cores, GPUs and properties that Fluxion's graph has, with that graph in it."""
+    writer = writer_of(scheduling)
+    resources = writer.implied_resources() if writer else None
+    if not writer or not resources:
+        raise Error("only a graph that gives each node a host name and a rank of its own can stand for an R")
+    return document_of(assembled(Parts({"version": 1}, resources), resources, writer.normalized()))
 
 
 def document_for(resources: Resources) -> Document:

@@ -2,25 +2,37 @@
 
 from __future__ import annotations
 
-import json
+import warnings
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, Literal, Optional, Union
 
+from .._findings.errors import Error
+from .._findings.messages import near_miss, quote
+from .._graph.cutting import with_right_ranks
+from .._graph.growing import generated
+from .._graph.networkx_view import DiGraph, MultiDiGraph, from_networkx, to_networkx
 from .._ids import ranges, spans
 from .._ids.hostlist import Hostlist, HostlistLike, hostlist_of, runs_of
 from .._ids.idset import IdSet, IdSetLike, idset_of, ranges_of
 from .._ids.labels import labelled
 from .._json import values
-from .._os.collector import collector_paused
+from .._json.values import Json
+from .._public import public
 from .._resources import placement
+from .._resources.constraint import matching_ranks
+from .._resources.fit import located
+from .._resources.renumbering import moves_to_order
 from .._resources.resources import Resources
+from .._resources.selection import ranks_named
+from .._resources.terms import ranks_text
+from .._writers.opaque import Writer
 from . import editing, operations
+from .node import Node as Node
 from .normal import normalized
 from .parts import Parts
 from .queue import queue_of
-
-if TYPE_CHECKING:
-    import networkx
+from .reader import read_document, read_or_raise
+from .scheduling import Scheduling
 
 
 class _Unchanged:
@@ -31,26 +43,25 @@ class _Unchanged:
 _UNCHANGED: Any = _Unchanged()
 
 
-class Node(NamedTuple):
-    """One rank of a document."""
-
-    rank: int
-    host: str
-    children: dict[str, IdSet]
-    properties: frozenset[str]
-
-
+@public
 class Document:
     """An R without errors, which never changes. Get one from `load`, `loads`, `from_dict` or `build`.
 
     It keeps its JSON as it was read. Documents are equal when their normal forms are.
+
+    >>> R = rspec.build("oak[1-4]", cores="0-7")
+    >>> R - R.select(hosts="oak[2-3]")
+    <Document rank[0,3]/core[0-7] on oak[1,4]>
     """
 
-    __slots__ = ("_parts",)
-    _parts: Parts
+    __slots__ = ("_parts", "_view")
 
     def __init__(self, *_: object) -> None:
         raise TypeError("get a Document from rspec.load, rspec.loads, rspec.from_dict or rspec.build")
+
+    def _hold(self, parts: Parts) -> None:
+        self._parts = parts
+        self._view: MultiDiGraph | None = None
 
     @property
     def _resources(self) -> Resources:
@@ -100,77 +111,119 @@ class Document:
         return self._parts.data.get("execution", {}).get(key) or None
 
     @property
-    def starttime(self) -> float | None:
+    def starttime(self) -> Optional[float]:
         """Seconds since 1970, or None where absent or 0."""
         return self._term("starttime")  # type: ignore[no-any-return]
 
     @property
-    def expiration(self) -> float | None:
+    def expiration(self) -> Optional[float]:
         """Seconds since 1970, or None where absent or 0. See also NO_LIMIT."""
         return self._term("expiration")  # type: ignore[no-any-return]
 
     @property
-    def nslots(self) -> int | None:
+    def nslots(self) -> Optional[int]:
         return self._term("nslots")  # type: ignore[no-any-return]
 
     @property
-    def queue(self) -> str | None:
+    def queue(self) -> Optional[str]:
         """The queue, from the first of its three places that has one."""
         return queue_of(self._parts.data)
 
     @property
-    def attributes(self) -> dict[str, Any] | None:
+    def attributes(self) -> Optional[dict[str, Any]]:
         """A copy of that key."""
-        return values.copy(self._parts.data.get("attributes"))
+        return values.copy(self._parts.data.get("attributes"))  # type: ignore[no-any-return]
 
     @property
-    def scheduling(self) -> dict[str, Any] | None:
+    def scheduling(self) -> Optional[dict[str, Any]]:
         """A copy of that key."""
-        return values.copy(self._parts.data.get("scheduling"))
+        return values.copy(self._parts.data.get("scheduling"))  # type: ignore[no-any-return]
 
     def to_dict(self) -> dict[str, Any]:
         """A copy of the JSON value."""
-        return values.copy(self._parts.data)
+        return values.copy(self._parts.data)  # type: ignore[no-any-return]
 
     def replace(
         self,
         *,
-        queue: str | None = _UNCHANGED,
-        starttime: float | None = _UNCHANGED,
-        expiration: float | None = _UNCHANGED,
-        nslots: int | None = _UNCHANGED,
-        properties: Mapping[str, IdSetLike] | None = _UNCHANGED,
-        attributes: Mapping[str, Any] | None = _UNCHANGED,
-        scheduling: Mapping[str, Any] | None = _UNCHANGED,
+        queue: Optional[str] = _UNCHANGED,
+        starttime: Optional[float] = _UNCHANGED,
+        expiration: Optional[float] = _UNCHANGED,
+        nslots: Optional[int] = _UNCHANGED,
+        properties: Optional[Mapping[str, IdSetLike]] = _UNCHANGED,
+        attributes: Optional[Mapping[str, Any]] = _UNCHANGED,
+        scheduling: Union[Mapping[str, Any], Scheduling, None] = _UNCHANGED,
     ) -> Document:
-        """A checked copy with the given keys changed. None removes one. Properties reach the graph too."""
+        """A checked copy with the given keys changed. None removes one. Properties reach the graph too.
+
+        New `attributes` that name no queue keep the one that there is.
+
+        >>> rspec.build("oak1", "0", queue="batch").replace(attributes={"site": 1}).attributes
+        {'site': 1, 'system': {'queue': 'batch'}}
+        """
+        if isinstance(scheduling, Scheduling):
+            scheduling = data_of(scheduling)
         given: dict[str, object] = {"queue": queue, "starttime": starttime, "expiration": expiration, "nslots": nslots}
         given.update(properties=properties, attributes=attributes, scheduling=scheduling)
         changes = {key: value for key, value in given.items() if value is not _UNCHANGED}
-        return document_of(editing.replaced(self._parts, changes))
+        made = document_of(editing.replaced(self._parts, changes))
+        if self.queue and not made.queue and "queue" not in changes:
+            message = (
+                f"removing attributes also removes the queue {quote(self.queue)}; give queue= to say so or keep it"
+            )
+            warnings.warn(message, stacklevel=2)
+        return made
+
+    def with_property(self, name: str, ranks: Optional[IdSetLike] = None) -> Document:
+        """A copy in which all ranks, or these ranks or hosts, have a property too.
+
+        >>> rspec.build("oak[1-4]", "0").with_property("ssd", "oak[2-3]").properties
+        {'ssd': IdSet('1-2')}
+        """
+        return self._with_ranks_of(name, self.properties.get(name, IdSet()) | self._ranks_named(ranks))
+
+    def without_property(self, name: str, ranks: Optional[IdSetLike] = None) -> Document:
+        """A copy in which all ranks, or these ranks or hosts, lack a property that some rank has."""
+        if name not in self._resources.properties:
+            meant = near_miss(name, self._resources.properties)
+            raise Error(
+                f"no rank has the property {quote(name)}" + (f"; did you mean {quote(meant)}?" if meant else "")
+            )
+        gone = self._ranks_named(ranks)
+        if unknown := gone - self.ranks:
+            raise Error(f"this R does not have {ranks_text(ranges_of(unknown))}")
+        return self._with_ranks_of(name, self.properties[name] - gone)
+
+    def _ranks_named(self, ranks: Optional[IdSetLike]) -> IdSet:
+        return self.ranks if ranks is None else idset_of(ranks_named(self._resources, ranks))
+
+    def _with_ranks_of(self, name: str, ranks: IdSet) -> Document:
+        if not name:
+            raise Error("a property needs a name")
+        return self.replace(properties={**self.properties, name: ranks}).normalize()
 
     def normalize(self) -> Document:
         """The normal form: equal ranks grouped, shortest idsets, hosts folded, legacy forms upgraded."""
         return document_of(normalized(self._parts))
 
     @property
-    def graph(self) -> networkx.MultiDiGraph[str] | None:
-        """Fluxion's graph, read-only and with its defaults filled in, or None."""
-        return self._parts.scheduling.graph() if self._parts.scheduling else None
+    def graph(self) -> Optional[MultiDiGraph]:
+        """Fluxion's graph as a read-only networkx.MultiDiGraph, or None.
 
-    def with_graph(self, graph: networkx.DiGraph[Any]) -> Document:
-        """A copy that has this graph, such as an edited `R.graph.copy()`."""
-        from .._graph.view import from_networkx
+        Defaults are filled in, and ranks are those of R_lite, even in a sub-instance that inherited others.
+        """
+        if self._view is None and (join := self._parts.join):
+            self._view = to_networkx(with_right_ranks(join))
+        return self._view
 
+    def with_graph(self, graph: DiGraph) -> Document:
+        """A copy that has this directed networkx graph, such as an edited `R.graph.copy()`."""
         editing.check_room_for_graph(self._parts)
-        with collector_paused():
-            written = from_networkx(graph, self._parts.data.get("scheduling", {}).get("graph", {}))
-        return document_of(editing.with_graph(self._parts, written, may_be_shorthand=True))
+        made = from_networkx(graph, self._parts.graph)
+        return document_of(editing.with_graph(self._parts, made, may_be_shorthand=True))
 
     def generate_graph(self) -> Document:
         """A copy with a new graph of its nodes and their children, as an inventory needs."""
-        from .._graph.growing import generated
-
         editing.check_room_for_graph(self._parts)
         return document_of(editing.with_graph(self._parts, generated(self._resources), may_be_shorthand=False))
 
@@ -180,8 +233,19 @@ class Document:
 
     def union(self, *others: Document) -> Document:
         """As `|`, but for many documents at a cost that grows gently with their number."""
-        with collector_paused():
-            return document_of(operations.united([self._parts, *map(parts_of, others)]))
+        return document_of(operations.united([self._parts, *map(parts_of, others)]))
+
+    def restore(self, *parts: Document) -> Document:
+        """The union of some parts of this inventory, with all that it says of them.
+
+        `inventory - job` loses a full node with its SSDs and its own properties, which `|` cannot give back.
+
+        >>> inventory = rspec.build("oak[1-2]", "0-3", properties={"+login": "0"})
+        >>> job = inventory.allocate(inventory.select(hosts="oak1"))
+        >>> inventory.restore(inventory - job, job) == inventory
+        True
+        """
+        return document_of(operations.restored(self._parts, [parts_of(part).resources for part in parts]))
 
     def __or__(self, other: Document) -> Document:
         return self.union(other) if isinstance(other, Document) else NotImplemented
@@ -189,14 +253,12 @@ class Document:
     def __and__(self, other: Document) -> Document:
         if not isinstance(other, Document):
             return NotImplemented
-        with collector_paused():
-            return self._restricted(self._resources.intersection(other._resources))
+        return self._restricted(self._resources.intersection(other._resources))
 
     def __sub__(self, other: Document) -> Document:
         if not isinstance(other, Document):
             return NotImplemented
-        with collector_paused():
-            return self._restricted(self._resources.difference(other._resources))
+        return self._restricted(self._resources.difference(other._resources))
 
     def issubset(self, other: Document) -> bool:
         """Whether `other` has every rank, core, GPU and other child of this one."""
@@ -209,14 +271,21 @@ class Document:
     def select(
         self,
         *,
-        ranks: IdSetLike | None = None,
-        hosts: HostlistLike | None = None,
-        constraint: Mapping[str, Any] | None = None,
+        ranks: Optional[IdSetLike] = None,
+        hosts: Optional[HostlistLike] = None,
+        constraint: Optional[Mapping[str, Any]] = None,
+        under: Optional[str] = None,
     ) -> Document:
-        """The whole ranks that meet all that is given. `constraint` is of RFC 31."""
-        from .._resources.constraint import matching_ranks
+        """The whole ranks that meet all that is given. `constraint` is of RFC 31.
 
+        `under` is a path in the graph, such as "/cluster0/rack3", and takes only what is at or below it.
+
+        >>> rspec.build("oak[1-4]", "0-7").generate_graph().select(under="/cluster0/oak2")
+        <Document rank1/core[0-7] on oak2>
+        """
         resources = self._resources
+        if under is not None:
+            resources = (self._parts.scheduling or Writer({})).under(resources, under)
         if ranks is not None:
             resources = resources.select(ranges_of(ranks))
         if hosts is not None:
@@ -224,6 +293,16 @@ class Document:
         if constraint is not None:
             resources = resources.select(matching_ranks(resources, constraint))
         return self._restricted(resources)
+
+    def domains(self, kind: str) -> Iterator[Document]:
+        """Yield each "socket", "numa", "rack", "node" or other domain that the graph or TreePool tells of.
+
+        >>> topo = {"socket": [{"cores": "0-3"}, {"cores": "4-7"}]}
+        >>> data = {"writer": "TreePool", "children": [{"ranks": "0", "topo": topo}]}
+        >>> list(rspec.build("oak1", "0-7").replace(scheduling=data).domains("socket"))
+        [<Document rank0/core[0-3] on oak1>, <Document rank0/core[4-7] on oak1>]
+        """
+        return map(self._restricted, operations.domains(self._parts, kind))
 
     def release(self, ranks: IdSetLike) -> Document:
         """What a job still holds once these ranks are released. Ranks that it lacks are passed over."""
@@ -236,8 +315,6 @@ class Document:
 
     def rerank(self, hosts: HostlistLike) -> Document:
         """Give rank n to the nth of `hosts`, which must be this document's hosts in some order."""
-        from .._resources.renumbering import moves_to_order
-
         moves = moves_to_order(self._resources, runs_of(hosts))
         return document_of(operations.renumbered(self._parts, moves, ids_too=False))
 
@@ -245,23 +322,33 @@ class Document:
         self,
         part: Document,
         *,
-        queue: str | None = None,
-        starttime: float | None = None,
-        expiration: float | None = None,
-        nslots: int | None = None,
+        queue: Optional[str] = None,
+        starttime: Optional[float] = None,
+        expiration: Optional[float] = None,
+        nslots: Optional[int] = None,
         exclusive: bool = False,
-        scheduling: bool = True,
+        scheduling: Union[bool, Literal["shorthand"]] = True,
+        attributes: Optional[Mapping[str, Any]] = None,
     ) -> Document:
-        """A job's R, cut from this inventory with its properties and, if `scheduling`, its graph.
+        """A job's R, cut from this inventory with its properties and its part of the graph.
 
         `part` must lie inside the inventory, and be whole nodes if `exclusive`. The expiration is
         the inventory's unless given. Fluxion kills a job with neither time: see NO_LIMIT.
+
+        `scheduling="shorthand"` leaves out what is below an exclusive node. `scheduling=False` leaves the graph out,
+        but Fluxion then finds the job on reload only if its nodes hang directly from the root: with racks, it kills it.
+
+        >>> inventory = rspec.build("oak[1-4]", "0-7").generate_graph()
+        >>> job = inventory.allocate(inventory.select(hosts="oak1"), queue="batch", expiration=rspec.NO_LIMIT)
+        >>> job, len(job.graph)
+        (<Document rank0/core[0-7] on oak1, queue 'batch'>, 10)
         """
-        expiration = self.expiration if expiration is None else expiration
-        terms = {"queue": queue, "starttime": starttime, "expiration": expiration, "nslots": nslots}
-        resources = parts_of(part).resources
+        changes: Json = {"queue": queue, "starttime": starttime, "nslots": nslots, "attributes": attributes}
+        changes["expiration"] = self.expiration if expiration is None else expiration
+        changes = {key: value for key, value in changes.items() if value is not None}
+        grant, resources = operations.grant_of(exclusive, scheduling), parts_of(part).resources
         return document_of(
-            operations.allocated(self._parts, resources, terms, exclusive=exclusive, with_scheduling=scheduling)
+            operations.allocated(self._parts, resources, changes, grant, with_scheduling=bool(scheduling))
         )
 
     def _restricted(self, resources: Resources) -> Document:
@@ -276,24 +363,27 @@ class Document:
         return self._comparable() == other._comparable() if isinstance(other, Document) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash((tuple(self._resources.children), self.queue, self.starttime))
+        resources = self._resources
+        held = tuple(resources.children), resources.hostlist(), frozenset(resources.properties.items())
+        return hash((held, self.queue, self.starttime, self.expiration))
 
     def __repr__(self) -> str:
-        from .._resources.fit import located
-
         queue = f", queue {self.queue!r}" if self.queue else ""
         return f"<Document {located(self._resources) if self.nnodes else 'of no resources'}{queue}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> str:
         # Plain JSON, so that a pickle does not depend on the insides.
-        from .io import loads
+        return values.to_json(self._parts.data)
 
-        return loads, (json.dumps(self._parts.data),)
+    def __setstate__(self, text: str) -> None:
+        (parts,) = read_or_raise(text, read_document, several=False)
+        assert parts
+        self._hold(parts)
 
 
 def document_of(parts: Parts) -> Document:
     made = Document.__new__(Document)
-    made._parts = parts
+    made._hold(parts)
     return made
 
 
@@ -301,3 +391,12 @@ def parts_of(document: Document) -> Parts:
     if not isinstance(document, Document):
         raise TypeError(f"expected an rspec.Document, not {type(document).__name__}")
     return document._parts
+
+
+def writer_of(value: Document | Scheduling) -> Writer | None:
+    return value._writer if isinstance(value, Scheduling) else parts_of(value).scheduling
+
+
+def data_of(value: Document | Scheduling) -> Json:
+    """The JSON value, which must not be changed. A graph in it is a Graph."""
+    return value._writer.data if isinstance(value, Scheduling) else parts_of(value).data

@@ -1,4 +1,4 @@
-"""Changing a document's keys, and checking what changed."""
+"""Changing a document's keys. The reader checks the result."""
 
 from __future__ import annotations
 
@@ -8,17 +8,18 @@ from typing import Any
 from .._findings.errors import Error
 from .._findings.findings import Findings
 from .._findings.messages import quote
+from .._graph.graph import Graph
 from .._ids.idset import IdSet
 from .._json.copying import checked_copy
 from .._json.values import Json
-from .._resources import terms
-from .._writers.opaque import scheme_of
-from .._writers.table import read_scheduling
-from .normal import normalized, with_scheduling
+from .._writers.fluxion import SHORTHAND, Fluxion
+from .normal import normalized
 from .parts import Parts
-from .queue import OWN, check_attributes, with_queue
+from .queue import OWN, queue_of, with_queue
+from .reader import read_document
 
 _IN_EXECUTION = ("starttime", "expiration", "nslots", "properties")
+_AT_THE_TOP = ("attributes", "scheduling")
 
 
 def replaced(parts: Parts, changes: Json) -> Parts:
@@ -26,47 +27,20 @@ def replaced(parts: Parts, changes: Json) -> Parts:
     if "execution" not in parts.data:
         parts = normalized(parts)
     findings = Findings()
-    data, resources, scheduling = parts.data, parts.resources, parts.scheduling
-    if isinstance(changes.get("properties"), Mapping):
-        texts = {name: ids if isinstance(ids, str) else str(IdSet(ids)) for name, ids in changes["properties"].items()}
-        changes = {**changes, "properties": texts or None}
-
-    execution = _with_keys(
-        data["execution"], {key: changes[key] for key in _IN_EXECUTION if key in changes}, ("execution",), findings
-    )
-    terms.check_times_and_slots(execution, findings)
-    data = {**data, "execution": execution}
-    if "properties" in changes:
-        properties = terms.read_properties(execution.get("properties", {}), resources.ranks, findings)
-        resources = resources.with_properties(properties)
-
-    if "attributes" in changes:
-        data = _with_keys(data, {"attributes": changes["attributes"]}, (), findings)
-    if "scheduling" in changes:
-        value = checked_copy(changes["scheduling"], ("scheduling",), findings)
-        scheduling = None if value is None else read_scheduling(value, None, ("scheduling",), findings)
-        findings.raise_errors()
-        data = with_scheduling(data, value)
-    elif "properties" in changes and scheduling and not findings.errors:
-        data["scheduling"] = scheduling.relabelled(parts.resources, resources)
-
-    if "queue" in changes:
-        data = _with_checked_queue(data, changes["queue"], findings)
-    check_attributes(data, findings)
+    made = read_document(_edited(parts.data, changes, findings), findings, known=parts, agreement=False)
     findings.raise_errors()
-    return Parts(
-        data,
-        resources,
-        scheduling,
-        is_normal=parts.is_normal and changes.keys().isdisjoint(["properties", "scheduling"]),
-    )
+    assert made
+    if "properties" in changes and "scheduling" not in changes and made.scheduling:
+        scheduling = made.scheduling.relabelled(parts.resources, made.resources)
+        made = Parts({**made.data, "scheduling": scheduling}, made.resources, made.scheduling)
+    made.is_normal = parts.is_normal and changes.keys().isdisjoint(["properties", "scheduling"])
+    return made
 
 
-def with_graph(parts: Parts, graph: Json, *, may_be_shorthand: bool) -> Parts:
-    """The document with this graph, which has been checked."""
+def with_graph(parts: Parts, graph: Graph, *, may_be_shorthand: bool) -> Parts:
     scheduling = {**parts.data.get("scheduling", {}), "graph": graph}
     writer = scheduling.get("writer")
-    if writer == "fluxion:jgf" or (writer == "fluxion:jgf_shorthand" and not may_be_shorthand):
+    if writer == "fluxion:jgf" or (writer == SHORTHAND and not may_be_shorthand):
         del scheduling["writer"]
     if "execution" not in parts.data:
         parts = normalized(parts)
@@ -74,31 +48,41 @@ def with_graph(parts: Parts, graph: Json, *, may_be_shorthand: bool) -> Parts:
 
 
 def without_graph(parts: Parts) -> Parts:
-    if not parts.scheduling or scheme_of(parts.scheduling.data) != "fluxion":
-        return parts
-    return replaced(parts, {"scheduling": None})
+    return replaced(parts, {"scheduling": None}) if isinstance(parts.scheduling, Fluxion) else parts
 
 
 def check_room_for_graph(parts: Parts) -> None:
-    if parts.scheduling and scheme_of(parts.scheduling.data) != "fluxion":
-        raise Error(
-            f"scheduling holds the data of {quote(parts.scheduling.data['writer'])}, which a graph would displace"
-        )
+    if parts.scheduling and not isinstance(parts.scheduling, Fluxion):
+        writer = quote(parts.scheduling.data["writer"])
+        raise Error(f"scheduling holds the data of {writer}, which a graph would displace")
 
 
-def _with_keys(old: Json, changes: Json, path: tuple[str, ...], findings: Findings) -> Json:
+def _edited(old: Json, changes: Json, findings: Findings) -> Json:
+    if isinstance(changes.get("properties"), Mapping):
+        texts = {name: ids if isinstance(ids, str) else str(IdSet(ids)) for name, ids in changes["properties"].items()}
+        changes = {**changes, "properties": texts or None}
+    data = _with_keys(old, changes, _AT_THE_TOP, (), findings)
+    data["execution"] = _with_keys(old["execution"], changes, _IN_EXECUTION, ("execution",), findings)
+    if "queue" in changes:
+        return _with_queue(data, checked_copy(changes["queue"], OWN, findings))
+    # A job that loses its queue is killed on reload, so new attributes or data that name none leave it be.
+    is_removed = "attributes" in changes and changes["attributes"] is None
+    queue = queue_of(old)
+    return _with_queue(data, queue) if queue and not is_removed and queue_of(data) is None else data
+
+
+def _with_keys(old: Json, changes: Json, keys: tuple[str, ...], path: tuple[str, ...], findings: Findings) -> Json:
     made = dict(old)
-    for key, value in changes.items():
-        if value is None:
+    for key in filter(changes.__contains__, keys):
+        if changes[key] is None:
             made.pop(key, None)
         else:
-            made[key] = checked_copy(value, (*path, key), findings)
+            made[key] = checked_copy(changes[key], (*path, key), findings)
     return made
 
 
-def _with_checked_queue(data: Json, queue: Any, findings: Findings) -> Json:
-    queue = checked_copy(queue, OWN, findings)
+def _with_queue(data: Json, queue: Any) -> Json:
     attributes = data.get("attributes", {})
-    # Malformed attributes have no place for a queue, and are reported next.
+    # Malformed attributes have no place for a queue, and the reader reports them.
     has_room = type(attributes) is dict and type(attributes.get("system", {})) is dict
     return with_queue(data, queue) if has_room else data

@@ -6,20 +6,24 @@ import io
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Optional, Union
 
 from .._findings.findings import Findings
+from .._json import values
 from .._json.copying import checked_copy
 from .._os import files
 from .._os.files import PathOrFile
-from .document import Document, document_of, parts_of
+from .document import Document, data_of, document_of
 from .reader import read_document, read_or_raise
+from .scheduling import Scheduling
 
-_encode_compactly = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
+def loads(text: Union[str, bytes]) -> Document:
+    """Read one document from JSON text. Errors raise InvalidDocument, which lists them all.
 
-def loads(text: str | bytes) -> Document:
-    """Read one document from JSON text. Errors raise InvalidDocument, which lists them all."""
+    >>> loads('{"version":1,"execution":{"R_lite":[{"rank":"0","children":{"core":"0-3"}}],"nodelist":["oak1"]}}')
+    <Document rank0/core[0-3] on oak1>
+    """
     if not isinstance(text, (str, bytes, bytearray)):
         raise TypeError(f"loads takes str or bytes, not {type(text).__name__}; see load and from_dict")
     return documents_in(text if isinstance(text, str) else bytes(text), several=False)[0]
@@ -44,19 +48,27 @@ def from_dict(mapping: Mapping[str, Any]) -> Document:
     return document_of(parts)
 
 
-def dumps(document: Document, indent: int | None = None) -> str:
-    """The document as JSON text: on one line as Flux writes it, or indented."""
-    data = parts_of(document).data
-    return _encode_compactly(data) if indent is None else json.dumps(data, indent=indent)
+def dumps(document: Union[Document, Scheduling], indent: Optional[int] = None) -> str:
+    """The document as JSON text: on one line as Flux writes it, or indented.
+
+    >>> dumps(rspec.build("oak1", "0"))
+    '{"version":1,"execution":{"R_lite":[{"rank":"0","children":{"core":"0"}}],"nodelist":["oak1"]}}'
+    """
+    data = data_of(document)
+    return values.to_json(data) if indent is None else json.dumps(values.copy(data), indent=indent)
 
 
-def dump(document: Document, file: PathOrFile, indent: int | None = None) -> None:
+def dump(document: Union[Document, Scheduling], file: PathOrFile, indent: Optional[int] = None) -> None:
     """Write the document and a newline. A path is replaced atomically."""
     text = dumps(document, indent) + "\n"
     if isinstance(file, (str, os.PathLike)):
         files.write_atomically(file, text.encode())
     elif isinstance(file, (io.RawIOBase, io.BufferedIOBase)) or "b" in str(getattr(file, "mode", "")):
-        file.write(text.encode())
+        files.write_all(file, text.encode())
+    elif isinstance(getattr(file, "buffer", None), io.RawIOBase):
+        # Such as standard output under `python -u`, whose text layer passes over a short write.
+        file.flush()
+        files.write_all(file.buffer, text.encode())  # type: ignore[attr-defined]
     else:
         file.write(text)
 

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .._findings.errors import Error
+from .._findings.messages import quote
+from .._graph.merging import unmarked
+from .._ids import ranges
+from .._ids.spans import Spans
 from .._json.values import Json
+from .._os.collector import collector_paused
+from .._resources.children import Children
 from .._resources.fit import located, misfit
 from .._resources.resources import Moves, Resources, unite_all
-from .._writers.opaque import Scheduling
-from .._writers.table import scheduling_for
+from .._resources.writing import write_execution
+from .._writers.opaque import Grant, Writer
+from .._writers.table import writer_for
 from .editing import replaced
-from .normal import assembled, says_nothing, without_queue
+from .normal import assembled, normalized, says_nothing, without_queue
 from .parts import Parts
+from .queue import queue_of
 
 
 def restricted(parts: Parts, after: Resources, *, keep_rankless: bool = False) -> Parts:
@@ -33,11 +41,12 @@ def renumbered(parts: Parts, moves: Moves, *, ids_too: bool) -> Parts:
 
 class _Operand(NamedTuple):
     resources: Resources
-    scheduling: Scheduling | None
+    scheduling: Writer | None
     # Whether the scheduling data is the first document's, whose queue counts.
     is_first: bool
 
 
+@collector_paused()
 def united(documents: Sequence[Parts], *, refuse_overlap: bool = False) -> Parts:
     """The union, whose scheduling data is of the first writer among the documents."""
 
@@ -49,7 +58,7 @@ def united(documents: Sequence[Parts], *, refuse_overlap: bool = False) -> Parts
         if one.scheduling is None:
             return _Operand(after, None, False)
         data = one.scheduling.united(one.resources, other.scheduling, other.resources, after)
-        return _Operand(after, scheduling_for(data), one.is_first)
+        return _Operand(after, writer_for(data), one.is_first)
 
     first = documents[0]
     if len(documents) == 1:
@@ -58,24 +67,80 @@ def united(documents: Sequence[Parts], *, refuse_overlap: bool = False) -> Parts
     resources, scheduling, is_first = unite_all(operands, unite)
     if scheduling is None:
         return assembled(first, resources, None)
-    return assembled(first, resources, scheduling.data if is_first else without_queue(scheduling.data))
+    data = scheduling.data if is_first else without_queue(scheduling.data)
+    if scheduling.graph and _is_inventory(first):
+        data = {**data, "graph": unmarked(scheduling.graph)}
+    return assembled(first, resources, data)
 
 
-def allocated(inventory: Parts, part: Resources, terms: Json, *, exclusive: bool, with_scheduling: bool) -> Parts:
-    """A job's R: `terms` has its queue, times and slots."""
-    if fault := misfit(part, inventory.resources):
-        raise Error(f"cannot allocate: {fault[1]}")
-    nodes = inventory.resources.select(part.ranks)
-    if exclusive and not nodes.holds_same(part):
-        raise Error(f"an exclusive job takes whole nodes, but this one leaves {located(nodes.difference(part))}")
-    # RFC 20: a property that starts with + describes the instance, and stays behind.
-    properties = {name: ranks for name, ranks in nodes.properties.items() if not name.startswith("+")}
-    job = Resources(part.ranks, part.children, nodes.hosts, properties, nodes.extras)
-    data = None
-    if with_scheduling and inventory.scheduling:
-        data = without_queue(inventory.scheduling.allocated(inventory.resources, job, exclusive=exclusive))
-    return replaced(assembled(Parts({"version": 1}, job), job, data), terms)
+def _is_inventory(parts: Parts) -> bool:
+    """Whether a document has a graph that is not a job's. Of an empty one, only the rest of R can tell."""
+    if not parts.graph or parts.graph.exclusive:
+        return False
+    return len(parts.graph) > 0 or not (queue_of(parts.data) or parts.data.get("execution", {}).get("starttime"))
 
 
-def _worth_keeping(parts: Parts) -> Scheduling | None:
+def _worth_keeping(parts: Parts) -> Writer | None:
     return None if not parts.scheduling or says_nothing(parts.scheduling.data) else parts.scheduling
+
+
+def check_inside(part: Resources, inventory: Resources, verb: str) -> None:
+    if fault := misfit(part, inventory):
+        raise Error(f"cannot {verb}: {fault[1]}")
+
+
+def grant_of(exclusive: bool, scheduling: object) -> Grant:
+    if isinstance(scheduling, str) and scheduling != "shorthand":
+        raise Error(f'scheduling must be True, False or "shorthand", not {quote(scheduling)}')
+    return Grant(exclusive, shorthand=scheduling == "shorthand")
+
+
+def allocated(inventory: Parts, part: Resources, changes: Json, grant: Grant, *, with_scheduling: bool) -> Parts:
+    """A job's R, checked. `changes` has its queue, times, slots and attributes."""
+    check_inside(part, inventory.resources, "allocate")
+    if grant.exclusive and not (nodes := inventory.resources.select(part.ranks)).holds_same(part):
+        raise Error(f"an exclusive job takes whole nodes, but this one leaves {located(nodes.difference(part))}")
+    return replaced(job_parts(inventory, part.children, {}, grant, with_scheduling=with_scheduling), changes)
+
+
+def job_parts(
+    inventory: Parts,
+    held: Spans[Children],
+    terms: Json,
+    grant: Grant,
+    *,
+    with_scheduling: bool,
+    queue: str | None = None,
+) -> Parts:
+    """A job's R, unchecked: `held` must lie in the inventory, and `terms` be sound times and slots."""
+    job = inventory.resources.holding(held)
+    # RFC 20: a property that starts with + describes the instance, and stays behind.
+    if any(name.startswith("+") for name in job.properties):
+        job = job.with_properties({name: ranks for name, ranks in job.properties.items() if not name.startswith("+")})
+    data: Json = {"version": 1, "execution": {**write_execution(job, {}), **terms}}
+    if with_scheduling and inventory.scheduling:
+        scheduling = without_queue(inventory.scheduling.allocated(inventory.resources, job, grant))
+        if not says_nothing(scheduling):
+            data["scheduling"] = scheduling
+    if queue is not None:
+        data["attributes"] = {"system": {"queue": queue}}
+    return Parts(data, job, is_normal=True)
+
+
+def restored(inventory: Parts, parts: Sequence[Resources]) -> Parts:
+    """What some parts are of an inventory together, with all that it says of them."""
+    together = unite_all([Resources(), *parts], Resources.union)
+    check_inside(together, inventory.resources, "restore")
+    if together.holds_same(inventory.resources):
+        return normalized(inventory)
+    return restricted(inventory, inventory.resources.holding(together.children))
+
+
+def domains(parts: Parts, kind: str) -> Iterator[Resources]:
+    resources = parts.resources
+    if kind == "node":
+        yield from (resources.select(((rank, rank + 1),)) for rank in ranges.members(resources.ranks))
+    elif parts.scheduling:
+        yield from map(resources.select, parts.scheduling.groups(resources, kind))
+        for start, stop, each in parts.scheduling.splits(resources, kind):
+            yield from (resources.holding([(rank, rank + 1, held)]) for rank in range(start, stop) for held in each)

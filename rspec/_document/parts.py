@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from .._graph.graph import Graph
+from .._graph.join import Join
 from .._json.values import Json
 from .._resources.resources import Resources
-
-if TYPE_CHECKING:
-    from .._writers.opaque import Scheduling
+from .._writers.fluxion import Fluxion
+from .._writers.opaque import Writer
+from .._writers.table import writer_for
 
 
 class Parts:
-    """A document's JSON, which nothing changes, with what was read from it."""
+    """A document's JSON, which nothing changes, with what was read from it. A graph in it is a Graph."""
 
     __slots__ = ("data", "is_normal", "resources", "scheduling")
 
     def __init__(
-        self, data: Json, resources: Resources, scheduling: Scheduling | None = None, *, is_normal: bool = False
+        self, data: Json, resources: Resources, scheduling: Writer | None = None, *, is_normal: bool = False
     ) -> None:
         self.data = data
         self.resources = resources
@@ -26,7 +26,14 @@ class Parts:
         if "scheduling" not in data:
             scheduling = None
         elif scheduling is None or scheduling.data is not data["scheduling"]:
-            from .._writers.table import scheduling_for
+            scheduling = writer_for(data["scheduling"])
+        self.scheduling: Writer | None = scheduling
 
-            scheduling = scheduling_for(data["scheduling"])
-        self.scheduling: Scheduling | None = scheduling
+    @property
+    def graph(self) -> Graph | None:
+        return self.scheduling.graph if self.scheduling else None
+
+    @property
+    def join(self) -> Join | None:
+        """The graph's vertex for each rank."""
+        return self.scheduling.join(self.resources) if isinstance(self.scheduling, Fluxion) and self.graph else None

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from .._findings.findings import Findings
 from .._findings.messages import near_miss, quote
+from .._graph.reader import ROUTES
+from .._json import values
 from .._json.decoder import Decoder, to_text
 from .._json.keys import check_unknown_keys, malformed
+from .._json.packing import PackingDecoder, Routes
 from .._json.values import Json
 from .._os.collector import collector_paused
 from .._resources.execution import read_execution
 from .._resources.resources import Resources
+from .._writers.opaque import Writer
+from .._writers.table import read_scheduling
 from .parts import Parts
 from .queue import check_attributes
-
-if TYPE_CHECKING:
-    from .._writers.opaque import Scheduling
 
 T = TypeVar("T")
 Reader = Callable[[Any, Findings], T]
@@ -37,7 +39,9 @@ _LOOKALIKES = {
     "writer": 'the "scheduling" of an R; check it with `rspec validate --scheduling`',
     "R": 'a job record, with its R under "R"; `rspec recover` reads those',
 }
-# Below this, pausing the collector costs more than it saves.
+# Where a graph is in an R, and in a bare scheduling file.
+_GRAPHS: Routes = {"scheduling": {"graph": ROUTES}, "graph": ROUTES}
+# Below this, pausing the collector and packing a graph as it is decoded cost more than they save.
 _LARGE_TEXT = 50_000
 
 
@@ -48,9 +52,10 @@ def read_text(data: str | bytes, reader: Reader[T], findings: Findings, *, sever
     if not is_whole:
         return [], text
     if len(text) < _LARGE_TEXT:
-        return _read_values(text, reader, findings, several), text
+        return _read_values(Decoder(text), reader, findings, several), text
     with collector_paused():
-        return _read_values(text, reader, findings, several), text
+        decoder = PackingDecoder(text, _GRAPHS) if '"nodes"' in text else Decoder(text)
+        return _read_values(decoder, reader, findings, several), text
 
 
 def read_or_raise(data: str | bytes, reader: Reader[T], *, several: bool) -> list[T]:
@@ -61,8 +66,8 @@ def read_or_raise(data: str | bytes, reader: Reader[T], *, several: bool) -> lis
     return found
 
 
-def _read_values(text: str, reader: Reader[T], findings: Findings, several: bool) -> list[T]:
-    decoder = Decoder(text)
+def _read_values(decoder: Decoder, reader: Reader[T], findings: Findings, several: bool) -> list[T]:
+    text = decoder.text
     results: list[T] = []
     position = decoder.skip_blanks(0)
     while True:
@@ -82,8 +87,12 @@ def _read_values(text: str, reader: Reader[T], findings: Findings, several: bool
             return results
 
 
-def read_document(data: Any, findings: Findings) -> Parts | None:
-    """Check plain JSON, and keep it. The result is None if faults leave the resources unknown."""
+def read_document(data: Any, findings: Findings, *, known: Parts | None = None, agreement: bool = True) -> Parts | None:
+    """Check JSON that is the reader's to keep. The result is None if faults leave the resources unknown.
+
+    What an edit shares with the `known` document that it started from is not read again.
+    Without `agreement`, scheduling data is not compared with R_lite.
+    """
     if type(data) is not dict:
         malformed("R/document", data, (), findings)
         return None
@@ -95,31 +104,43 @@ def read_document(data: Any, findings: Findings) -> Parts | None:
         malformed("R/document", data, (), findings)
     if not _KEYS.issuperset(data):
         check_unknown_keys(data, _KEYS, (), findings, required=("version", "execution"), homes=_HOMES)
-    resources = read_execution(data["execution"], findings) if "execution" in data else None
-    scheduling = None
-    if "scheduling" in data:
-        from .._writers.table import read_scheduling
-
-        errors = findings.errors
-        scheduling = read_scheduling(data["scheduling"], resources, ("scheduling",), findings)
-        if "execution" not in data and scheduling and findings.errors == errors:
+        if "graph" in data:
+            # It may have been packed, as that of a bare scheduling file would be.
+            data["graph"] = values.copy(data["graph"])
+    resources = scheduling = None
+    if "execution" in data:
+        old = (known.data["execution"], known.resources) if known else None
+        resources = read_execution(data["execution"], findings, old)
+    if known and known.scheduling and data.get("scheduling") is known.scheduling.data:
+        scheduling = known.scheduling
+    elif "scheduling" in data:
+        scheduling = read_scheduling(data["scheduling"], ("scheduling",), findings)
+        if scheduling and "execution" not in data:
             resources = _implied_resources(data, scheduling, findings)
-    if "attributes" in data or scheduling:
+        elif scheduling and resources and agreement:
+            scheduling.check_agreement(resources, ("scheduling",), findings)
+    if "attributes" in data or "scheduling" in data:
         check_attributes(data, findings)
     return Parts(data, resources, scheduling) if resources and (scheduling or "scheduling" not in data) else None
 
 
-def read_bare_scheduling(data: Json, findings: Findings) -> None:
-    from .._writers.table import read_scheduling
-
-    if type(data) is dict and ("execution" in data or "scheduling" in data):
+def read_bare_scheduling(data: Any, findings: Findings) -> Writer | None:
+    if is_whole_r(data):
         findings.add("key-misplaced", (), "this is a whole R, not its scheduling value; it is checked as one")
-        read_document(data, findings)
-    else:
-        read_scheduling(data, None, (), findings)
+        parts = read_document(data, findings)
+        return parts.scheduling if parts else None
+    return read_scheduling(data, (), findings)
 
 
-def _implied_resources(data: Json, scheduling: Scheduling, findings: Findings) -> Resources | None:
+def is_whole_r(data: Any) -> bool:
+    return type(data) is dict and ("execution" in data or "scheduling" in data)
+
+
+def is_bare_scheduling(data: Any) -> bool:
+    return type(data) is dict and not is_whole_r(data) and ("graph" in data or "writer" in data)
+
+
+def _implied_resources(data: Json, scheduling: Writer, findings: Findings) -> Resources | None:
     # A job's graph may be the whole cluster's, so it must not stand in for an execution that was meant.
     if slip := next((key for key in data if key == "R_lite" or near_miss(key, ["execution"])), None):
         findings.add("key-missing", (), f'"execution" is missing, though there is {quote(slip)}')

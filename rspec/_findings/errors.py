@@ -1,18 +1,18 @@
 """The exceptions that bad content raises."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .findings import Finding
+from .._public import public
+from .report import Finding
 
 
+@public
 class Error(ValueError):
     """Something is wrong with the content that rspec was given."""
 
 
+@public
 class InvalidDocument(Error):
     """A document has errors. `findings` holds them, with any warnings."""
 
@@ -36,4 +36,4 @@ class RuleBroken(Error):
         self.rule = rule
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self), self.rule)
+        return Error, (str(self),)

@@ -1,77 +1,19 @@
-"""Findings, the collector that readers put them in, and the report that users get."""
+"""The collector that readers put their findings in."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Union
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from .errors import InvalidDocument
 from .limits import FINDINGS_PER_RULE
-from .messages import shorten
-
-# Keys and indexes from the top of a document. It becomes a pointer only when it is printed.
-Path = tuple[Union[str, int], ...]
-
-
-class Finding(NamedTuple):
-    """One fault. `line` and `column` count from 1, and are None where there was no text."""
-
-    rule: str
-    severity: str
-    pointer: str
-    line: int | None
-    column: int | None
-    message: str
-
-    def __str__(self) -> str:
-        place = f"{self.line}:{self.column}: " if self.line else ""
-        return f"{place}{self.severity} {self.rule}: {message_with_pointer(self)}"
-
-
-def message_with_pointer(finding: Finding) -> str:
-    return f"{finding.message} ({shorten(finding.pointer, 120)})" if finding.pointer else finding.message
-
-
-class Report:
-    """What validation found."""
-
-    __slots__ = ("_findings", "_omitted")
-
-    def __init__(self, findings: Iterable[Finding] = (), omitted: Mapping[str, int] | None = None) -> None:
-        self._findings = tuple(findings)
-        self._omitted = dict(omitted or {})
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        """Errors and warnings, in the order of the text."""
-        return self._findings
-
-    @property
-    def omitted(self) -> dict[str, int]:
-        """For each rule with more than 100 findings, how many more it has."""
-        return dict(self._omitted)
-
-    @property
-    def ok(self) -> bool:
-        """Whether there is no error. There may be warnings."""
-        return all(finding.severity != "error" for finding in self._findings)
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def __repr__(self) -> str:
-        return f"<Report ok={self.ok} findings={len(self._findings)}>"
-
-
-class Fault(NamedTuple):
-    """A finding that has not been located yet."""
-
-    rule: str
-    path: Path
-    message: str
-    # Where in the text its document starts, or the exact place of a fault that has no path.
-    offset: int
-    at_key: bool
+from .places import Fault, Source
+from .places import Path as Path
+from .report import Finding
+from .report import Report as Report
+from .report import message_with_pointer as message_with_pointer
+from .rules import RULES
 
 
 class Findings:
@@ -89,8 +31,6 @@ class Findings:
         self._settled: set[tuple[int, Path]] = set()
 
     def add(self, rule: str, path: Path, message: str, *, at_key: bool = False) -> None:
-        from .rules import RULES
-
         self.errors += RULES[rule].severity == "error"
         if (self.offset, path) not in self._settled:
             self._counts[rule] = self._counts.get(rule, 0) + 1
@@ -101,6 +41,17 @@ class Findings:
         """Pass over further faults of this value: they follow from the one just reported."""
         self._settled.add((self.offset, path))
 
+    @contextmanager
+    def undone_on_error(self) -> Iterator[None]:
+        """Forget what is found inside, if that raises."""
+        before = len(self.faults), self.errors, dict(self._counts), set(self._settled)
+        try:
+            yield
+        except Exception:
+            known, self.errors, self._counts, self._settled = before
+            del self.faults[known:]
+            raise
+
     def is_full(self, rule: str) -> bool:
         """Whether further findings of this rule are only counted."""
         return self._counts.get(rule, 0) >= FINDINGS_PER_RULE
@@ -109,9 +60,6 @@ class Findings:
         """The findings, with lines and columns if they were found in a text."""
         if not self.faults:
             return Report()
-        from .places import Source
-        from .rules import RULES
-
         places = [(None, None)] * len(self.faults) if text is None else Source(text).places(self.faults)
         found = [
             Finding(fault.rule, RULES[fault.rule].severity, pointer(fault.path), *place, fault.message)

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 from collections.abc import Iterable, Sequence
 
-from .._json.values import BadNumber
+
+class BadNumber:
+    """A number in a text that no Python value should stand for."""
+
+    def __init__(self, rule: str, text: str) -> None:
+        self.rule = rule
+        self.text = text
 
 
 def printable(text: str) -> str:
@@ -65,8 +72,6 @@ def near_miss(word: str, choices: Iterable[str]) -> str | None:
     }
     if not alike:
         return None
-    import difflib
-
     swapped = [choice for choice in alike if sorted(choice) == sorted(word)]
     found = swapped or difflib.get_close_matches(word, alike, n=1, cutoff=0.8)
     return alike[found[0]] if found else None

@@ -5,15 +5,26 @@ from __future__ import annotations
 import json
 import re
 from collections import defaultdict
-from typing import Any, Union
+from typing import Any, NamedTuple, Union
 
-from .findings import Fault, Path
-
+# Keys and indexes from the top of a document. It becomes a pointer only when it is printed.
+Path = tuple[Union[str, int], ...]
 _Wanted = dict[Union[str, int], Any]
 
 _SEPARATORS = re.compile(r"[ \t\r\n,:]*")
 # Steps over a value at the speed of C, and keeps none of its objects.
-_SKIPPER = json.JSONDecoder(object_pairs_hook=bool, parse_int=bool, parse_float=bool)
+skip_value = json.JSONDecoder(object_pairs_hook=bool, parse_int=bool, parse_float=bool).raw_decode
+
+
+class Fault(NamedTuple):
+    """A finding that has not been located yet."""
+
+    rule: str
+    path: Path
+    message: str
+    # Where in the text its document starts, or the exact place of a fault that has no path.
+    offset: int
+    at_key: bool
 
 
 class Source:
@@ -47,7 +58,7 @@ class Source:
         """Note where the wanted keys and their values start, and return where this value ends."""
         text = self.text
         if not wanted or text[start] not in "[{":
-            return _SKIPPER.raw_decode(text, start)[1]
+            return skip_value(text, start)[1]
         is_object = text[start] == "{"
         position = self._next(start + 1)
         index = 0
@@ -55,14 +66,14 @@ class Source:
             step: str | int = index
             value = position
             if is_object:
-                step, end = _SKIPPER.raw_decode(text, position)
+                step, end = skip_value(text, position)
                 value = self._next(end)
             if step in wanted:
                 # Of a repeated key the last is kept, as it is by the decoder.
                 found[(*path, step)] = (position, value)
                 end = self._descend(value, wanted[step], (*path, step), found)
             else:
-                end = _SKIPPER.raw_decode(text, value)[1]
+                end = skip_value(text, value)[1]
             position = self._next(end)
             index += 1
         return position + 1

@@ -1,71 +1,85 @@
-"""Checking that containment is a forest whose paths follow its edges."""
+"""Finding each vertex's parent, and checking that containment is a forest whose paths follow its edges."""
 
 from __future__ import annotations
 
 from .._findings.findings import Findings, Path
-from .._findings.messages import counted, quote
-from .._json.values import Json
-from .dialect import name_of, points_up
-
-# Stands for the path of a vertex that has none. No path is below it, and it is below none.
-NO_PATH = "\0"
+from .._findings.messages import counted, quote, shorten
+from .columns import NO_DIRECTORY
+from .dialect import CONTAINMENT, UPWARD, points_up
+from .graph import Graph
+from .links import NONE
 
 
 class Containment:
-    """The parent of each vertex. Edges that agree with their paths go straight into `parent`."""
+    """Fills in the parents of a graph that is being read. Edges of `doubtful` vertices are passed over."""
 
-    def __init__(self, metadata: dict[str, Json], paths: dict[str, str], path: Path, findings: Findings) -> None:
-        self.parent: dict[str, str] = {}
-        self._metadata = metadata
-        self._paths = paths
+    def __init__(self, graph: Graph, doubtful: set[int], path: Path, findings: Findings) -> None:
+        self._graph = graph
+        self._parents = graph.links.parents
+        self._doubtful = {NONE, *doubtful}
         self._path = path
         self._findings = findings
 
-    def add_irregular(self, edges: list[tuple[int, str, str, str]]) -> None:
-        """Take the other edges, as `(index, source, target, relation)`, and report their faults."""
-        added: dict[str, int] = {}
-        for index, source, target, relation in edges:
-            if points_up(relation, self._paths[source], self._paths[target]):
+    def read(self) -> None:
+        links, directories, doubtful = self._graph.links, self._graph.vertices.directories, self._doubtful
+        parents, parent_edges = links.parents, links.parent_edges
+        downward = {shape for shape in set(links.shapes) if shape.relations.get(CONTAINMENT, "in") not in UPWARD}
+        irregular = []
+        last, above = NONE, None
+        for edge, (source, target, shape) in enumerate(zip(links.sources, links.targets, links.shapes)):
+            if shape not in downward or target in doubtful:
                 continue
-            if target not in self.parent:
-                self.parent[target] = source
-                added[target] = index
-            elif self.parent[target] == source:
-                self._report(
-                    "edge-duplicate", index, f"another edge already joins {self._name(source)} to {self._name(target)}"
-                )
-            elif source == target or self.parent.get(source) == target:
-                self._report("containment-cycle", index, f"this edge makes {self._name(target)} contain itself")
-            else:
-                both = f"{self._name(self.parent[target])} and {self._name(source)}"
-                self._report("containment-parents", index, f"{self._name(target)} is contained by both {both}")
-        in_cycles = self._check_cycles(added)
-        for target, index in added.items():
-            if target not in in_cycles and self._contradicts(target):
-                above, below = self._paths[self.parent[target]], self._paths[target]
-                self._report(
-                    "path-contradiction", index, f"this edge puts {quote(below)} directly under {quote(above)}"
-                )
+            if source != last:
+                last, above = source, None if source in doubtful else self._graph.path(source) or None
+            # Paths that grow along every edge rule out a cycle, so such an edge needs no more checks.
+            if directories[target] == above and parents[target] == NONE:
+                parents[target], parent_edges[target] = source, edge
+            elif source not in doubtful:
+                irregular.append(edge)
+        self._read_irregular(irregular)
 
     def check_attached(self) -> None:
-        if len(self.parent) + 1 == len(self._paths):
+        if self._parents.count(NONE) == 1:
             return
-        for index, (vertex, path) in enumerate(self._paths.items()):
-            if vertex not in self.parent and (above := path.rpartition("/")[0]):
-                message = f"no edge leads to {self._name(vertex)} from {quote(above)}"
-                self._findings.add("vertex-detached", (*self._path, "nodes", index), message)
+        for vertex, directory in enumerate(self._graph.vertices.directories):
+            if self._parents[vertex] == NONE and directory not in ("", NO_DIRECTORY):
+                message = f"no edge leads to {self._name(vertex)} from {quote(directory)}"
+                self._findings.add("vertex-detached", (*self._path, "nodes", vertex), message)
 
-    def _check_cycles(self, added: dict[str, int]) -> set[str]:
-        in_cycles: set[str] = set()
-        seen: set[str] = set()
-        for start in added:
+    def _read_irregular(self, edges: list[int]) -> None:
+        graph, links, parents = self._graph, self._graph.links, self._parents
+        added: dict[int, int] = {}
+        for edge in edges:
+            source, target = links.sources[edge], links.targets[edge]
+            if points_up(links.shapes[edge].relations[CONTAINMENT], graph.path(source), graph.path(target)):
+                continue
+            if parents[target] == NONE:
+                parents[target], links.parent_edges[target] = source, edge
+                added[target] = edge
+            elif parents[target] == source:
+                message = f"another edge already joins {self._name(source)} to {self._name(target)}"
+                self._report("edge-duplicate", edge, message)
+            elif source == target or parents[source] == target:
+                self._report("containment-cycle", edge, f"this edge makes {self._name(target)} contain itself")
+            else:
+                both = f"{self._name(parents[target])} and {self._name(source)}"
+                self._report("containment-parents", edge, f"{self._name(target)} is contained by both {both}")
+        in_cycles = self._check_cycles(added)
+        for target, edge in added.items():
+            above, below = graph.path(parents[target]), graph.path(target)
+            if target not in in_cycles and above and below and below != f"{above}/{graph.name(target)}":
+                self._report("path-contradiction", edge, f"this edge puts {quote(below)} directly under {quote(above)}")
+
+    def _check_cycles(self, added: dict[int, int]) -> set[int]:
+        in_cycles: set[int] = set()
+        seen = {NONE}
+        for vertex in added:
             trail = []
-            vertex: str | None = start
-            while vertex is not None and vertex not in seen:
+            while vertex not in seen:
                 seen.add(vertex)
                 trail.append(vertex)
-                vertex = self.parent.get(vertex)
-            if vertex is not None and vertex in trail:
+                vertex = self._parents[vertex]
+            if vertex in trail:
                 cycle = trail[trail.index(vertex) :]
                 in_cycles.update(cycle)
                 closing = max((member for member in cycle if member in added), key=added.__getitem__)
@@ -74,12 +88,8 @@ class Containment:
                 self._report("containment-cycle", added[closing], message)
         return in_cycles
 
-    def _contradicts(self, vertex: str) -> bool:
-        above, below = self._paths[self.parent[vertex]], self._paths[vertex]
-        return NO_PATH not in (above, below) and below != f"{above}/{name_of(vertex, self._metadata[vertex])}"
+    def _name(self, vertex: int) -> str:
+        return f"vertex {quote(self._graph.label(vertex))} ({shorten(self._graph.name(vertex))})"
 
-    def _name(self, vertex: str) -> str:
-        return f"vertex {quote(vertex)} ({quote(name_of(vertex, self._metadata[vertex]))[1:-1]})"
-
-    def _report(self, rule: str, index: int, message: str) -> None:
-        self._findings.add(rule, (*self._path, "edges", index), message)
+    def _report(self, rule: str, edge: int, message: str) -> None:
+        self._findings.add(rule, (*self._path, "edges", edge), message)

@@ -8,161 +8,173 @@ memory and SSDs, are *bystanders*, which stay while their parent does.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property
 
 from .._ids import ranges, spans
-from .._json.values import Json
-from .._os.collector import collector_paused
+from .._ids.ranges import Ranges
 from .._resources import placement
 from .._resources.resources import Moves, Resources
-from .agreement import join, stand_ins
-from .dialect import id_of, name_of
+from .columns import gathered
+from .dialect import CHILD_TYPES
+from .draft import Draft
+from .graph import Graph
 from .growing import completed
-from .hierarchy import Hierarchy
-from .reader import structure_of
-from .structure import Structure
+from .hierarchy import holders, with_ancestors, with_descendants
+from .join import Join, stand_ins, with_other_rank
+from .links import NONE
 
-_Changes = defaultdict[str, Json]
+
+def with_right_ranks(join: Join) -> Graph:
+    return _ranked_draft(join, join.graph.rows, join.resources).done()
+
+
+def _ranked_draft(join: Join, kept: Ranges, part: Resources) -> Draft:
+    """Some vertices, with the ranks that R_lite gives them."""
+    draft = Draft(join.graph, kept)
+    for rank in ranges.members(ranges.intersection(part.ranks, join.ranks)):
+        if wrong := join.misranked(rank):
+            draft.set(ranges.intersection(wrong, kept), "rank", rank)
+    return draft
 
 
 class Cutter:
-    """Edits of one graph, which belongs to the resources `before`."""
+    """Edits of one graph, which belongs to the resources of `join`."""
 
-    def __init__(self, structure: Structure, before: Resources, is_shorthand: bool) -> None:
-        self._structure = structure
-        self._metadata = structure.metadata
-        self._before = before
+    def __init__(self, join: Join, is_shorthand: bool) -> None:
+        self.join = join
+        self._graph = join.graph
         self._is_shorthand = is_shorthand
-        self._hierarchy = Hierarchy(structure)
-        self._target_of = join(structure, before)
-        self._joined_ranks = ranges.from_ids(self._target_of)
 
-    def restricted(self, after: Resources, keep_rankless: bool) -> Json:
-        with collector_paused():
-            changes: _Changes = defaultdict(dict)
-            kept = self._kept(after)
-            if keep_rankless and after.ranks:
-                kept |= self._rankless(kept)
-            for rank, target in self._targets(after):
-                self._set_rank(target, rank, changes)
-            loosened = self._loosened(after)
-            for vertex in loosened:
-                changes[vertex]["exclusive"] = None
-            graph = self._hierarchy.subgraph(kept, changes)
-        return completed(structure_of(graph), after, True, loosened) if loosened else graph
+    def restricted(self, after: Resources, *, keep_rankless: bool = False) -> Graph:
+        kept = self._kept(after)
+        if keep_rankless and after.ranks:
+            kept = ranges.union(kept, self._rankless(kept))
+        draft = _ranked_draft(self.join, kept, after)
+        loosened = ranges.intersection(self._loosened(after), kept)
+        if not loosened:
+            return draft.done()
+        draft.set(loosened, "exclusive", None)
+        return completed(draft.done(), after, True, set(map(self._graph.label, ranges.members(loosened))))
 
-    def allocated(self, part: Resources, exclusive: bool) -> Json:
-        changes: _Changes = defaultdict(dict)
-        taken: set[str] = set()
-        for rank, target in self._targets(part):
-            self._set_rank(target, rank, changes)
-            taken.update([target, *self._structure.all_below(target)] if exclusive else self._held(rank, target, part))
-            properties = self._metadata[target].get("properties", {})
-            if any(name.startswith("+") for name in properties):
-                lasting = {name: value for name, value in properties.items() if not name.startswith("+")}
-                changes[target]["properties"] = lasting or None
-        kept = self._hierarchy.with_ancestors([*taken, *(target for _, target in self._targets(part))])
-        for vertex in kept:
-            if (vertex in taken) != self._metadata[vertex].get("exclusive", False):
-                changes[vertex]["exclusive"] = vertex in taken or None
-        return self._hierarchy.subgraph(kept, changes)
+    def allocated(self, part: Resources, *, exclusive: bool, pools: Ranges = (), shorthand: bool = False) -> Graph:
+        """What a job takes, marked exclusive, and its ancestors. In `shorthand`, less what a marked vertex contains."""
+        graph = self._graph
+        targets = ranges.from_ids(target for _, target, _ in self.join.targets(part))
+        if not exclusive:
+            held = [self.join.held(rank, children) for rank, _, children in self.join.targets(part)]
+        else:
+            held = [targets] if shorthand else [targets, *map(graph.all_below, ranges.members(targets))]
+        taken = ranges.unite([pools, *held])
+        if shorthand:
+            taken = ranges.from_ids(vertex for vertex in ranges.members(taken) if not self._is_inside(vertex, taken))
+        kept = with_ancestors(graph, ranges.union(taken, targets))
+        draft = _ranked_draft(self.join, kept, part)
+        for target in ranges.members(targets):
+            # RFC 20: a property that starts with + describes the instance, and stays behind.
+            properties = graph.properties(target)
+            if len(lasting := {name: text for name, text in properties.items() if name[:1] != "+"}) < len(properties):
+                draft.set(((target, target + 1),), "properties", lasting or None)
+        above = ranges.members(ranges.difference(kept, taken))
+        draft.set(ranges.from_ids(filter(graph.is_exclusive, above)), "exclusive", None)
+        draft.set(taken, "exclusive", True)
+        return draft.done()
 
-    def renumbered(self, after: Resources, moves: Moves) -> Json:
-        with collector_paused():
-            changes: _Changes = defaultdict(dict)
-            for rank, target in self._target_of.items():
-                new_rank = rank + (spans.value_at(moves, rank) or 0)
-                self._set_rank(target, new_rank, changes)
-                new_children = dict(spans.value_at(after.children, new_rank) or ())
-                for kind, ids in spans.value_at(self._before.children, rank) or ():
-                    if ids != new_children[kind]:
-                        self._number_from_zero(self._structure.below[target].get(kind, []), ids.ranges, changes)
-            return self._hierarchy.subgraph(self._kept(self._before), changes)
+    def renumbered(self, after: Resources, moves: Moves) -> Graph:
+        graph, before = self._graph, self.join.resources
+        kept = self._kept(before)
+        draft = Draft(graph, kept)
+        for rank, target, children in self.join.targets(before):
+            new_rank = rank + (spans.value_at(moves, rank) or 0)
+            draft.set(ranges.intersection(with_other_rank(graph, target, new_rank), kept), "rank", new_rank)
+            new_children = dict(spans.value_at(after.children, new_rank) or ())
+            for kind, ids in children:
+                if ids != new_children[kind]:
+                    self._number_from_zero(draft, graph.below(target).get(kind, ()), ids.ranges, kept)
+        return draft.done()
 
-    def _targets(self, resources: Resources) -> Iterator[tuple[int, str]]:
-        for rank in ranges.members(ranges.intersection(resources.ranks, self._joined_ranks)):
-            yield rank, self._target_of[rank]
-
-    def _held(self, rank: int, target: str, resources: Resources) -> Iterator[str]:
-        """The vertices of the children that a rank has in `resources`."""
-        for kind, ids in spans.value_at(resources.children, rank) or ():
-            for vertex in self._structure.below[target].get(kind, ()):
-                if ranges.contains(ids.ranges, id_of(vertex, self._metadata[vertex])):
-                    yield vertex
+    def _is_inside(self, vertex: int | None, containers: Ranges) -> bool:
+        while vertex is not None and (vertex := self._graph.parent(vertex)) is not None:
+            if ranges.contains(containers, vertex):
+                return True
+        return False
 
     @cached_property
-    def _not_bystanders(self) -> set[str]:
-        below = self._structure.below
-        found = list(self._structure.targets)
-        for target in self._structure.targets:
-            found += below[target].get("core", []) + below[target].get("gpu", [])
-        for rank, target in self._target_of.items():
-            for kind, _ in spans.value_at(self._before.children, rank) or ():
-                found += below[target].get(kind, []) if kind not in ("core", "gpu") else []
-        return self._hierarchy.with_ancestors(found)
+    def _not_bystanders(self) -> Ranges:
+        graph = self._graph
+        inside = ranges.difference(ranges.unite(map(graph.of_type, CHILD_TYPES)), graph.all_below(None))
+        found = [graph.targets(), inside]
+        if set(self.join.resources.kinds()).difference(CHILD_TYPES):
+            for _, target, children in self.join.targets(self.join.resources):
+                found += [graph.below(target).get(kind, ()) for kind, _ in children]
+        return with_ancestors(graph, ranges.unite(found))
 
-    def _kept(self, after: Resources) -> set[str]:
+    @cached_property
+    def _bystanders_of(self) -> dict[int, Ranges]:
+        """The bystanders that stay while a vertex does. Under NONE are those that hang from nothing."""
+        graph = self._graph
+        found = defaultdict(list)
+        for vertex in ranges.members(ranges.difference(graph.rows, self._not_bystanders)):
+            for upper in holders(graph, vertex) or [NONE]:
+                found[upper].append(vertex)
+        return {upper: ranges.from_ids(vertices) for upper, vertices in found.items()}
+
+    @cached_property
+    def _with_bystanders(self) -> Ranges:
+        return ranges.from_ids(self._bystanders_of.keys() - {NONE})
+
+    def _kept(self, after: Resources) -> Ranges:
         if not after.ranks:
-            return set()
-        others = self._not_bystanders
-        roots = (vertex for vertex in self._structure.all_below(None) if not self._hierarchy.graph.in_degree(vertex))
-        held = [root for root in roots if root not in others]
-        for rank, target in self._targets(after):
-            held += [target, *self._held(rank, target, after)]
-        kept = self._hierarchy.with_ancestors(held)
-        bystanders = self._hierarchy.with_contents(kept, but=others) - kept
-        return kept | self._hierarchy.with_ancestors(bystanders, but=others)
+            return ()
+        held = [self._bystanders_of.get(NONE, ())]
+        for rank, target, children in self.join.targets(after):
+            held += [((target, target + 1),), self.join.held(rank, children)]
+        kept = fresh = with_ancestors(self._graph, ranges.unite(held))
+        bystanders: Ranges = ()
+        while fresh := ranges.intersection(fresh, self._with_bystanders):
+            fresh = ranges.difference(
+                ranges.unite(map(self._bystanders_of.__getitem__, ranges.members(fresh))), bystanders
+            )
+            bystanders = ranges.union(bystanders, fresh)
+        return ranges.union(kept, with_ancestors(self._graph, bystanders, but=self._not_bystanders))
 
-    def _rankless(self, kept: set[str]) -> set[str]:
+    def _rankless(self, kept: Ranges) -> Ranges:
         """The vertices with no rank, but for those that hang from a node that leaves, in any subsystem."""
-        gone = self._hierarchy.with_descendants(target for target in self._structure.targets if target not in kept)
-        outside = (vertex for vertex in self._structure.all_below(None) if vertex not in gone)
-        return self._hierarchy.with_ancestors(
-            vertex for vertex in outside if self._metadata[vertex].get("rank", -1) < 0
-        )
+        graph = self._graph
+        outside = graph.all_below(None)
+        if graph.index.cross_links.lowers:
+            outside = ranges.difference(outside, with_descendants(graph, ranges.difference(graph.targets(), kept)))
+        ranks = zip(ranges.members(outside), gathered(graph.vertices.ranks, outside))
+        return with_ancestors(graph, ranges.from_ids(vertex for vertex, rank in ranks if rank < 0))
 
-    def _loosened(self, after: Resources) -> set[str]:
+    def _loosened(self, after: Resources) -> Ranges:
         """In shorthand, the exclusive vertices that lose part of what they stand for."""
         if not self._is_shorthand:
-            return set()
-        lost = self._before.difference(after)
-        found = stand_ins(self._structure, None) if ranges.difference(lost.ranks, self._joined_ranks) else []
-        for _, target in self._targets(lost):
-            found += [target, *stand_ins(self._structure, target)]
-        return {vertex for vertex in self._hierarchy.with_ancestors(found) if self._metadata[vertex].get("exclusive")}
+            return ()
+        graph, lost = self._graph, self.join.resources.difference(after)
+        found = stand_ins(graph, None) if ranges.difference(lost.ranks, self.join.ranks) else []
+        for _, target, _ in self.join.targets(lost):
+            found += [target, *stand_ins(graph, target)]
+        return ranges.intersection(with_ancestors(graph, ranges.from_ids(found)), graph.exclusive)
 
-    def _set_rank(self, target: str, rank: int, changes: _Changes) -> None:
-        # Below a target with a rank, a vertex with none is meant to have none.
-        right = (rank, -1) if self._metadata[target].get("rank", -1) >= 0 else (rank,)
-        for vertex in [target, *self._structure.all_below(target)]:
-            if self._metadata[vertex].get("rank", -1) not in right:
-                changes[vertex]["rank"] = rank
+    def _number_from_zero(self, draft: Draft, vertices: Ranges, held: Ranges, kept: Ranges) -> None:
+        graph, moves = self._graph, placement.to_zero(held)
+        for vertex in ranges.members(vertices):
+            old, basename = graph.id(vertex), graph.basename(vertex)
+            if by := spans.value_at(moves, old):
+                draft.set(((vertex, vertex + 1),), "id", old + by)
+                if graph.name(vertex) == f"{basename}{old}":
+                    self._rename(draft, vertex, f"{basename}{old + by}", kept)
 
-    def _number_from_zero(self, vertices: list[str], held: ranges.Ranges, changes: _Changes) -> None:
-        moves = placement.to_zero(held)
-        for vertex in vertices:
-            metadata = self._metadata[vertex]
-            old = id_of(vertex, metadata)
-            if not (by := spans.value_at(moves, old)):
-                continue
-            changes[vertex]["id"] = old + by
-            basename = metadata.get("basename", metadata["type"])
-            if name_of(vertex, metadata) == f"{basename}{old}":
-                self._rename(vertex, f"{basename}{old + by}", changes)
-
-    def _rename(self, vertex: str, name: str, changes: _Changes) -> None:
+    def _rename(self, draft: Draft, vertex: int, name: str, kept: Ranges) -> None:
         """Give a vertex another name, in its own paths and in those below it."""
-        if "name" in self._metadata[vertex]:
-            changes[vertex]["name"] = name
-        affected = self._hierarchy.with_descendants([vertex])
-        for subsystem, old in self._metadata[vertex].get("paths", {}).items():
-            depth = old.count("/")
-            for lower in affected:
-                paths = changes[lower].get("paths") or self._metadata[lower].get("paths", {})
-                steps = paths.get(subsystem, "").split("/")
+        graph, itself = self._graph, ((vertex, vertex + 1),)
+        if "name" in graph.given(vertex):
+            draft.set(itself, "name", name)
+        for lower in ranges.members(ranges.intersection(with_descendants(graph, itself), kept)):
+            paths = draft.paths(lower)
+            for subsystem, old in graph.paths(vertex).items():
+                depth, steps = old.count("/"), paths.get(subsystem, "").split("/")
                 if steps[depth : depth + 1] == old.split("/")[-1:]:
-                    changes[lower]["paths"] = {
-                        **paths,
-                        subsystem: "/".join([*steps[:depth], name, *steps[depth + 1 :]]),
-                    }
+                    paths[subsystem] = "/".join([*steps[:depth], name, *steps[depth + 1 :]])
+            if paths:
+                draft.set_paths(lower, paths)

@@ -6,139 +6,145 @@ import heapq
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-import networkx
-
-from .._json.values import Json
-from .._os.collector import collector_paused
-from .dialect import CONTAINMENT, TARGET_TYPES, changed, id_of, number_of, path_of, relations, unique_id_of
-from .reader import structure_of
-from .structure import Structure
+from .._ids import ranges
+from .._ids.ranges import Ranges
+from .dialect import CHILD_TYPES, CONTAINMENT, TARGET_TYPES, number_of
+from .draft import Draft, reordered
+from .graph import Graph, stretches
 
 
-def merged(left: Json, right: Json) -> Json:
-    """`left` with what `right` adds. Vertices of `left` keep their ids, and those of `right` where they can."""
-    with collector_paused():
-        return _Merger(structure_of(left), structure_of(right)).merge()
+def merged(left: Graph, right: Graph) -> Graph:
+    """`left` with what `right` adds. Vertices of `left` keep their labels, and those of `right` where they can."""
+    return _interleaved(_Merger(left, right).merge(), len(left), len(left.edge_rows()))
 
 
-def _top_down(structure: Structure) -> Iterator[str]:
-    forest: networkx.DiGraph[str] = networkx.DiGraph()
-    forest.add_nodes_from(structure.metadata)
-    forest.add_edges_from(
-        (structure.parent[vertex], vertex) for vertex in structure.metadata if vertex in structure.parent
+def unmarked(graph: Graph) -> Graph:
+    """The graph with no vertex marked exclusive, as an inventory's is."""
+    # Older writers spell out every default, and then so does the result.
+    is_spelt_out = any(shape.metadata.get("exclusive") is False for shape in set(graph.vertices.shapes))
+    draft = Draft(graph)
+    draft.set(graph.exclusive, "exclusive", False if is_spelt_out else None)
+    return draft.done()
+
+
+def _interleaved(graph: Graph, old_vertices: int, old_edges: int) -> Graph:
+    """Sort in what was added, by label, so that the parts of a graph that was in that order add up to it again."""
+    vertices, edges = list(graph), list(graph.edge_rows())
+    if (len(vertices), len(edges)) == (old_vertices, old_edges):
+        return graph
+    number = list(map(number_of, graph.vertices.labels))
+    targets = graph.links.targets
+    return reordered(
+        graph,
+        stretches(heapq.merge(vertices[:old_vertices], vertices[old_vertices:], key=number.__getitem__)),
+        list(heapq.merge(edges[:old_edges], edges[old_edges:], key=lambda edge: number[targets[edge]])),
     )
-    return iter(networkx.topological_sort(forest))
 
 
-def _in_order(sides: list[list[Json]], key: str) -> list[Json]:
-    """Interleave by vertex id, so that the parts of a graph that was in that order add up to it again."""
-    return list(heapq.merge(*sides, key=lambda item: number_of(item[key])))
+def _top_down(graph: Graph, wanted: Ranges) -> Iterator[int]:
+    """Some vertices, each of which has its parent among them, level by level."""
+    level = ranges.intersection(graph.roots(), wanted)
+    while level:
+        yield from ranges.members(level)
+        level = ranges.intersection(ranges.unite(map(graph.children, ranges.members(level))), wanted)
 
 
 class _Identities:
-    """Says which vertices of two graphs are one resource."""
+    """Says which vertices of two graphs are one resource. Of what is below targets, it knows only `ranks`."""
 
-    def __init__(self, structure: Structure) -> None:
-        self._structure = structure
+    def __init__(self, graph: Graph, ranks: set[int]) -> None:
+        self._graph = graph
         self._seen: Counter[Hashable] = Counter()
+        targets = [target for target in ranges.members(graph.targets()) if graph.rank(target) in ranks]
         self._rank = {
-            vertex: structure.metadata[target].get("rank", -1)
-            for target in structure.targets
-            for vertex in [target, *structure.all_below(target)]
+            vertex: graph.rank(target) for target in targets for vertex in ranges.members(graph.all_below(target))
         }
+        self.vertices = ranges.unite([graph.all_below(None), graph.targets(), *map(graph.all_below, targets)])
 
-    def of(self, vertex: str, path: str) -> Hashable:
-        metadata = self._structure.metadata[vertex]
-        rank = self._rank.get(vertex, metadata.get("rank", -1))
+    def of(self, vertex: int, path: str) -> Hashable:
+        graph = self._graph
+        kind, rank = graph.type(vertex), self._rank.get(vertex, graph.rank(vertex))
         identity: Hashable
-        if metadata["type"] in TARGET_TYPES:
+        if kind in TARGET_TYPES:
             identity = ("target", rank)
-        elif metadata["type"] in ("core", "gpu") and vertex in self._rank:
-            identity = (metadata["type"], rank, id_of(vertex, metadata))
-        elif path and path.count("/") == 1:
+        elif kind in CHILD_TYPES and vertex in self._rank:
+            identity = (kind, rank, graph.id(vertex))
+        elif path.count("/") == 1:
             # Fluxion wants one root, so two clusters become one, under the name of the left.
-            identity = ("root", metadata["type"])
+            identity = ("root", kind)
         else:
-            identity = (path or str(metadata.get("paths")), rank, metadata["type"])
+            identity = (path or str(graph.paths(vertex)), rank, kind)
         # Paths can repeat, and then the nth is the nth.
         self._seen[identity] += 1
         return identity, self._seen[identity]
 
 
 class _Merger:
-    def __init__(self, left: Structure, right: Structure) -> None:
+    def __init__(self, left: Graph, right: Graph) -> None:
         self._left, self._right = left, right
-        self._vertices = {vertex["id"]: vertex for vertex in left.graph["nodes"]}
+        self._draft = Draft(left)
         self._next = max(left.unused_number(), right.unused_number())
-        self._taken = set(map(unique_id_of, left.metadata, left.metadata.values()))
-        # What each vertex of the right graph is called in the result.
-        self._new_id: dict[str, str] = {}
+        self._labels = set(map(left.label, left))
+        self._unique_ids = set(map(left.unique_id, left))
 
-    def merge(self) -> Json:
-        identities = _Identities(self._left)
-        known = {
-            identities.of(vertex, path_of(self._left.metadata[vertex])): vertex for vertex in _top_down(self._left)
-        }
-        identities = _Identities(self._right)
-        for vertex in _top_down(self._right):
-            path = self._new_path(vertex)
-            same = known.get(identities.of(vertex, path))
-            self._new_id[vertex] = self._add(vertex, path) if same is None else self._absorb(vertex, same)
-        added = [
-            self._new_id[vertex] for vertex in self._right.metadata if self._new_id[vertex] not in self._left.metadata
-        ]
-        return {
-            **self._left.graph,
-            "nodes": _in_order(
-                [[self._vertices[vertex] for vertex in side] for side in (self._left.metadata, added)], "id"
-            ),
-            "edges": _in_order([self._left.graph["edges"], list(self._new_edges())], "target"),
-        }
+    def merge(self) -> Graph:
+        left, right = self._left, self._right
+        ranks = set(map(right.rank, ranges.members(right.targets())))
+        own, others = _Identities(left, ranks), _Identities(right, ranks)
+        known = {own.of(vertex, left.path(vertex)): vertex for vertex in _top_down(left, own.vertices)}
+        # For each vertex of the right: its path in the result, and its twin on the left, if any.
+        paths: dict[int, str] = {}
+        twins: dict[int, int] = {}
+        for vertex in _top_down(right, right.rows):
+            paths[vertex] = self._new_path(vertex, paths)
+            if (twin := known.get(others.of(vertex, paths[vertex]))) is not None:
+                twins[vertex], paths[vertex] = twin, left.path(twin) or paths[vertex]
+                self._absorb(vertex, twin)
+        new = {vertex: twins[vertex] if vertex in twins else self._add(vertex, paths[vertex]) for vertex in right}
+        self._add_edges(new, twins)
+        return self._draft.done()
 
-    def _new_path(self, vertex: str) -> str:
-        path, parent = path_of(self._right.metadata[vertex]), self._right.parent.get(vertex)
-        if not path or parent is None:
+    def _new_path(self, vertex: int, paths: dict[int, str]) -> str:
+        path, parent = self._right.path(vertex), self._right.parent(vertex)
+        if parent is None:
             return path
-        old = path_of(self._right.metadata[parent])
-        new = path_of(self._vertices[self._new_id[parent]]["metadata"])
+        old, new = self._right.path(parent), paths[parent]
         return new + path[len(old) :] if old and new and path.startswith(old + "/") else path
 
-    def _absorb(self, vertex: str, same: str) -> str:
-        own, other = self._left.metadata[same], self._right.metadata[vertex]
-        changes: Json = {
-            key: {**own.get(key, {}), **other[key], **own.get(key, {})}
-            for key in ("properties", "paths")
-            if other.get(key)
-        }
-        if other.get("exclusive"):
-            changes["exclusive"] = True
-        if any(value != own.get(key) for key, value in changes.items()):
-            self._vertices[same] = changed(self._vertices[same], changes)
-        return same
+    def _absorb(self, vertex: int, twin: int) -> None:
+        left, right, itself = self._left, self._right, ((twin, twin + 1),)
+        own = left.properties(twin)
+        if not right.properties(vertex).keys() <= own.keys():
+            self._draft.set(itself, "properties", {**own, **right.properties(vertex), **own})
+        own = left.paths(twin)
+        if not right.paths(vertex).keys() <= own.keys():
+            self._draft.set_paths(twin, {**own, **right.paths(vertex), **own})
+        if right.is_exclusive(vertex) and not left.is_exclusive(twin):
+            self._draft.set(itself, "exclusive", True)
 
-    def _add(self, vertex: str, path: str) -> str:
-        metadata = self._right.metadata[vertex]
-        changes: Json = {}
-        if path != path_of(metadata):
-            changes["paths"] = {**metadata["paths"], CONTAINMENT: path}
-        new_id = vertex
-        if vertex in self._left.metadata or unique_id_of(vertex, metadata) in self._taken:
-            new_id = str(self._next)
+    def _add(self, vertex: int, path: str) -> int:
+        right, draft = self._right, self._draft
+        is_taken = right.label(vertex) in self._labels or right.unique_id(vertex) in self._unique_ids
+        added = draft.add_copy(right, vertex, str(self._next) if is_taken else right.label(vertex))
+        if path != right.path(vertex):
+            draft.set_paths(added, {**right.paths(vertex), CONTAINMENT: path})
+        if is_taken:
+            # The resource's id, and with it the name, may have come from the label.
+            draft.set(((added, added + 1),), "id", right.id(vertex))
+            if "uniq_id" in right.given(vertex):
+                draft.set(((added, added + 1),), "uniq_id", self._next)
             self._next += 1
-            # The resource's id, and with it the name, may have come from the vertex id.
-            changes["id"] = id_of(vertex, metadata)
-            if "uniq_id" in metadata:
-                changes["uniq_id"] = int(new_id)
-        old = self._right.graph["nodes"][self._right.position[vertex]]
-        self._vertices[new_id] = {**changed(old, changes), "id": new_id}
-        return new_id
+        return added
 
-    def _new_edges(self) -> Iterator[Json]:
-        present = {(edge["source"], edge["target"], *relations(edge)) for edge in self._left.graph["edges"]}
-        for edge in self._right.graph["edges"]:
-            source, target = self._new_id[edge["source"]], self._new_id[edge["target"]]
-            lower = target if self._right.parent.get(edge["target"]) == edge["source"] else source
+    def _add_edges(self, new: dict[int, int], twins: dict[int, int]) -> None:
+        links, right = self._left.links, self._right
+        present = {
+            (links.sources[edge], links.targets[edge], *links.shapes[edge].relations)
+            for edge in self._left.edge_rows(ranges.from_ids(twins.values()))
+        }
+        for row, (source, target, shape) in zip(right.edge_rows(), right.edges()):
+            lower = target if right.parent(target) == source else source
             # A vertex that the left graph has keeps its place there.
-            is_placed = CONTAINMENT in relations(edge) and lower in self._left.metadata
-            if not is_placed and (source, target, *relations(edge)) not in present:
-                yield {**edge, "source": source, "target": target}
+            is_placed = CONTAINMENT in shape.relations and lower in twins
+            if not is_placed and (new[source], new[target], *shape.relations) not in present:
+                self._draft.add_edge(new[source], new[target], shape, contains=right.links.parent_edges[target] == row)

@@ -6,17 +6,17 @@ import operator
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import Any, Union, overload
+from typing import Any, Optional, Union, overload
 
 from .._findings.limits import check_listable
 from .._findings.messages import quote
+from .._public import public
 from . import runs
 from .folding import fold
 from .runs import Run
 
-HostlistLike = Union["Hostlist", str, Iterable[str]]
 
-
+@public
 class Hostlist(Sequence[str]):
     """An immutable sequence of host names, which keeps order and repeats and prints folded.
 
@@ -33,7 +33,7 @@ class Hostlist(Sequence[str]):
         self._runs = held
         self._starts = list(accumulate((run[2] - run[1] for run in held), initial=0))
 
-    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+    def index(self, value: Any, start: int = 0, stop: Optional[int] = None) -> int:
         """The position of the first host of this name."""
         wanted = range(len(self))[start:stop]
         for low, high in self._positions(value):
@@ -64,7 +64,7 @@ class Hostlist(Sequence[str]):
     def __getitem__(self, index: int) -> str: ...
     @overload
     def __getitem__(self, index: slice) -> Hostlist: ...
-    def __getitem__(self, index: int | slice) -> str | Hostlist:
+    def __getitem__(self, index: Union[int, slice]) -> Union[str, Hostlist]:
         if isinstance(index, slice):
             return self._slice(range(len(self))[index])
         if not -len(self) <= operator.index(index) < len(self):
@@ -112,6 +112,9 @@ class Hostlist(Sequence[str]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Hostlist, (str(self),)
+
+
+HostlistLike = Union[Hostlist, str, Iterable[str]]
 
 
 def hostlist_of(held: list[Run]) -> Hostlist:

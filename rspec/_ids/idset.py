@@ -9,13 +9,13 @@ from typing import Any, Union
 from .._findings.errors import Error
 from .._findings.limits import ID_LIMIT
 from .._findings.messages import describe
+from .._public import public
 from . import ranges
 from .misspellings import id_too_large
 from .ranges import Ranges
 
-IdSetLike = Union["IdSet", str, Iterable[int]]
 
-
+@public
 class IdSet:
     """An immutable set of ranks or ids, held as ranges and printed as Flux prints it.
 
@@ -98,6 +98,9 @@ class IdSet:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return IdSet, (str(self),)
+
+
+IdSetLike = Union[IdSet, str, Iterable[int]]
 
 
 def idset_of(held: Ranges) -> IdSet:

@@ -7,7 +7,9 @@ import re
 from .._findings.errors import RuleBroken
 from .._findings.limits import HOST_DIGITS, ID_LIMIT
 from .._findings.messages import quote, shorten
-from .ranges import is_well_spelt
+
+_ID = "(?:0|[1-9][0-9]{0,9})"
+is_well_spelt = re.compile(f"{_ID}(?:-{_ID})?(?:,{_ID}(?:-{_ID})?)*").fullmatch
 
 
 def idset_fault(text: str, inner: str) -> RuleBroken:

@@ -6,17 +6,14 @@ so equal sets are equal tuples.
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import chain, starmap
 
 from .._findings.limits import ID_LIMIT
+from .misspellings import idset_fault, is_well_spelt
 
 Ranges = tuple[tuple[int, int], ...]
-
-_ID = "(?:0|[1-9][0-9]{0,9})"
-is_well_spelt = re.compile(f"{_ID}(?:-{_ID})?(?:,{_ID}(?:-{_ID})?)*").fullmatch
 
 
 def parse(text: str) -> Ranges:
@@ -35,8 +32,6 @@ def parse(text: str) -> Ranges:
             found.append((found.pop()[0] if start == previous_stop else start, stop))
         else:
             return tuple(found)
-    from .misspellings import idset_fault
-
     raise idset_fault(text, inner)
 
 
@@ -58,11 +53,15 @@ def merge(pairs: Iterable[tuple[int, int]]) -> Ranges:
     return tuple(merged[1:])
 
 
+def unite(sets: Iterable[Ranges]) -> Ranges:
+    return merge(chain.from_iterable(sets))
+
+
 def from_ids(ids: Iterable[int]) -> Ranges:
     return merge([(i, i + 1) for i in ids])
 
 
-def members(ranges: Ranges) -> Iterator[int]:
+def members(ranges: Iterable[tuple[int, int]]) -> Iterator[int]:
     return chain.from_iterable(starmap(range, ranges))
 
 

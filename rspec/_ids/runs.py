@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from .._findings.errors import RuleBroken
 from .._findings.limits import FLUX_HOSTS_PER_RANGE, FLUX_RANGES_PER_BRACKET, HOST_DIGITS, ID_LIMIT
 from .._findings.messages import quote
+from .misspellings import host_number_too_long, host_range_fault, hostlist_fault
 
 # (prefix, start, stop, width, suffix): the numbers from start up to stop, padded with zeros
 # to width. Width 0 is a name with no number, repeated stop - start times.
@@ -30,8 +31,6 @@ def parse(text: str, warn: Warn | None = None) -> list[Run]:
     while position < len(text):
         expression = _EXPRESSION(text, position)
         if not expression:
-            from .misspellings import hostlist_fault
-
             raise hostlist_fault(text, position)
         prefix, inside, suffix = expression.groups()
         if inside is not None:
@@ -39,8 +38,6 @@ def parse(text: str, warn: Warn | None = None) -> list[Run]:
         elif prefix:
             runs.append(run_of(prefix))
             if not runs[-1][3] and prefix[-1] in DIGITS:
-                from .misspellings import host_number_too_long
-
                 raise host_number_too_long(prefix)
         position = expression.end()
     return runs
@@ -102,8 +99,6 @@ def _bracket(text: str, prefix: str, inside: str, suffix: str, warn: Warn | None
         bounds = _RANGE(part)
         low, high = bounds.groups(bounds[1]) if bounds else ("", "")
         if not 0 < max(len(low), len(high)) <= spare_digits or int(high) < int(low):
-            from .misspellings import host_range_fault
-
             raise host_range_fault(text, part, spare_digits)
         start, stop = int(low), int(high) + 1
         if warn and stop - start > FLUX_HOSTS_PER_RANGE:

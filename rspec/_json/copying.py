@@ -9,8 +9,8 @@ from typing import Any
 
 from .._findings.findings import Findings, Path
 from .._findings.limits import INTEGERS, NESTING
-from .._findings.messages import describe, quote, shorten
-from .values import BadNumber, Json, RepeatedKeys
+from .._findings.messages import BadNumber, describe, quote, shorten
+from .values import Json, Packed, RepeatedKeys
 
 _BAD_CHARACTER = re.compile("[\0\ud800-\udfff]").search
 
@@ -42,7 +42,7 @@ def _copy(value: Any, path: Path, findings: Findings) -> Any:
             return str.__str__(value)
     elif isinstance(value, float) and math.isfinite(value):
         return float(value)
-    elif value is None or isinstance(value, bool):
+    elif value is None or isinstance(value, (bool, Packed)):
         return value
     elif isinstance(value, int) and int(value) in INTEGERS:
         return int(value)

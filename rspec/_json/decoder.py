@@ -6,13 +6,19 @@ import json
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from .._findings.findings import Findings
 from .._findings.limits import DOCUMENT_BYTES, INTEGERS, NESTING
-from .values import BadNumber, RepeatedKeys
+from .._findings.messages import BadNumber
+from .._findings.places import skip_value
+from .copying import checked_copy
+from .syntax import first_too_deep, may_nest_too_deep, syntax_message
+from .values import RepeatedKeys
 
-_SHORT_TEXT = 10_000
+Decode = Callable[[str, int], tuple[Any, int]]
+
 _BLANKS = re.compile(r"[ \t\r\n]*")
 # The escape of a NUL, or of half a surrogate pair without its other half.
 _ODD_ESCAPE = r"(?i)\\u(?:0000|d[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\u)d[c-f])"
@@ -61,7 +67,7 @@ class Decoder:
     Hooks mark what is wrong while the C decoder runs; only then is a value walked in Python.
     """
 
-    __slots__ = ("_decode", "_has_odd_strings", "_marks", "_may_be_deep", "text")
+    __slots__ = ("_decode", "_marks", "_numbers", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -78,18 +84,12 @@ class Decoder:
             marks.append(digits)
             return BadNumber("number-not-finite", digits)
 
-        self._decode = json.JSONDecoder(
-            object_pairs_hook=make_object,
-            parse_int=_Integers(marks).__getitem__,
-            parse_float=make_float,
-            parse_constant=make_float,
-        ).raw_decode
-        self._has_odd_strings = ("\\u" in text or not text.isascii()) and _has_odd_strings(text)
-        self._may_be_deep = len(text) > _SHORT_TEXT or text.count("[") + text.count("{") > NESTING
-        if self._may_be_deep:
-            from .nesting import may_nest_too_deep
-
-            self._may_be_deep = may_nest_too_deep(text)
+        self._numbers: dict[str, Any] = {
+            "parse_int": _Integers(marks).__getitem__,
+            "parse_float": make_float,
+            "parse_constant": make_float,
+        }
+        self._decode: Decode = json.JSONDecoder(object_pairs_hook=make_object, **self._numbers).raw_decode
 
     def skip_blanks(self, position: int) -> int:
         blanks = _BLANKS.match(self.text, position)
@@ -97,12 +97,24 @@ class Decoder:
 
     def marked_value(self, start: int, findings: Findings) -> tuple[Any, int | None]:
         """The value at `start` with its marks still in, and its end, or None if it is no JSON."""
+        return self._attempt(self._decode, start, findings)
+
+    def value(self, start: int, findings: Findings) -> tuple[Any, int | None]:
+        """The value at `start` in plain types, and its end, or None if it is no JSON."""
+        value, end = self._attempt(self._decode, start, findings)
+        if end is not None and self._is_suspect(self.text[start:end]):
+            value = checked_copy(value, (), findings)
+        return value, end
+
+    def is_json(self, start: int, findings: Findings) -> bool:
+        """Report why the value at `start` is no JSON, if it is not, without building it."""
+        return self._attempt(skip_value, start, findings)[1] is not None
+
+    def _attempt(self, decode: Decode, start: int, findings: Findings) -> tuple[Any, int | None]:
         findings.offset = start
         try:
-            value, end = self._decode(self.text, start)
+            value, end = decode(self.text, start)
         except json.JSONDecodeError as error:
-            from .syntax import syntax_message
-
             findings.offset = error.pos
             findings.add("json-syntax", (), syntax_message(error, start))
             return None, None
@@ -111,26 +123,21 @@ class Decoder:
             if not self._report_nesting(start, len(self.text), findings):
                 raise
             return None, None
-        return (None, None) if self._may_be_deep and self._report_nesting(start, end, findings) else (value, end)
+        is_deep = may_nest_too_deep(self.text[start:end]) and self._report_nesting(start, end, findings)
+        return (None, None) if is_deep else (value, end)
 
     def _report_nesting(self, start: int, end: int, findings: Findings) -> bool:
-        from .nesting import first_too_deep
-
         offset = first_too_deep(self.text, start, end)
         if offset is not None:
             findings.offset = offset
             findings.add("limit-nesting", (), f"arrays and objects nest more than {NESTING} deep")
         return offset is not None
 
-    def value(self, start: int, findings: Findings) -> tuple[Any, int | None]:
-        """The value at `start` in plain types, and its end, or None if it is no JSON."""
-        value, end = self.marked_value(start, findings)
-        if end is not None and (self._marks or self._has_odd_strings):
-            from .copying import checked_copy
-
-            self._marks.clear()
-            value = checked_copy(value, (), findings)
-        return value, end
+    def _is_suspect(self, text: str) -> bool:
+        """Whether the value just decoded from this text may hold what Flux cannot read."""
+        is_marked = bool(self._marks)
+        self._marks.clear()
+        return is_marked or (("\\" in text or not text.isascii()) and _has_odd_strings(text))
 
 
 def _repeated(pairs: list[tuple[str, Any]], marks: list[object]) -> RepeatedKeys:

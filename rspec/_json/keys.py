@@ -3,18 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import Any
 
 from .._findings.findings import Findings, Path
 from .._findings.messages import near_miss, quote
+from .schema import malformed as malformed
 from .values import Json
-
-
-def malformed(part: str, value: Any, path: Path, findings: Findings) -> None:
-    """Have the schema say what is wrong with a value that should have been `part`."""
-    from .schema import explain
-
-    explain(part, value, path, findings)
 
 
 def check_unknown_keys(
@@ -40,5 +33,5 @@ def check_unknown_keys(
         meant = findings.notes[memo]
         # A missing required key has its own finding, which names the slip.
         if meant and meant not in value and meant not in required:
-            message = f'{quote(key)} is unknown and has no effect; is it a slip for "{meant}"?'
+            message = f'{quote(key)} is unknown and has no effect; did you mean "{meant}"?'
             findings.add("key-misspelt", (*path, key), message, at_key=True)

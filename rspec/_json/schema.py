@@ -8,50 +8,51 @@ taken alone: what it refers to is checked when the reader gets there.
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
-from pathlib import Path as FilePath
 from typing import Any
-
-import jsonschema
-from jsonschema.exceptions import ValidationError
 
 from .._findings.errors import Error
 from .._findings.findings import Findings, Path
 from .._findings.messages import describe, near_miss, quote, shorten
-from .values import Json
+from .values import Json, copy
 
-FILES = {"R": "R.schema.json", "fluxion": "fluxion.schema.json", "treepool": "treepool.schema.json"}
-
-# Python's jsonschema takes 1.0 for an integer, and Flux does not.
-_Validator = jsonschema.validators.extend(  # type: ignore[no-untyped-call]
-    jsonschema.Draft202012Validator,
-    type_checker=jsonschema.Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int),
-)
+# For each writer that has one, its schema or the name of its file. The table of writers fills this in.
+OF_WRITERS: dict[str, Json | str] = {}
 
 
 def load(name: str) -> Json:
-    package = FilePath(__file__).parent.parent
+    """The schema of a writer, or another of schemas/."""
+    source = {scheme.lower(): source for scheme, source in OF_WRITERS.items()}.get(name.lower(), f"{name}.schema.json")
+    if not isinstance(source, str):
+        return dict(copy(source))
+    package = os.path.dirname(os.path.dirname(__file__))
     # In a wheel the folder is inside the package; in a checkout it is beside it.
-    folder = package / "schemas" if (package / "schemas").is_dir() else package.parent / "schemas"
-    schema: Json = json.loads((folder / FILES[name]).read_bytes())
-    return schema
+    inside = os.path.join(package, "schemas")
+    folder = inside if os.path.isdir(inside) else os.path.join(os.path.dirname(package), "schemas")
+    with open(os.path.join(folder, source), "rb") as file:
+        return dict(json.load(file))
 
 
 def bundled() -> Json:
-    """R's schema with those that it refers to inside it."""
-    text = json.dumps(load("R"))
-    parts = {}
-    for name in ("fluxion", "treepool"):
-        text = text.replace(f'"{FILES[name]}"', f'"#/$defs/{name}"')
-        parts[name] = json.loads(json.dumps(load(name)).replace('"#/', f'"#/$defs/{name}/'))
-        del parts[name]["$schema"]
-    schema: Json = json.loads(text)
-    schema["$defs"].update(parts)
+    """R's schema with those of the writers inside it."""
+    schema = load("R")
+    cases = schema["$defs"]["scheduling"]["allOf"]
+    for scheme, source in OF_WRITERS.items():
+        name = scheme.lower()
+        schema["$defs"][name] = json.loads(json.dumps(load(name)).replace('"#/', f'"#/$defs/{name}/'))
+        schema["$defs"][name].pop("$schema", None)
+        case = next((case for case in cases if case["then"]["$ref"] == source), None)
+        if case is None:
+            case = {"if": {"required": ["writer"], "properties": {"writer": {"pattern": f"^{scheme}(:|$)"}}}}
+            cases.append(case)
+        case["then"] = {"$ref": f"#/$defs/{name}"}
     return schema
 
 
-def explain(part: str, value: Any, path: Path, findings: Findings) -> None:
+def malformed(part: str, value: Any, path: Path, findings: Findings) -> None:
     """Report what is wrong with a value, which should have been `part`, such as `R/entry`."""
     # Values of one shape break the same rules, so once those are full there is nothing to ask.
     keys = _part(part).get("properties", ())
@@ -78,18 +79,20 @@ def _faults(part: str, value: Any, path: Path) -> Iterator[tuple[str, Path, str]
             rule = "type-invalid" if error.validator == "type" else "value-invalid"
             if place == ("version",):
                 rule = "version-unsupported"
-            wanted = error.schema["title"]
+            wanted = error.schema.get("title") or f"as its schema's {error.validator} says"
             yield rule, place, f"{_subject(place)} must be {wanted}, not {describe(error.instance)}"
 
 
 def _missing(error: Any, part: str) -> Iterator[str]:
-    known = _definitions(part)[part.partition("/")[2]]["properties"]
+    known = _definitions(part)[part.partition("/")[2]].get("properties", {})
     for key in error.validator_value:
         if key not in error.instance:
             slips = (found for found in error.instance if found not in known and near_miss(found, [key]))
             slip = next(slips, None)
-            wanted = known[key].get("title") or _definitions(part)[known[key]["$ref"].rpartition("/")[2]]["title"]
-            yield f'"{key}" is missing; ' + (f"is {quote(slip)} a slip for it?" if slip else f"it must be {wanted}")
+            own = known.get(key, {})
+            wanted = own.get("title") or _definitions(part).get(own.get("$ref", "").rpartition("/")[2], {}).get("title")
+            hint = f"is {quote(slip)} a typo for it?" if slip else f"it must be {wanted}" if wanted else "add it"
+            yield f'"{key}" is missing; {hint}'
 
 
 def _subject(path: Path) -> str:
@@ -117,6 +120,8 @@ def _part(part: str) -> Json:
 
 @cache
 def _validator(part: str) -> Any:
+    import jsonschema
+
     def alone(schema: Any) -> Any:
         if not isinstance(schema, dict):
             return schema
@@ -126,42 +131,60 @@ def _validator(part: str) -> Any:
         # Without this, jsonschema would visit every item of an array to check nothing.
         return {key: value for key, value in kept.items() if value != {}}
 
-    return _Validator(alone(_part(part)))
+    # Python's jsonschema takes 1.0 for an integer, and Flux does not.
+    draft = jsonschema.Draft202012Validator
+    types = draft.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
+    return jsonschema.validators.extend(draft, type_checker=types)(alone(_part(part)))  # type: ignore[no-untyped-call]
 
 
 class SiteSchema:
     """A schema of a site's own, which documents must also satisfy."""
 
     def __init__(self, schema: Any) -> None:
+        import jsonschema
         import referencing
 
         if not isinstance(schema, (dict, bool)) or (
             isinstance(schema, dict) and not isinstance(schema.get("$schema", ""), str)
         ):
             raise Error('this is not a JSON Schema: one is an object, with a string for its "$schema"')
-        kind: Any = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
-        try:
-            kind.check_schema(schema)
-        except jsonschema.SchemaError as error:
-            raise Error(
-                f"this is not a JSON Schema: {shorten(error.message, 200)}, at {shorten(error.json_path)}"
-            ) from None
-        # An empty registry, since the default one would fetch a remote $ref.
-        self._validator = kind(schema, registry=referencing.Registry())
+        with _blaming_the_schema():
+            kind: Any = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+            try:
+                kind.check_schema(schema)
+            except jsonschema.SchemaError as error:
+                place = shorten(error.json_path)
+                raise Error(f"this is not a JSON Schema: {shorten(error.message, 200)}, at {place}") from None
+            # An empty registry, since the default one would fetch a remote $ref.
+            self._validator = kind(schema, registry=referencing.Registry())
 
     def check(self, document: Any, findings: Findings) -> None:
-        from referencing.exceptions import Unresolvable
-
-        try:
-            for error in self._validator.iter_errors(document):
+        plain = copy(document)
+        with _blaming_the_schema():
+            for error in self._validator.iter_errors(plain):
                 message = "" if findings.is_full("site-schema") else _site_message(error)
                 findings.add("site-schema", tuple(error.path), message)
-        except Unresolvable as error:
-            raise Error(f"the schema refers to {quote(error.ref, 200)}, which is not inside it") from None
-        except RecursionError:
-            raise Error("the schema refers to itself without end") from None
 
 
-def _site_message(error: ValidationError) -> str:
+@contextmanager
+def _blaming_the_schema() -> Iterator[None]:
+    """A schema can pass its meta-schema and still make jsonschema raise anything at all."""
+    from referencing.exceptions import Unresolvable
+
+    try:
+        yield
+    except (Error, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except Unresolvable as error:
+        raise Error(f"the schema refers to {quote(error.ref, 200)}, which is not inside it") from None
+    except BaseException as error:
+        # Out of stack, the Rust library below jsonschema raises a BaseException of its own.
+        if isinstance(error, RecursionError) or not isinstance(error, Exception):
+            raise Error("the schema refers to itself without end, or nests too deep") from None
+        hint = "; does each $ref point to a schema?" * isinstance(error, (AttributeError, TypeError))
+        raise Error(f"the schema cannot be applied: {shorten(str(error), 200)}{hint}") from None
+
+
+def _site_message(error: Any) -> str:
     value = repr(error.instance)
     return shorten(error.message.replace(value, describe(error.instance), 1) if len(value) > 60 else error.message, 240)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
-from typing import Any, TypeVar
+import marshal
+from abc import ABC, abstractmethod
+from typing import Any
 
 Json = dict[str, Any]
-T = TypeVar("T")
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class RepeatedKeys(dict[str, Any]):
@@ -15,15 +18,41 @@ class RepeatedKeys(dict[str, Any]):
     repeated: list[str]
 
 
-class BadNumber:
-    """A number in the text that no Python value should stand for."""
+class Packed(ABC):
+    """The value of a key, held in a form that is smaller than dicts and lists."""
 
-    def __init__(self, rule: str, text: str) -> None:
-        self.rule = rule
-        self.text = text
+    __slots__ = ()
+
+    @abstractmethod
+    def text(self) -> str:
+        """The value as compact JSON."""
 
 
-def copy(value: T) -> T:
-    """A deep copy of a value that is known to be JSON."""
-    made: T = json.loads(json.dumps(value))
-    return made
+class PackedArray(Packed):
+    """An array that is packed while it is decoded, so that its items never all exist at once."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def extend(self, items: list[Any]) -> int:
+        """Take items, which are of no use afterwards. Returns how many keys their top three levels have."""
+
+
+def to_json(value: Any) -> str:
+    """Compact JSON, as Flux writes it."""
+    if isinstance(value, Packed):
+        return value.text()
+    try:
+        return _encode(value)
+    except TypeError:
+        # Something in this object is packed.
+        return "{" + ",".join([f"{_encode(key)}:{to_json(item)}" for key, item in value.items()]) + "}"
+
+
+def copy(value: Any) -> Any:
+    """A deep copy of a value that is known to be JSON, with nothing packed in it."""
+    try:
+        # Several times quicker than JSON. Later versions of marshal would keep two equal objects as one.
+        return marshal.loads(marshal.dumps(value, 2))
+    except ValueError:
+        return json.loads(to_json(value))

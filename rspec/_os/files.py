@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import errno
+import io
 import os
+import select
+import signal
 import stat
 from typing import IO, Any, Union
 
 from .._findings.errors import Error
 from .._findings.limits import DOCUMENT_BYTES
 
-FilePath = Union[str, "os.PathLike[str]"]
+FilePath = Union[str, os.PathLike[str]]
 PathOrFile = Union[FilePath, IO[Any]]
 
 _CHUNK = 2**24
@@ -32,6 +36,17 @@ def read(source: PathOrFile) -> str | bytes:
     return content
 
 
+def write_all(file: IO[bytes], content: bytes) -> None:
+    """A file without a buffer may take only the start of what it is given, and say so only in its result."""
+    rest = content
+    while rest:
+        written: int | None = file.write(rest)
+        if written is None and isinstance(file, io.RawIOBase):
+            select.select([], [file], [])
+        else:
+            rest = rest[len(rest) if written is None else written :]
+
+
 def write_atomically(path: FilePath, content: bytes) -> None:
     """Replace a file in one step, so that a failure or a kill leaves the old one whole."""
     old = os.stat(path) if os.path.exists(path) else None
@@ -40,14 +55,17 @@ def write_atomically(path: FilePath, content: bytes) -> None:
         with open(path, "ab") as file:
             file.write(content)
         return
+    # Replacing a file asks only its folder for permission. To root, a file that nobody may write is read-only too.
+    if old and not (os.access(path, os.W_OK) and old.st_mode & 0o222):
+        raise PermissionError(errno.EACCES, "the file is read-only, so it was left as it is", os.fspath(path))
     target = os.path.realpath(path)
     temporary = os.path.join(os.path.dirname(target), f".rspec-{os.urandom(6).hex()}")
+    # These would end the process without a `finally`, so they wait until the temporary file is gone.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
     try:
         with open(temporary, "xb") as file:
             if old:
-                with contextlib.suppress(PermissionError):
-                    os.chown(temporary, old.st_uid, old.st_gid)
-                os.chmod(temporary, stat.S_IMODE(old.st_mode))
+                _inherit(temporary, old)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -57,3 +75,16 @@ def write_atomically(path: FilePath, content: bytes) -> None:
     finally:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _inherit(path: str, old: os.stat_result) -> None:
+    """Only root can keep another's file theirs. Its group, by which they then reach it, must be kept."""
+    with contextlib.suppress(PermissionError):
+        os.chown(path, old.st_uid, -1)
+    try:
+        if os.stat(path).st_gid != old.st_gid:
+            os.chown(path, -1, old.st_gid)
+    except PermissionError:
+        raise PermissionError(errno.EPERM, "replacing the file would lose its group, which you are not in") from None
+    os.chmod(path, stat.S_IMODE(old.st_mode))

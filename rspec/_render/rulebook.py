@@ -5,7 +5,8 @@ from __future__ import annotations
 import textwrap
 from operator import itemgetter
 
-from .._findings.rules import RULES, SECTIONS
+from .._document.reference import explain
+from .._findings.rules import SECTIONS
 from .layout import table
 
 _INTRODUCTION = """\
@@ -19,7 +20,7 @@ part of Flux. `rspec explain RULE` prints a row of this page.
 
 
 def rule_text(name: str) -> str:
-    rule = RULES[name]
+    rule = explain(name)
     paragraphs = [f"{name} ({rule.severity})", rule.reason, f"Fix: {rule.fix}", f"Source: {rule.source}"]
     return "\n\n".join(textwrap.fill(paragraph, 79) for paragraph in paragraphs)
 

@@ -11,11 +11,13 @@ from .._ids.ranges import Ranges
 class Ids(str):
     """An idset in its shortest text, which also knows its ranges.
 
-    Ranks are grouped by what they hold all the time. A string keeps its hash, and is ready to write.
+    Ranks are grouped by what they hold all the time. A string keeps its hash.
     """
 
-    __slots__ = ("ranges",)
+    __slots__ = ("ranges", "text")
     ranges: Ranges
+    # The same as a plain string, which is what JSON values hold.
+    text: str
 
 
 # Sorted by kind, and without empty idsets, so that equal children are equal tuples.
@@ -23,8 +25,8 @@ Children = tuple[tuple[str, Ids], ...]
 
 
 def _make(held: Ranges) -> Ids:
-    ids = Ids(ranges.to_text(held))
-    ids.ranges = held
+    ids = Ids(text := ranges.to_text(held))
+    ids.ranges, ids.text = held, text
     return ids
 
 
@@ -47,6 +49,10 @@ def parse_ids(text: str) -> Ids:
 
 def children_of(held: dict[str, Ranges]) -> Children:
     return tuple((kind, ids_of(held[kind])) for kind in sorted(held) if held[kind])
+
+
+def as_json(children: Children) -> dict[str, str]:
+    return {kind: ids.text for kind, ids in children}
 
 
 def size(children: Children) -> int:

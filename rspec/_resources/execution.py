@@ -18,6 +18,7 @@ from .._json.keys import check_unknown_keys, malformed
 from .._json.values import Json
 from . import placement, terms
 from .children import Children, parse_ids
+from .node_keys import check_against_nodelist, hosts_without_nodelist, read_node_key
 from .placement import Placement
 from .resources import Resources
 
@@ -27,6 +28,7 @@ _NODELIST: Path = ("execution", "nodelist")
 
 _KEYS = frozenset({"R_lite", "nodelist", "properties", "starttime", "expiration", "nslots"})
 _ENTRY_KEYS = frozenset({"rank", "children", "node"})
+_ABSENT = object()
 _KINDS = frozenset({"core", "gpu"})
 _HOMES = {
     **dict.fromkeys(["version", "scheduling", "attributes"], 'at the top, beside "execution"'),
@@ -39,8 +41,11 @@ _ENTRY_HOMES = {
 }
 
 
-def read_execution(execution: Any, findings: Findings) -> Resources | None:
-    """The resources, or None if faults leave them unknown."""
+def read_execution(execution: Any, findings: Findings, known: tuple[Json, Resources] | None = None) -> Resources | None:
+    """The resources, or None if faults leave them unknown.
+
+    An edit gives the `known` execution that it started from, with its resources. What the two share is not read again.
+    """
     if type(execution) is not dict:
         malformed("R/execution", execution, _PATH, findings)
         return None
@@ -50,6 +55,13 @@ def read_execution(execution: Any, findings: Findings) -> Resources | None:
     if not _KEYS.issuperset(execution):
         check_unknown_keys(execution, _KEYS, _PATH, findings, required=("R_lite", "nodelist"), homes=_HOMES)
     terms.check_times_and_slots(execution, findings)
+    if known and entries is known[0]["R_lite"] and execution.get("nodelist") is known[0].get("nodelist"):
+        old, resources = known
+        if execution.get("properties", _ABSENT) is old.get("properties", _ABSENT):
+            return resources
+        return resources.with_properties(
+            terms.read_properties(execution.get("properties", {}), resources.ranks, findings)
+        )
 
     lite = _Entries(entries, findings)
     runs = _read_nodelist(nodelist, findings) if type(nodelist) is list else None
@@ -58,8 +70,6 @@ def read_execution(execution: Any, findings: Findings) -> Resources | None:
         properties = terms.read_properties(execution["properties"], lite.ranks, findings)
     hosts = None
     if "nodelist" not in execution:
-        from .node_keys import hosts_without_nodelist
-
         hosts = hosts_without_nodelist(execution, lite.named, findings)
     elif runs is not None and lite.ranks is not None:
         hosts = _hosts_from_nodelist(runs, lite.ranks, lite, findings)
@@ -97,9 +107,7 @@ class _Entries:
         if len(entries) > 1:
             held.sort(key=itemgetter(0))
             if any(left[1] > right[0] for left, right in zip(held, held[1:])):
-                from .repeats import report_repeats
-
-                self.repeats = report_repeats(ranks_of, findings)
+                self.repeats = _report_repeats(ranks_of, findings)
                 covered = ranges.merge(span[:2] for span in held)
             else:
                 covered = spans.covered(held)
@@ -132,8 +140,6 @@ class _Entries:
             text = json.dumps(unknown)
             self.extras += [(start, stop, text) for start, stop in ranks]
         if "node" in entry:
-            from .node_keys import read_node_key
-
             self.named[index] = read_node_key(entry["node"], ranks, (*path, "node"), findings)
 
 
@@ -188,7 +194,22 @@ def _hosts_from_nodelist(runs: list[Run], ranks: Ranges, lite: _Entries, finding
         return None
     hosts = placement.place(ranks, runs)
     if lite.named and not lite.repeats:
-        from .node_keys import check_against_nodelist
-
         check_against_nodelist(lite.named, hosts, findings)
     return hosts
+
+
+def _report_repeats(ranks_of: list[Ranges], findings: Findings) -> int:
+    """Report each pair of entries that share ranks, and return how many mentions are too many."""
+    claims = sorted((start, index, stop) for index, ranks in enumerate(ranks_of) for start, stop in ranks)
+    shared: dict[tuple[int, int], list[tuple[int, int]]] = {}
+    reach = owner = repeats = 0
+    for start, index, stop in claims:
+        if start < reach:
+            shared.setdefault((max(index, owner), min(index, owner)), []).append((start, min(stop, reach)))
+            repeats += min(stop, reach) - start
+        if stop > reach:
+            reach, owner = stop, index
+    for (later, earlier), pairs in sorted(shared.items()):
+        message = f"entry {earlier} also has {terms.ranks_text(ranges.merge(pairs))}; list each rank in one entry"
+        findings.add("rank-duplicate", ("execution", "R_lite", later, "rank"), message)
+    return repeats

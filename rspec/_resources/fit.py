@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._findings.messages import shorten
 from .._ids import spans
+from .._ids.abridging import abridged
 from . import children as child
 from . import placement
 from .resources import Resources
@@ -22,7 +23,7 @@ def misfit(part: Resources, inventory: Resources) -> tuple[str, str] | None:
 
 
 def located(resources: Resources) -> str:
-    return f"{shorten(resources.short_text(), 100)} on {shorten(resources.hostlist())}"
+    return f"{abridged(resources.short_text(), 100)} on {abridged(resources.hostlist())}"
 
 
 def _plainly_inside(part: Resources, inventory: Resources) -> bool:

@@ -46,7 +46,7 @@ def hosts_without_nodelist(execution: Json, named_by: NamedBy, findings: Finding
     entries = execution.get("R_lite")
     if not named_by:
         slip = next((key for key in execution if near_miss(key, ["nodelist"])), None)
-        hint = f"is {quote(slip)} a slip for it?" if slip else 'it names each rank\'s host, as in ["oak[1-4]"]'
+        hint = f"is {quote(slip)} a typo for it?" if slip else 'it names each rank\'s host, as in ["oak[1-4]"]'
         findings.add("key-missing", _PATH, f'"nodelist" is missing; {hint}')
         return None
     message = 'hosts are in "node" keys, as in 2020; Flux needs "nodelist", which `rspec fmt` writes'

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from .._findings.errors import Error
-from .._findings.messages import counted, shorten
+from .._findings.messages import counted
 from .._ids import ranges, spans
 from .._ids import runs as hostruns
+from .._ids.abridging import abridged
 from .._ids.hostlist import hostlist_of
 from .._ids.hostset import pairing
 from .._ids.runs import Run
@@ -33,8 +34,8 @@ def _check_all_paired(resources: Resources, hosts: list[Run], pairs: list[tuple[
     unknown = ranges.difference(((0, given),), ranges.merge((new, new + length) for _, new, length in pairs))
     reasons = []
     if left_out:
-        reasons.append(f"it leaves out {shorten(resources.hostlist(placement.ranks_at(resources.ranks, left_out)))}")
+        reasons.append(f"it leaves out {abridged(resources.hostlist(placement.ranks_at(resources.ranks, left_out)))}")
     if unknown:
         extra = placement.runs_in(spans.clip(placement.place(((0, given),), hosts), unknown))
-        reasons.append(f"R has no rank left for {shorten(str(hostlist_of(extra)))}")
+        reasons.append(f"R has no rank left for {abridged(str(hostlist_of(extra)))}")
     raise Error(f"the list must name the host of each of R's {counted(own, 'rank')} once: {', and '.join(reasons)}")

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from .._findings.errors import Error
 from .._findings.messages import printable, shorten
 from .._ids import ranges, spans
+from .._ids.folding import fold
+from .._ids.hostset import HostSet
+from .._ids.labels import LabelIndex
 from .._ids.ranges import Ranges
 from .._ids.runs import Run
 from .._ids.spans import Spans
@@ -15,9 +18,6 @@ from . import children as child
 from . import placement
 from .children import Children
 from .placement import Placement, move_ranks, move_spans
-
-if TYPE_CHECKING:
-    from .._ids.labels import LabelIndex
 
 _PROPERTIES_WORTH_A_SEARCH = 32
 
@@ -69,13 +69,9 @@ class Resources:
         return placement.runs_in(self.hosts if ranks is None else spans.clip(self.hosts, ranks))
 
     def hostlist(self, ranks: Ranges | None = None) -> str:
-        from .._ids.folding import fold
-
         return fold(self.runs(ranks))
 
     def ranks_on(self, hosts: list[Run]) -> Ranges:
-        from .._ids.hostset import HostSet
-
         own = self.runs()
         return placement.ranks_at(self.ranks, HostSet(hosts, likely=own).positions_in(own))
 
@@ -94,7 +90,7 @@ class Resources:
         return Resources(self.ranks, self.children, self.hosts, kept, self.extras)
 
     def select(self, ranks: Ranges) -> Resources:
-        return self._holding(spans.clip(self.children, ranks))
+        return self.holding(spans.clip(self.children, ranks))
 
     def union(self, other: Resources) -> Resources:
         self.check_hosts(other)
@@ -113,11 +109,11 @@ class Resources:
     def intersection(self, other: Resources) -> Resources:
         common = self.check_hosts(other)
         left, right = _within(self.children, self.ranks, common), _within(other.children, other.ranks, common)
-        return self._holding(combine(left, right, child.intersect))
+        return self.holding(combine(left, right, child.intersect))
 
     def difference(self, other: Resources) -> Resources:
         right = _within(other.children, other.ranks, self.check_hosts(other))
-        return self._holding(combine(self.children, right, child.subtract))
+        return self.holding(combine(self.children, right, child.subtract))
 
     def check_hosts(self, other: Resources) -> Ranges:
         """Return the ranks that both have, or raise if one is on two hosts."""
@@ -142,7 +138,7 @@ class Resources:
         children = spans.joined((start, stop, renumbered[held]) for start, stop, held in self.children)
         return Resources(self.ranks, children, self.hosts, self.properties, self.extras)
 
-    def _holding(self, children: Spans[Children]) -> Resources:
+    def holding(self, children: Spans[Children]) -> Resources:
         """A part of these resources, with what belongs to its ranks."""
         ranks = spans.covered(children)
         properties = {
@@ -157,8 +153,6 @@ class Resources:
         if len(ranks) * _PROPERTIES_WORTH_A_SEARCH >= len(self.properties):
             return self.properties
         if self._index is None:
-            from .._ids.labels import LabelIndex
-
             self._index = LabelIndex(self.properties)
         return self._index.meeting(ranks)
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from .._findings.errors import RuleBroken
 from .._findings.findings import Findings, Path
-from .._findings.messages import counted, quote, shorten
+from .._findings.messages import counted, quote
 from .._ids import ranges
 from .._ids import runs as hostruns
+from .._ids.abridging import abridged
 from .._ids.ranges import Ranges
 from .._ids.runs import Run
 from .._json.keys import malformed
@@ -25,7 +26,7 @@ _PROPERTIES: Path = ("execution", "properties")
 
 
 def ranks_text(ranks: Ranges) -> str:
-    return f"rank{'s' * (ranges.size(ranks) != 1)} {shorten(ranges.to_text(ranks))}"
+    return f"rank{'s' * (ranges.size(ranks) != 1)} {abridged(ranges.to_text(ranks))}"
 
 
 def is_property_name(name: str) -> bool:
@@ -55,7 +56,7 @@ def read_hostlist(text: Any, path: Path, findings: Findings) -> list[Run] | None
 
 
 def hosts_for_ranks(hosts: int, ranks: Ranges) -> str:
-    named = f" ({shorten(ranges.to_text(ranks))})" if ranks else ""
+    named = f" ({abridged(ranges.to_text(ranks))})" if ranks else ""
     return f"{counted(hosts, 'host')} for {counted(ranges.size(ranks), 'rank')}{named}; each rank needs one"
 
 

@@ -7,6 +7,7 @@ import json
 from .._ids import ranges, spans
 from .._ids.folding import fold
 from .._json.values import Json
+from .children import as_json
 from .resources import Resources
 
 
@@ -27,12 +28,12 @@ def write_properties(resources: Resources) -> Json:
 def _entries(resources: Resources) -> list[Json]:
     if not resources.extras:
         return [
-            {"rank": ranges.to_text(ranks), "children": dict(children)}
+            {"rank": ranges.to_text(ranks), "children": as_json(children)}
             for children, ranks in spans.grouped(resources.children).items()
         ]
     both = spans.overlay(resources.children, resources.extras)
     alike = spans.joined((start, stop, (children or (), extra or "{}")) for start, stop, children, extra in both)
     return [
-        {"rank": ranges.to_text(ranks), "children": dict(children), **json.loads(extra)}
+        {"rank": ranges.to_text(ranks), "children": as_json(children), **json.loads(extra)}
         for (children, extra), ranks in spans.grouped(alike).items()
     ]

@@ -1,38 +1,49 @@
-"""R's `scheduling`, with one module for each writer. To add one, subclass Scheduling and name it here."""
+"""The table of writers. To add one, subclass Writer in a file of its own and give it a row here."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from .._findings import rules
 from .._findings.findings import Findings, Path
 from .._findings.messages import near_miss, quote
+from .._json import schema, values
 from .._json.keys import malformed
 from .._json.values import Json
-from .._resources.resources import Resources
-from .opaque import Scheduling, scheme_of
+from .fluxion import Fluxion
+from .opaque import Writer, scheme_of
+from .treepool import TreePool
+
+WRITERS: dict[str, type[Writer]] = {}
 
 
-def scheduling_for(data: Json) -> Scheduling:
-    scheme = scheme_of(data)
-    if scheme == "fluxion":
-        from .fluxion import Fluxion
-
-        return Fluxion(data)
-    if scheme == "TreePool":
-        from .treepool import TreePool
-
-        return TreePool(data)
-    return Scheduling(data)
+def register(writer: type[Writer]) -> None:
+    WRITERS[writer.scheme] = writer
+    rules.add_section(f"{writer.scheme}'s data", writer.rules)
+    if writer.schema is not None:
+        schema.OF_WRITERS[writer.scheme] = writer.schema
 
 
-def read_scheduling(data: Any, resources: Resources | None, path: Path, findings: Findings) -> Scheduling | None:
-    """Check the data, and its agreement with the resources where they are known."""
+register(Fluxion)
+register(TreePool)
+
+
+def writer_for(data: Json) -> Writer:
+    return WRITERS.get(scheme_of(data), Writer)(data)
+
+
+def read_scheduling(data: Any, path: Path, findings: Findings) -> Writer | None:
+    """Check the data alone. The result is None if it has errors."""
     if type(data) is not dict or type(data.get("writer", "")) is not str:
         malformed("R/scheduling", data, path, findings)
         return None
-    scheduling = scheduling_for(data)
-    if type(scheduling) is Scheduling and (meant := near_miss(scheme_of(data), ["fluxion", "TreePool"])):
-        message = f'the writer {quote(data["writer"])} is unknown, so its data is not read; is it a slip for "{meant}"?'
+    scheme, errors = scheme_of(data), findings.errors
+    if scheme not in WRITERS and (meant := near_miss(scheme, WRITERS)):
+        message = f'the writer {quote(data["writer"])} is unknown, so its data is not read; did you mean "{meant}"?'
         findings.add("writer-misspelt", (*path, "writer"), message)
-    scheduling.check(resources, path, findings)
-    return scheduling
+    if scheme != Fluxion.scheme and "graph" in data:
+        # It may have been packed before its writer was known.
+        data["graph"] = values.copy(data["graph"])
+    writer = writer_for(data)
+    writer.check(path, findings)
+    return writer if findings.errors == errors else None

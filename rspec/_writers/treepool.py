@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from .._findings.findings import Findings, Path
-from .._findings.messages import shorten
 from .._ids import ranges, spans
+from .._ids.abridging import abridged
 from .._ids.ranges import Ranges
 from .._ids.spans import Spans
 from .._json.keys import check_unknown_keys, malformed
@@ -20,7 +20,7 @@ from .._resources.children import Children
 from .._resources.placement import move_ranks, move_spans
 from .._resources.resources import Moves, Resources
 from .._resources.terms import ranks_text, read_idset
-from .opaque import Scheduling
+from .opaque import Writer, names_for
 
 # A domain's key for each kind of child.
 _KEYS = {"core": "cores", "gpu": "gpus"}
@@ -28,14 +28,16 @@ _DOMAIN_KEYS = frozenset({"cores", "gpus", "memory", "storage", "socket", "numa"
 _SCHEDULING_KEYS = frozenset({"writer", "children", "attributes"})
 
 
-class TreePool(Scheduling):
-    def check(self, resources: Resources | None, path: Path, findings: Findings) -> None:
+class TreePool(Writer):
+    scheme = "TreePool"
+    schema = "treepool.schema.json"
+
+    def check(self, path: Path, findings: Findings) -> None:
         entries = self.data.get("children", [])
         if type(entries) is not list:
             malformed("treepool/scheduling", self.data, path, findings)
             return
         check_unknown_keys(self.data, _SCHEDULING_KEYS, path, findings)
-        errors = findings.errors
         path = (*path, "children")
         ranks = [_check_entry(entry, (*path, index), findings) for index, entry in enumerate(entries)]
         reach = 0
@@ -44,17 +46,17 @@ class TreePool(Scheduling):
                 message = f"another entry also describes {ranks_text(((start, min(stop, reach)),))}"
                 findings.add("topology-rank-duplicate", (*path, index, "ranks"), message)
             reach = max(reach, stop)
-        if resources and entries and findings.errors == errors:
-            self._check_agreement(resources, path, findings)
 
-    def _check_agreement(self, resources: Resources, path: Path, findings: Findings) -> None:
+    def check_agreement(self, resources: Resources, path: Path, findings: Findings) -> None:
+        if not self.data.get("children"):
+            return
+        path = (*path, "children")
         if absent := ranges.difference(resources.ranks, spans.covered(self._indexes)):
             findings.add("topology-lacks-resource", path, f"no entry describes {ranks_text(absent)}")
         for (index, children), ranks in _pairs(self._indexes, resources).items():
-            topo = self.data["children"][index]["topo"]
-            described = child.children_of({kind: ranges.merge(_ids(topo, key)) for kind, key in _KEYS.items()})
+            described = children_in(self.data["children"][index]["topo"])
             if lacking := tuple(item for item in child.subtract(children, described) if item[0] in _KEYS):
-                message = f"the topology lacks {shorten(child.short_text(lacking))} of {ranks_text(tuple(ranks))}"
+                message = f"the topology lacks {abridged(child.short_text(lacking))} of {ranks_text(tuple(ranks))}"
                 findings.add("topology-lacks-resource", (*path, index, "topo"), message)
 
     @cached_property
@@ -69,6 +71,19 @@ class TreePool(Scheduling):
         if described == resources.ranks or resources.ranks != ((0, ranges.size(described)),):
             return self._indexes
         return [span[:3] for span in move_spans(self._indexes, placement.to_zero(described))]
+
+    def topologies(self, resources: Resources | None) -> Spans[Json]:
+        """The topology of each rank that has one."""
+        indexes = self._indexes if resources is None else self._current_indexes(resources)
+        return [(start, stop, self.data["children"][index]["topo"]) for start, stop, index in indexes]
+
+    def splits(self, resources: Resources, kind: str) -> Spans[tuple[Children, ...]]:
+        found = []
+        for (index, children), pairs in _pairs(self._current_indexes(resources), resources).items():
+            domains = _domains(self.data["children"][index]["topo"], names_for(kind))
+            if parts := tuple(filter(None, (child.intersect(children, children_in(domain)) for domain in domains))):
+                found += [(start, stop, parts) for start, stop in pairs]
+        return spans.joined(sorted(found))
 
     def _entries(self, before: Resources, ranks: Ranges) -> Iterator[tuple[Ranges, Json]]:
         for index, held in spans.grouped(spans.clip(self._current_indexes(before), ranks)).items():
@@ -88,7 +103,7 @@ class TreePool(Scheduling):
         # RFC 49 trims ranks alone: a topology describes the whole node, whatever a job has of it.
         return self._with_entries(self._entries(before, after.ranks))
 
-    def united(self, before: Resources, other: Scheduling | None, others: Resources, after: Resources) -> Json:
+    def united(self, before: Resources, other: Writer | None, others: Resources, after: Resources) -> Json:
         entries = list(self._entries(before, after.ranks))
 
         def undescribed() -> Ranges:
@@ -112,7 +127,7 @@ class TreePool(Scheduling):
 
 def _covering(ranks: Ranges, entry: Json, resources: Resources) -> Iterator[tuple[Ranges, Json]]:
     """An entry, with what its ranks hold added if its topology is flat. In any other, the place is unknown."""
-    if any(_levels(entry["topo"])):
+    if any(levels(entry["topo"])):
         yield ranks, entry
         return
     for children, pairs in spans.grouped(spans.clip(resources.children, ranks)).items():
@@ -131,17 +146,27 @@ def _pairs(indexes: Spans[int], resources: Resources) -> dict[tuple[int, Childre
     )
 
 
-def _levels(domain: Json) -> Iterator[tuple[str, list[Any]]]:
+def levels(domain: Json) -> Iterator[tuple[str, list[Any]]]:
     """The arrays of smaller domains, under socket, numa or a name of the site's."""
     resources = ("cores", "gpus", "memory", "storage")
     return ((key, value) for key, value in domain.items() if type(value) is list and key not in resources)
 
 
-def _ids(domain: Json, key: str) -> Iterator[tuple[int, int]]:
+def ids_in(domain: Json, key: str) -> Iterator[tuple[int, int]]:
     yield from ranges.parse(domain.get(key, ""))
-    for _, parts in _levels(domain):
+    for _, parts in levels(domain):
         for part in parts:
-            yield from _ids(part, key)
+            yield from ids_in(part, key)
+
+
+def children_in(domain: Json) -> Children:
+    return child.children_of({kind: ranges.merge(ids_in(domain, key)) for kind, key in _KEYS.items()})
+
+
+def _domains(domain: Json, names: tuple[str, ...]) -> Iterator[Json]:
+    for key, parts in levels(domain):
+        for part in parts:
+            yield from [part] if key in names else _domains(part, names)
 
 
 def _with_cores_from_zero(domain: Json, held: Ranges) -> Json:
@@ -149,9 +174,9 @@ def _with_cores_from_zero(domain: Json, held: Ranges) -> Json:
     made = dict(domain)
     if "cores" in domain:
         made["cores"] = ranges.to_text(move_ranks(ranges.parse(domain["cores"]), placement.to_zero(held)))
-    for key, parts in _levels(domain):
+    for key, parts in levels(domain):
         pairs = ((part, _with_cores_from_zero(part, held)) for part in parts)
-        made[key] = [new for old, new in pairs if new == old or any(_ids(new, "cores")) or any(_ids(new, "gpus"))]
+        made[key] = [new for old, new in pairs if new == old or any(ids_in(new, "cores")) or any(ids_in(new, "gpus"))]
     return made
 
 
@@ -178,7 +203,7 @@ def _check_domain(domain: Any, path: Path, findings: Findings) -> None:
     for index, device in enumerate(storage if type(storage) is list else ()):
         if not _is_storage(device):
             malformed("treepool/storage", device, (*path, "storage", index), findings)
-    for key, parts in _levels(domain):
+    for key, parts in levels(domain):
         for index, part in enumerate(parts):
             _check_domain(part, (*path, key, index), findings)
 

@@ -1,8 +1,11 @@
 """The table of rules. `rspec explain` and spec/rules.md are made from it."""
 
-from . import document, job, site
+from collections.abc import Mapping
 
-SECTIONS = {
+from . import document, job, site
+from .rule import Rule
+
+SECTIONS: dict[str, Mapping[str, Rule]] = {
     "Text": document.TEXT,
     "Structure": document.STRUCTURE,
     "Resources, times and queue": document.EXECUTION,
@@ -14,3 +17,10 @@ SECTIONS = {
     "Limits": document.LIMITS,
 }
 RULES = {name: rule for section in SECTIONS.values() for name, rule in section.items()}
+
+
+def add_section(title: str, rules: Mapping[str, Rule]) -> None:
+    """For the rules that a scheduling writer brings."""
+    if rules:
+        SECTIONS[title] = rules
+        RULES.update(rules)

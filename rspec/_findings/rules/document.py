@@ -224,29 +224,29 @@ SCHEDULING = {
     ),
     "graph-lacks-host": warning(
         "A host of R_lite has no vertex. Jobs that need it wait for ever.",
-        "Add its vertices, or make the graph anew with `rspec graph add --replace`.",
+        "Run `rspec graph sync`, which adds its vertices and leaves the others as they are.",
         "flux-sched 0.54",
     ),
     "graph-lacks-resource": warning(
         "A core or GPU of R_lite has no vertex under its host. Jobs that need it wait for ever.",
-        "Add its vertex, or make the graph anew with `rspec graph add --replace`.",
+        "Run `rspec graph sync`, which adds its vertex and leaves the others as they are.",
         "flux-sched 0.54",
     ),
     "graph-lacks-property": warning(
         "A host's vertex lacks a property that R gives it. Jobs in a queue that requires it wait for ever.",
-        "Add it to the vertex's properties. `rspec set-property` sets both places.",
+        "Run `rspec graph sync`. `rspec set-property` sets both places.",
         "flux-sched 0.54",
     ),
     "graph-rank": warning(
         "The graph and R_lite give a host different ranks. A sub-instance inherits such ranks, and Fluxion "
         "corrects them there; elsewhere, jobs run on the wrong node.",
-        "Correct the graph's ranks. Every operation on resources does, such as `rspec append FILE`.",
+        "Run `rspec graph sync`, which corrects the graph's ranks.",
         "flux-sched 0.54",
     ),
     "topology-rank-duplicate": error("A rank has two topologies in TreePool's data.", "List each rank once.", "RFC 49"),
     "topology-lacks-resource": warning(
         "A rank, core or GPU of R_lite is not in TreePool's topology, so it is placed without regard to locality.",
-        "Add it to the topology.",
+        "Run `rspec graph sync`, or add it to the topology.",
         "RFC 49",
     ),
 }

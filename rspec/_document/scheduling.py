@@ -1,0 +1,93 @@
+"""Scheduling: the value of R's `scheduling`, as a site keeps it in a file of its own."""
+
+from __future__ import annotations
+
+from typing import Any, Optional
+
+from .._findings.findings import Findings
+from .._graph.networkx_view import MultiDiGraph, to_networkx
+from .._json import values
+from .._os import files
+from .._os.files import PathOrFile
+from .._public import public
+from .._writers.opaque import Writer
+from .._writers.table import read_scheduling, writer_for
+from .reader import is_whole_r, read_or_raise
+
+
+@public
+class Scheduling:
+    """A scheduler's data without errors and without an R around it, which never changes.
+
+    Get one from `load_scheduling`. `dump` writes it, and `Document.replace(scheduling=...)` puts it in an R.
+    """
+
+    __slots__ = ("_view", "_writer")
+
+    def __init__(self, *_: object) -> None:
+        raise TypeError("get a Scheduling from rspec.load_scheduling")
+
+    def _hold(self, writer: Writer) -> None:
+        self._writer = writer
+        self._view: MultiDiGraph | None = None
+
+    @property
+    def graph(self) -> Optional[MultiDiGraph]:
+        """Fluxion's graph, as `Document.graph` gives it."""
+        if self._view is None and self._writer.graph:
+            self._view = to_networkx(self._writer.graph)
+        return self._view
+
+    def to_dict(self) -> dict[str, Any]:
+        """A copy of the JSON value."""
+        made: dict[str, Any] = values.copy(self._writer.data)
+        return made
+
+    def normalize(self) -> Scheduling:
+        """The data as the normal form of an R has it."""
+        return scheduling_of(writer_for(self._writer.normalized()))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Scheduling):
+            return NotImplemented
+        return self._writer.normalized() == other._writer.normalized()
+
+    def __hash__(self) -> int:
+        return hash((self._writer.normalized().get("writer"), len(self._writer.graph or ())))
+
+    def __repr__(self) -> str:
+        return f"<Scheduling of {self._writer.data.get('writer', 'fluxion')!r}>"
+
+    def __getstate__(self) -> str:
+        return values.to_json(self._writer.data)
+
+    def __setstate__(self, text: str) -> None:
+        self._hold(_read(text))
+
+
+def load_scheduling(file: PathOrFile) -> Scheduling:
+    """Read the file that `resource.scheduling` names, from a path or an open file.
+
+    >>> import io
+    >>> load_scheduling(io.StringIO('{"writer": "TreePool", "children": []}'))
+    <Scheduling of 'TreePool'>
+    """
+    return scheduling_of(_read(files.read(file)))
+
+
+def scheduling_of(writer: Writer) -> Scheduling:
+    made = Scheduling.__new__(Scheduling)
+    made._hold(writer)
+    return made
+
+
+def _read(text: str | bytes) -> Writer:
+    def read(value: Any, findings: Findings) -> Writer | None:
+        if is_whole_r(value):
+            findings.add("type-invalid", (), "this is a whole R, not its scheduling value; rspec.load reads it")
+            return None
+        return read_scheduling(value, (), findings)
+
+    (writer,) = read_or_raise(text, read, several=False)
+    assert writer
+    return writer

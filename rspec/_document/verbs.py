@@ -1,0 +1,51 @@
+"""The verbs of `flux R` that are no operator or method of a Document."""
+
+from typing import NamedTuple
+
+from .._findings.errors import Error
+from .._ids import ranges
+from .._public import public
+from .._resources.terms import ranks_text
+from . import operations
+from .building import document_for
+from .document import Document, document_of, parts_of
+
+
+@public
+class Verification(NamedTuple):
+    """What some ranks lack of what is expected of them, and what they have beyond it."""
+
+    missing: Document
+    extra: Document
+
+    @property
+    def ok(self) -> bool:
+        """Whether nothing is missing, which is also its truth value."""
+        return not self.missing.nnodes
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+def append(first: Document, *others: Document) -> Document:
+    """The union of documents, which must share no core, GPU or other child.
+
+    >>> append(rspec.build("oak1", "0-1"), rspec.build("oak1", "2-3"))
+    <Document rank0/core[0-3] on oak1>
+    """
+    return document_of(operations.united([parts_of(first), *map(parts_of, others)], refuse_overlap=True))
+
+
+def verify(expected: Document, actual: Document) -> Verification:
+    """Compare the ranks of `actual` with what `expected` says of them. An unknown rank or another host raises.
+
+    >>> verify(rspec.build("oak[1-4]", "0-7"), rspec.build("oak2", "0-5", ranks="1")).missing
+    <Document rank1/core[6-7] on oak2>
+    """
+    wanted, found = parts_of(expected).resources, parts_of(actual).resources
+    if not found.ranks:
+        raise Error("the actual R has no ranks to verify")
+    if unknown := ranges.difference(found.ranks, wanted.ranks):
+        raise Error(f"{ranks_text(unknown)} not found in expected ranks")
+    missing = wanted.select(found.ranks).difference(found)
+    return Verification(document_for(missing), document_for(found.difference(wanted)))

@@ -1,0 +1,196 @@
+"""A graph's "nodes" and "edges" in columns: from JSON items, and back to the same JSON text."""
+
+from __future__ import annotations
+
+import marshal
+from array import array
+from collections.abc import Iterable, MutableSequence, Sequence
+from json.encoder import encode_basestring_ascii
+from operator import attrgetter, itemgetter
+from typing import Any, TypeVar
+
+from .._findings.limits import ID_LIMIT
+from .._ids import ranges
+from .._ids.ranges import Ranges
+from .._json.values import PackedArray
+from .dialect import CONTAINMENT
+from .shapes import BLANK_PATH, PLAIN_EDGE, EdgeShape, VertexShape, fingerprint
+
+Column = TypeVar("Column", bound=MutableSequence[Any])
+# Stretches of rows, in any order.
+Pieces = Sequence[tuple[int, int]]
+
+# The directory of a vertex whose path is not in the columns. No path is below it.
+NO_DIRECTORY = "\0"
+# What stands for the label of an item that has none.
+NO_LABEL = "\0"
+
+
+def gathered(column: Column, pieces: Pieces) -> Column:
+    made: Any = column[:0]
+    for start, stop in pieces:
+        made += column[start:stop]
+    return made  # type: ignore[no-any-return]
+
+
+class Vertices(PackedArray):
+    """One row a vertex. Where the shape lacks a key, its column has -1 or ""."""
+
+    _COLUMNS = ("labels", "shapes", "ids", "ranks", "unique_ids", "names", "directories", "leaves")
+    __slots__ = (*_COLUMNS, "_known_names", "_known_shapes", "_known_strings")
+
+    def __init__(self) -> None:
+        # A label is the "id" beside the metadata, by which edges name the vertex.
+        self.labels: list[str] = []
+        self.shapes: list[VertexShape] = []
+        self.ids = array("q")
+        self.ranks = array("i")
+        self.unique_ids = array("q")
+        self.names: list[str] = []
+        # The containment path, split at its last slash: siblings share the one half, and cousins the other.
+        self.directories: list[str] = []
+        self.leaves: list[str] = []
+        self._known_shapes: dict[bytes, VertexShape] = {}
+        self._known_strings: dict[str, str] = {}
+        self._known_names: dict[tuple[str, Ranges], list[str]] = {}
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def extend(self, items: list[Any]) -> int:
+        """Move each value that has a column there, and leave a blank. What remains is the shape."""
+        labels, shapes, ids, ranks, unique_ids, names, directories, leaves = self._columns()
+        known_shapes, share = self._known_shapes, self._known_strings.setdefault
+        first = len(labels)
+        for item in items:
+            vertex = item if type(item) is dict else {}
+            if type(label := vertex.get("id")) is str:
+                vertex["id"] = ""
+            else:
+                label = NO_LABEL
+            if type(metadata := vertex.get("metadata")) is not dict:
+                metadata = {}
+            if type(number := metadata.get("id")) is int:
+                metadata["id"] = 0
+            else:
+                number = -1
+            if type(rank := metadata.get("rank")) is int and -1 <= rank < ID_LIMIT:
+                metadata["rank"] = 0
+            else:
+                rank = -1
+            unique_id, name = -1, ""
+            if "uniq_id" in metadata and type(metadata["uniq_id"]) is int:
+                unique_id, metadata["uniq_id"] = metadata["uniq_id"], 0
+            if "name" in metadata and type(metadata["name"]) is str:
+                name, metadata["name"] = share(metadata["name"], metadata["name"]), ""
+            paths = metadata.get("paths")
+            if type(paths) is dict and type(path := paths.get(CONTAINMENT)) is str and "/" in path:
+                directory, _, leaf = path.rpartition("/")
+                paths[CONTAINMENT] = BLANK_PATH
+            else:
+                directory, leaf = NO_DIRECTORY, ""
+            # `fingerprint`, spelt out since this runs for every vertex.
+            key = marshal.dumps(item, 2)
+            shapes.append(known_shapes.get(key) or known_shapes.setdefault(key, VertexShape(item)))
+            labels.append(label)
+            ids.append(number)
+            ranks.append(rank)
+            unique_ids.append(unique_id)
+            names.append(name)
+            directories.append(share(directory, directory))
+            leaves.append(share(leaf, leaf))
+        return sum(map(attrgetter("key_count"), shapes[first:]))
+
+    def path(self, row: int) -> str:
+        """The containment path, or "" if there is none."""
+        directory = self.directories[row]
+        if directory == NO_DIRECTORY:
+            return self.shapes[row].paths.get(CONTAINMENT, "")
+        return f"{directory}/{self.leaves[row]}"
+
+    def paths(self, row: int) -> dict[str, str]:
+        """The path in each subsystem."""
+        paths = self.shapes[row].paths
+        return dict(paths) if self.directories[row] == NO_DIRECTORY else {**paths, CONTAINMENT: self.path(row)}
+
+    def append_row(self, other: Vertices, row: int) -> None:
+        for own, others in zip(self._columns(), other._columns()):
+            own.append(others[row])
+
+    def numbered(self, stem: str, numbers: Ranges) -> list[str]:
+        """Names such as core0 and core1, which alike nodes share."""
+        if (stem, numbers) not in self._known_names:
+            self._known_names[stem, numbers] = [f"{stem}{number}" for number in ranges.members(numbers)]
+        return self._known_names[stem, numbers]
+
+    def text(self) -> str:
+        labels, names = map(encode_basestring_ascii, self.labels), map(encode_basestring_ascii, self.names)
+        paths = map(encode_basestring_ascii, map("/".join, zip(self.directories, self.leaves)))
+        forms = map(attrgetter("form"), self.shapes)
+        return _array(map(str.format, forms, labels, self.ids, self.ranks, self.unique_ids, names, paths))
+
+    def gathered(self, pieces: Pieces) -> Vertices:
+        return self._with_columns([gathered(column, pieces) for column in self._columns()])
+
+    def sharing(self) -> Vertices:
+        """A twin with the very same columns, each of which must be replaced before it is changed."""
+        return self._with_columns(self._columns())
+
+    def _columns(self) -> Any:
+        return attrgetter(*self._COLUMNS)(self)
+
+    def _with_columns(self, columns: Iterable[Any]) -> Vertices:
+        made = Vertices()
+        for name, column in zip(self._COLUMNS, columns):
+            setattr(made, name, column)
+        return made
+
+
+class LabelledEdges(PackedArray):
+    """Edges as the text has them, before their ends are looked up."""
+
+    __slots__ = ("_known_shapes", "shapes", "sources", "targets")
+
+    def __init__(self) -> None:
+        self.sources: list[str] = []
+        self.targets: list[str] = []
+        self.shapes: list[EdgeShape] = []
+        self._known_shapes: dict[bytes, EdgeShape] = {}
+
+    def extend(self, items: list[Any]) -> int:
+        first = len(self.shapes)
+        if not self._take_plain(items):
+            for item in items:
+                self._take(item)
+        return sum(map(attrgetter("key_count"), self.shapes[first:]))
+
+    def _take_plain(self, items: list[Any]) -> bool:
+        """Most graphs have no other edges, and these are taken at the speed of C."""
+        if set(map(type, items)) != {dict} or set(map(tuple, items)) != {("source", "target")}:
+            return False
+        sources, targets = list(map(itemgetter("source"), items)), list(map(itemgetter("target"), items))
+        if {*map(type, sources), *map(type, targets)} != {str}:
+            return False
+        shared: dict[str, str] = {}
+        self.sources += map(shared.setdefault, sources, sources)
+        self.targets += targets
+        self.shapes += [PLAIN_EDGE] * len(items)
+        return True
+
+    def _take(self, item: Any) -> None:
+        for end, column in (("source", self.sources), ("target", self.targets)):
+            if type(item) is dict and type(item.get(end)) is str:
+                column.append(item[end])
+                item[end] = ""
+            else:
+                column.append(NO_LABEL)
+        key = fingerprint(item)
+        self.shapes.append(self._known_shapes.get(key) or self._known_shapes.setdefault(key, EdgeShape(item)))
+
+    def text(self) -> str:
+        ends = map(encode_basestring_ascii, self.sources), map(encode_basestring_ascii, self.targets)
+        return _array(map(str.format, map(attrgetter("form"), self.shapes), *ends))
+
+
+def _array(items: Iterable[str]) -> str:
+    return f"[{','.join(items)}]"

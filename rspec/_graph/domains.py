@@ -1,0 +1,64 @@
+"""The resources that a vertex such as a rack or a socket contains."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from .._ids import ranges, spans
+from .._ids.ranges import Ranges
+from .._ids.spans import Spans
+from .._resources import children as child
+from .._resources.children import Children
+from .._resources.resources import Resources, combine, unite_all
+from .graph import Graph
+from .join import Join
+
+
+def splits(join: Join, kinds: Iterable[str]) -> Spans[tuple[Children, ...]]:
+    """For each rank that has vertices of these types inside it, which of its children each contains."""
+    graph, found = join.graph, []
+    for rank, target, children in join.targets(join.resources):
+        below = graph.below(target)
+        vertices = ranges.members(ranges.unite(below.get(kind, ()) for kind in kinds))
+        if parts := tuple(filter(None, (_children_in(graph, vertex, target, children) for vertex in vertices))):
+            found.append((rank, rank + 1, parts))
+    return spans.joined(found)
+
+
+def groups(join: Join, kind: str) -> Iterator[Ranges]:
+    """The ranks in each vertex of this type that contains whole nodes."""
+    containers = set(ranges.members(join.graph.below(None).get(kind, ())))
+    ranks: dict[int, list[int]] = {}
+    for rank, target in join.target_of.items() if containers else ():
+        for upper in containers.intersection(_upward(join.graph, target)):
+            ranks.setdefault(upper, []).append(rank)
+    return (ranges.from_ids(ranks[vertex]) for vertex in sorted(ranks))
+
+
+def resources_under(join: Join, vertices: Ranges) -> Resources:
+    """What R_lite has at or below some vertices."""
+    graph, tops = join.graph, set(ranges.members(vertices))
+    whole = ranges.from_ids(
+        rank for rank, target in join.target_of.items() if tops.intersection(_upward(graph, target))
+    )
+    rank_of = {target: rank for rank, target in join.target_of.items()}
+    held = [spans.clip(join.resources.children, whole)]
+    for vertex in tops:
+        target = next((upper for upper in _upward(graph, vertex) if upper in rank_of), vertex)
+        if target != vertex:
+            rank = rank_of[target]
+            if children := _children_in(graph, vertex, target, spans.value_at(join.resources.children, rank) or ()):
+                held.append([(rank, rank + 1, children)])
+    return join.resources.holding(unite_all(held, lambda left, right: combine(left, right, child.unite)))
+
+
+def _upward(graph: Graph, vertex: int | None) -> Iterator[int]:
+    while vertex is not None:
+        yield vertex
+        vertex = graph.parent(vertex)
+
+
+def _children_in(graph: Graph, vertex: int, target: int, children: Children) -> Children:
+    inside, below = graph.subtree(((vertex, vertex + 1),)), graph.below(target)
+    ids = {kind: graph.ids(ranges.intersection(below.get(kind, ()), inside)) for kind, _ in children}
+    return child.intersect(children, child.children_of(ids))

@@ -1,0 +1,266 @@
+"""Graph: Fluxion's graph as a value."""
+
+from __future__ import annotations
+
+import json
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from .._findings.limits import ID_LIMIT
+from .._ids import ranges
+from .._ids.ranges import Ranges
+from .._json.values import Json, Packed, to_json
+from .columns import LabelledEdges, Vertices, gathered
+from .dialect import FIXED_DEFAULTS, default_id, number_of
+from .links import NONE, Index, Links
+from .shapes import EdgeShape
+
+
+class Edge(NamedTuple):
+    source: int
+    target: int
+    # Its `relations` are the subsystems that the edge is in.
+    shape: EdgeShape
+
+
+class Graph(Packed):
+    """A graph without errors, which never changes. A vertex is its row in the columns, and a set of them is Ranges.
+
+    A graph that is most of another shares its columns and their index, and has fewer `rows`.
+    So a vertex is its position in the text only in a graph that was read.
+    """
+
+    def __init__(
+        self, header: Json, vertices: Vertices, links: Links, rows: Ranges | None = None, index: Index | None = None
+    ) -> None:
+        # The graph's own keys in their order, with None for "nodes" and "edges".
+        self.header = header
+        self.vertices = vertices
+        self.links = links
+        self.all_rows: Ranges = ((0, len(vertices)),) if len(vertices) else ()
+        self.rows = self.all_rows if rows is None else rows
+        self.index = index or Index(vertices, links)
+
+    def __len__(self) -> int:
+        return ranges.size(self.rows)
+
+    def __iter__(self) -> Iterator[int]:
+        return ranges.members(self.rows)
+
+    def __bool__(self) -> bool:
+        """True even if empty, so that `if graph` asks whether there is one."""
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Graph):
+            return NotImplemented
+        if self is other or len(self) != len(other):
+            return self is other
+        texts = self.text(), other.text()
+        return texts[0] == texts[1] or json.loads(texts[0]) == json.loads(texts[1])
+
+    # One vertex, with Fluxion's defaults filled in.
+
+    def label(self, vertex: int) -> str:
+        """The "id" beside the metadata, by which edges name the vertex."""
+        return self.vertices.labels[vertex]
+
+    def type(self, vertex: int) -> str:
+        return self.vertices.shapes[vertex].type
+
+    def given(self, vertex: int) -> Json:
+        """The metadata that the text has, with blanks for the values of columns. It is shared: only read it."""
+        return self.vertices.shapes[vertex].metadata
+
+    def unique_id(self, vertex: int) -> int:
+        """The number that Fluxion writes as this vertex's label in a job's R."""
+        return self.vertices.unique_ids[vertex] if "uniq_id" in self.given(vertex) else number_of(self.label(vertex))
+
+    def id(self, vertex: int) -> int:
+        """The id of the resource, which for a core or GPU is its id in R_lite."""
+        if "id" in self.given(vertex):
+            return self.vertices.ids[vertex]
+        return default_id(self.type(vertex), self.vertices.names[vertex], self.unique_id(vertex))
+
+    def basename(self, vertex: int) -> str:
+        return str(self.given(vertex).get("basename", self.type(vertex)))
+
+    def name(self, vertex: int) -> str:
+        if "name" in self.given(vertex):
+            return self.vertices.names[vertex]
+        return f"{self.basename(vertex)}{self.id(vertex)}"
+
+    def rank(self, vertex: int) -> int:
+        return self.vertices.ranks[vertex]
+
+    def size(self, vertex: int) -> int:
+        return int(self.given(vertex).get("size", 1))
+
+    def unit(self, vertex: int) -> str:
+        return str(self.given(vertex).get("unit", ""))
+
+    def status(self, vertex: int) -> int:
+        return int(self.given(vertex).get("status", 0))
+
+    def is_exclusive(self, vertex: int) -> bool:
+        return bool(self.given(vertex).get("exclusive"))
+
+    def properties(self, vertex: int) -> dict[str, str]:
+        return dict(self.given(vertex).get("properties", ()))
+
+    def path(self, vertex: int) -> str:
+        """The containment path, or "" if there is none."""
+        return self.vertices.path(vertex)
+
+    def paths(self, vertex: int) -> dict[str, str]:
+        """The path in each subsystem."""
+        return self.vertices.paths(vertex)
+
+    def metadata(self, vertex: int) -> Json:
+        """All of the above, and the site's own keys, whose values are shared: only read them."""
+        made = {**_DEFAULTS, **self.given(vertex)}
+        made["basename"], made["name"], made["id"] = self.basename(vertex), self.name(vertex), self.id(vertex)
+        made["uniq_id"], made["rank"] = self.unique_id(vertex), self.rank(vertex)
+        made["properties"], made["paths"] = self.properties(vertex), self.paths(vertex)
+        return made
+
+    # Containment.
+
+    def parent(self, vertex: int) -> int | None:
+        parent = self.links.parents[vertex]
+        return None if parent == NONE else parent
+
+    def children(self, vertex: int) -> Ranges:
+        return self._own(self.index.children.get(vertex, ()))
+
+    def roots(self) -> Ranges:
+        """The vertices that nothing contains."""
+        return self.children(NONE)
+
+    def targets(self) -> Ranges:
+        """The vertices that stand for ranks."""
+        return self._own(self.index.targets)
+
+    def types(self) -> dict[str, Ranges]:
+        """The vertices of each type, with the types in order of their first vertex."""
+        return self._own_by_type(self.index.by_type)
+
+    def of_type(self, kind: str) -> Ranges:
+        return self._own(self.index.by_type.get(kind, ()))
+
+    def below(self, target: int | None) -> dict[str, Ranges]:
+        """By type, what a target contains at any depth, other targets aside. For None, what no target does."""
+        return self._own_by_type(self.index.contents[target])
+
+    def all_below(self, target: int | None) -> Ranges:
+        return ranges.unite(self.below(target).values())
+
+    def subtree(self, vertices: Ranges) -> Ranges:
+        """The vertices and all that they contain."""
+        found = [vertices]
+        while vertices := ranges.unite(map(self.children, ranges.members(vertices))):
+            found.append(vertices)
+        return ranges.unite(found)
+
+    # Many vertices.
+
+    def ids(self, vertices: Ranges) -> Ranges:
+        """The ids of some vertices, as far as an idset can hold them."""
+        column = gathered(self.vertices.ids, vertices)
+        if column and 0 <= column[0] <= ID_LIMIT - len(column) and column == _counting(column[0], len(column)):
+            return ((column[0], column[0] + len(column)),)
+        return ranges.from_ids(i for i in map(self.id, ranges.members(vertices)) if 0 <= i < ID_LIMIT)
+
+    def with_ids(self, vertices: Ranges, ids: Ranges) -> Ranges:
+        """Those of some vertices whose id is one of `ids`."""
+        own = self.ids(vertices)
+        if ranges.size(own) == ranges.size(vertices) and not ranges.difference(own, ids):
+            return vertices
+        wanted = set(ranges.members(ranges.intersection(own, ids)))
+        return ranges.from_ids(vertex for vertex in ranges.members(vertices) if self.id(vertex) in wanted)
+
+    @cached_property
+    def exclusive(self) -> Ranges:
+        """The vertices that are marked so, as a job's are."""
+        marked = {shape for shape in set(self.vertices.shapes) if shape.metadata.get("exclusive")}
+        return ranges.from_ids(vertex for vertex in self if self.vertices.shapes[vertex] in marked) if marked else ()
+
+    def find(self, path: str) -> Ranges:
+        """The vertices with this containment path, which may repeat."""
+        directory, _, leaf = path.rpartition("/")
+        places = enumerate(zip(self.vertices.directories, self.vertices.leaves))
+        return self._own(ranges.from_ids(vertex for vertex, place in places if place == (directory, leaf)))
+
+    def unused_number(self) -> int:
+        """A number above every label and unique id."""
+        labels, unique_ids = gathered(self.vertices.labels, self.rows), gathered(self.vertices.unique_ids, self.rows)
+        # Of numbers, the largest is among the longest, which spares converting a million of them.
+        longest = max(map(len, labels), default=0)
+        top = max((label for label in labels if len(label) == longest), default="")
+        is_largest = number_of(top) >= 0 and top[0] != "0"
+        return max([-1, *map(number_of, [top] if is_largest else labels), max(unique_ids, default=-1)]) + 1
+
+    # Edges, and the text.
+
+    def edges(self) -> Iterator[Edge]:
+        links = self.links
+        return (Edge(links.sources[edge], links.targets[edge], links.shapes[edge]) for edge in self.edge_rows())
+
+    def edge_rows(self, vertices: Ranges | None = None) -> Sequence[int]:
+        """The edges between all vertices or some, in their order."""
+        vertices = self.rows if vertices is None else vertices
+        links = self.links
+        if vertices == self.all_rows:
+            return range(len(links.shapes))
+        edges = [edge for edge in gathered(links.parent_edges, vertices) if edge != NONE]
+        if crossing := self.index.cross_links.edges:
+            edges += [edge for vertex in ranges.members(vertices) for edge in crossing.get(vertex, ())]
+        has = set(ranges.members(vertices))
+        return sorted([edge for edge in edges if links.sources[edge] in has and links.targets[edge] in has])
+
+    def packed(self) -> Json:
+        """The graph as the reader takes it: its own keys, with the two arrays in columns."""
+        links, label, rows = self.links, self.vertices.labels.__getitem__, self.edge_rows()
+        edges = LabelledEdges()
+        edges.shapes = list(map(links.shapes.__getitem__, rows))
+        edges.sources = list(map(label, map(links.sources.__getitem__, rows)))
+        edges.targets = list(map(label, map(links.targets.__getitem__, rows)))
+        vertices = self.vertices if self.rows == self.all_rows else self.vertices.gathered(self.rows)
+        return {**self.header, "nodes": vertices, "edges": edges}
+
+    def text(self) -> str:
+        return to_json(self.packed())
+
+    def _own(self, vertices: Ranges) -> Ranges:
+        return vertices if self.rows is self.all_rows else ranges.intersection(vertices, self.rows)
+
+    def _own_by_type(self, by_type: dict[str, Ranges]) -> dict[str, Ranges]:
+        if self.rows is self.all_rows:
+            return by_type
+        return {kind: own for kind, vertices in by_type.items() if (own := self._own(vertices))}
+
+
+def empty_graph() -> Graph:
+    return Graph({"nodes": None, "edges": None}, Vertices(), Links(array("i"), array("i"), [], array("i"), array("i")))
+
+
+def stretches(vertices: Iterable[int]) -> list[tuple[int, int]]:
+    """Vertices as pieces, in the order given."""
+    pieces: list[tuple[int, int]] = []
+    for vertex in vertices:
+        pieces.append((pieces.pop()[0] if pieces and pieces[-1][1] == vertex else vertex, vertex + 1))
+    return pieces
+
+
+_DEFAULTS: Json = {**dict.fromkeys(["type", "basename", "name", "id", "uniq_id"]), **FIXED_DEFAULTS}
+
+
+def _counting(first: int, length: int) -> array[int]:
+    return _short_count(first, length) if length <= 1024 else array("q", range(first, first + length))
+
+
+@lru_cache(maxsize=64)
+def _short_count(first: int, length: int) -> array[int]:
+    return array("q", range(first, first + length))

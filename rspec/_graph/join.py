@@ -1,0 +1,129 @@
+"""Join: which vertex of a graph stands for each rank of R_lite, and which for its cores and GPUs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from .._ids import ranges, spans
+from .._ids.ranges import Ranges
+from .._ids.runs import run_of
+from .._resources import children as child
+from .._resources import placement
+from .._resources.children import Children
+from .._resources.resources import Resources
+from .columns import gathered
+from .dialect import CHILD_TYPES
+from .graph import Graph
+
+
+class Join:
+    """Hosts are joined by name, since a sub-instance inherits its parent's ranks.
+
+    What is found out about a rank is kept, so that edits reuse what the reader's checks found.
+    """
+
+    def __init__(self, graph: Graph, resources: Resources) -> None:
+        self.graph = graph
+        self.resources = resources
+        # The vertex of each rank that has one, in order of rank.
+        self.target_of = _by_rank(graph, resources) or _by_host(graph, resources)
+        self.ranks = ranges.from_ids(self.target_of)
+        self._misranked: dict[int, Ranges] = {}
+        # The ranks whose vertices of each kind are known to be just the children that R_lite gives them.
+        self._exact: set[int] = set()
+
+    def targets(self, resources: Resources) -> Iterator[tuple[int, int, Children]]:
+        """The rank, the vertex and the children of each rank of a part, if it has a vertex."""
+        for start, stop, children in spans.clip(resources.children, ranges.intersection(resources.ranks, self.ranks)):
+            for rank in range(start, stop):
+                yield rank, self.target_of[rank], children
+
+    def held(self, rank: int, children: Children) -> Ranges:
+        """The vertices of some of a rank's children."""
+        below = self.graph.below(self.target_of[rank])
+        if rank in self._exact and children == spans.value_at(self.resources.children, rank):
+            return ranges.unite([below[kind] for kind, _ in children])
+        return ranges.unite([self.graph.with_ids(below.get(kind, ()), ids.ranges) for kind, ids in children])
+
+    def lacking(self, rank: int) -> Children:
+        """Those of a rank's children that have no vertex below its target."""
+        below = self.graph.below(self.target_of[rank])
+        missing = {}
+        is_exact = True
+        for kind, ids in spans.value_at(self.resources.children, rank) or ():
+            vertices = below.get(kind, ())
+            present = self.graph.ids(vertices)
+            if present != ids.ranges or ranges.size(vertices) != ranges.size(present):
+                missing[kind], is_exact = ranges.difference(ids.ranges, present), False
+        if is_exact:
+            self._exact.add(rank)
+        return child.children_of(missing) if missing else ()
+
+    def misranked(self, rank: int) -> Ranges:
+        """The vertices of a rank that the graph gives another."""
+        if rank not in self._misranked:
+            self._misranked[rank] = with_other_rank(self.graph, self.target_of[rank], rank)
+        return self._misranked[rank]
+
+
+def with_other_rank(graph: Graph, target: int, rank: int) -> Ranges:
+    """Of a target and all below it, what does not have this rank."""
+    vertices = ranges.unite([((target, target + 1),), *graph.below(target).values()])
+    own = gathered(graph.vertices.ranks, vertices)
+    if graph.rank(target) == rank and own == own[:1] * len(own):
+        return ()
+    # Below a target with a rank, a vertex with none is meant to have none.
+    right = (rank, -1) if graph.rank(target) >= 0 else (rank,)
+    if not any(number in own for number in right):
+        return vertices
+    return ranges.from_ids(vertex for vertex, number in zip(ranges.members(vertices), own) if number not in right)
+
+
+def stand_ins(graph: Graph, target: int | None) -> list[int]:
+    """In shorthand, the exclusive vertices that may stand for a target's children, or for hosts."""
+    containers = [
+        vertex
+        for kind, vertices in graph.below(target).items()
+        if kind not in CHILD_TYPES
+        for vertex in ranges.members(vertices)
+        # A pool, such as memory or an SSD, has a size and contains nothing.
+        if graph.size(vertex) == 1 and not graph.children(vertex)
+    ]
+    return [vertex for vertex in [target, *containers] if vertex is not None and graph.is_exclusive(vertex)]
+
+
+def _by_rank(graph: Graph, resources: Resources) -> dict[int, int]:
+    """The usual case, in which every rank has a vertex with that rank and its host's name. Otherwise, nothing."""
+    targets = list(ranges.members(graph.targets()))
+    if len(targets) < ranges.size(resources.ranks):
+        return {}
+    with_rank = {graph.rank(target): target for target in reversed(targets)}
+    found = {}
+    for start, stop, naming in resources.hosts:
+        for rank in range(start, stop):
+            if rank not in with_rank or graph.name(with_rank[rank]) != placement.host_name(naming, rank):
+                return {}
+            found[rank] = with_rank[rank]
+    return found
+
+
+def _by_host(graph: Graph, resources: Resources) -> dict[int, int]:
+    vertices = defaultdict(list)
+    for target in ranges.members(graph.targets()):
+        vertices[graph.name(target)].append((graph.rank(target), target))
+    most = ranges.size(graph.targets())
+    ranks = defaultdict(list)
+    on_those_hosts = resources.ranks_on([run_of(name) for name in vertices])
+    for start, stop, naming in spans.clip(resources.hosts, on_those_hosts):
+        # One host may be repeated for millions of ranks, of which no more than this can have a vertex.
+        for rank in range(start, min(stop, start + most)):
+            ranks[placement.host_name(naming, rank)].append(rank)
+    joined = {}
+    for host, own in ranks.items():
+        with_rank = dict(reversed(vertices[host]))
+        exact = {rank: with_rank[rank] for rank in own if rank in with_rank}
+        if not exact or len(exact) < len(own) == len(vertices[host]):
+            exact = dict(zip(own, (target for _, target in sorted(vertices[host]))))
+        joined.update(exact)
+    return dict(sorted(joined.items()))
