@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from itertools import count
 
 from .._ids import ranges
 from .._ids.ranges import Ranges
@@ -83,7 +84,7 @@ class _Merger:
     def __init__(self, left: Graph, right: Graph) -> None:
         self._left, self._right = left, right
         self._draft = Draft(left)
-        self._next = max(left.unused_number(), right.unused_number())
+        self._numbers = count(max(left.unused_number(), right.unused_number()))
         self._labels = set(map(left.label, left))
         self._unique_ids = set(map(left.unique_id, left))
 
@@ -95,12 +96,15 @@ class _Merger:
         # For each vertex of the right: its path in the result, and its twin on the left, if any.
         paths: dict[int, str] = {}
         twins: dict[int, int] = {}
+        labels: dict[int, str] = {}
         for vertex in _top_down(right, right.rows):
             paths[vertex] = self._new_path(vertex, paths)
             if (twin := known.get(others.of(vertex, paths[vertex]))) is not None:
                 twins[vertex], paths[vertex] = twin, left.path(twin) or paths[vertex]
                 self._absorb(vertex, twin)
-        new = {vertex: twins[vertex] if vertex in twins else self._add(vertex, paths[vertex]) for vertex in right}
+            else:
+                labels[vertex] = self._free_label(vertex)
+        new = {**twins, **{vertex: self._add(vertex, labels[vertex], paths[vertex]) for vertex in sorted(labels)}}
         self._add_edges(new, twins)
         return self._draft.done()
 
@@ -122,18 +126,21 @@ class _Merger:
         if right.is_exclusive(vertex) and not left.is_exclusive(twin):
             self._draft.set(itself, "exclusive", True)
 
-    def _add(self, vertex: int, path: str) -> int:
+    def _free_label(self, vertex: int) -> str:
+        label = self._right.label(vertex)
+        is_taken = label in self._labels or self._right.unique_id(vertex) in self._unique_ids
+        return str(next(self._numbers)) if is_taken else label
+
+    def _add(self, vertex: int, label: str, path: str) -> int:
         right, draft = self._right, self._draft
-        is_taken = right.label(vertex) in self._labels or right.unique_id(vertex) in self._unique_ids
-        added = draft.add_copy(right, vertex, str(self._next) if is_taken else right.label(vertex))
+        added = draft.add_copy(right, vertex, label)
         if path != right.path(vertex):
             draft.set_paths(added, {**right.paths(vertex), CONTAINMENT: path})
-        if is_taken:
+        if label != right.label(vertex):
             # The resource's id, and with it the name, may have come from the label.
             draft.set(((added, added + 1),), "id", right.id(vertex))
             if "uniq_id" in right.given(vertex):
-                draft.set(((added, added + 1),), "uniq_id", self._next)
-            self._next += 1
+                draft.set(((added, added + 1),), "uniq_id", int(label))
         return added
 
     def _add_edges(self, new: dict[int, int], twins: dict[int, int]) -> None:

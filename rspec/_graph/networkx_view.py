@@ -95,11 +95,8 @@ def to_networkx(graph: Graph) -> MultiDiGraph:
     labels, attributes = graph.vertices.labels, {shape: _frozen(shape.metadata) for shape in set(graph.links.shapes)}
     for source, target, shape in graph.edges():
         for subsystem in shape.relations:
-            made.add_edge(labels[source], labels[target], subsystem, subsystem=subsystem)
-            if shape.metadata:
-                made.get_edge_data(labels[source], labels[target], subsystem).update(
-                    attributes[shape], subsystem=subsystem
-                )
+            made.add_edge(labels[source], labels[target], subsystem)
+            made.get_edge_data(labels[source], labels[target])[subsystem].update(attributes[shape], subsystem=subsystem)
     for factory in _FACTORIES:
         delattr(made, factory)
     for filled in handed_out:

@@ -28,7 +28,7 @@ def load(name: str) -> Json:
     source = {scheme.lower(): source for scheme, source in OF_WRITERS.items()}.get(name.lower(), f"{name}.schema.json")
     if not isinstance(source, str):
         return dict(copy(source))
-    package = os.path.dirname(os.path.dirname(__file__))
+    package = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
     # In a wheel the folder is inside the package; in a checkout it is beside it.
     inside = os.path.join(package, "schemas")
     folder = inside if os.path.isdir(inside) else os.path.join(os.path.dirname(package), "schemas")

@@ -16,6 +16,7 @@ import rspec
 
 EXAMPLE = ROOT / "examples" / "queue_scheduler.py"
 FLUXION = ("sched-fluxion-resource", "sched-fluxion-qmanager")
+PYTHON_SCHEDULERS = ("sched-simple", "sched-fifo", "sched-backfill")
 HOSTS = "oak[0-3]"
 PATIENCE_SECONDS = 300
 
@@ -107,7 +108,7 @@ class Cluster:
 
     def unload(self):
         loaded = [line.split()[0] for line in self.flux("module", "list").splitlines()[1:]]
-        for module in ["sched-fluxion-feasibility", *reversed(FLUXION), "sched-simple", EXAMPLE.stem]:
+        for module in ["sched-fluxion-feasibility", *reversed(FLUXION), *PYTHON_SCHEDULERS, EXAMPLE.stem]:
             if module in loaded:
                 self.flux("module", "remove", module)
         self.schedulers = []
@@ -123,7 +124,7 @@ class Cluster:
             self.flux("module", "load", FLUXION[1])
             self.schedulers = list(FLUXION)
         else:
-            self.flux("module", "load", EXAMPLE if scheduler == "example" else scheduler)
+            self.flux("module", "load", EXAMPLE if scheduler == "example" else scheduler, *options)
             self.schedulers = [EXAMPLE.stem if scheduler == "example" else scheduler]
         # A scheduler answers only once it has met every running job.
         self.stats()
