@@ -79,7 +79,7 @@ __all__ = [
 _MODULES = {
     "_config.config": ["from_config"],
     "_config.hwloc": ["from_hwloc"],
-    "_config.site": ["validate_config"],
+    "_config.site": ["validate_config", "excluded_ranks"],
     "_document.building": ["build", "from_scheduling"],
     "_document.document": ["Document"],
     "_document.io": ["dump", "dumps", "from_dict", "load", "load_all", "loads"],

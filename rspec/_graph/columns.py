@@ -110,8 +110,10 @@ class Vertices(PackedArray):
 
     def paths(self, row: int) -> dict[str, str]:
         """The path in each subsystem."""
-        paths = self.shapes[row].paths
-        return dict(paths) if self.directories[row] == NO_DIRECTORY else {**paths, CONTAINMENT: self.path(row)}
+        paths = self.shapes[row].paths.copy()
+        if (directory := self.directories[row]) != NO_DIRECTORY:
+            paths[CONTAINMENT] = f"{directory}/{self.leaves[row]}"
+        return paths
 
     def append_row(self, other: Vertices, row: int) -> None:
         for own, others in zip(self._columns(), other._columns()):

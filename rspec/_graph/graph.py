@@ -119,11 +119,15 @@ class Graph(Packed):
         return self.vertices.paths(vertex)
 
     def metadata(self, vertex: int) -> Json:
-        """All of the above, and the site's own keys, whose values are shared: only read them."""
-        made = {**_DEFAULTS, **self.given(vertex)}
-        made["basename"], made["name"], made["id"] = self.basename(vertex), self.name(vertex), self.id(vertex)
-        made["uniq_id"], made["rank"] = self.unique_id(vertex), self.rank(vertex)
-        made["properties"], made["paths"] = self.properties(vertex), self.paths(vertex)
+        """All of the above, and the site's own keys. Their values and the properties are shared: only read them."""
+        vertices = self.vertices
+        shape = vertices.shapes[vertex]
+        given, made = shape.metadata, shape.defaults.copy()
+        # As the methods above, but in half the time, since exports ask this of every vertex.
+        made["uniq_id"] = vertices.unique_ids[vertex] if "uniq_id" in given else number_of(vertices.labels[vertex])
+        made["id"] = number = vertices.ids[vertex] if "id" in given else self.id(vertex)
+        made["name"] = vertices.names[vertex] if "name" in given else f"{made['basename']}{number}"
+        made["rank"], made["paths"] = vertices.ranks[vertex], vertices.paths(vertex)
         return made
 
     # Containment.
@@ -252,9 +256,6 @@ def stretches(vertices: Iterable[int]) -> list[tuple[int, int]]:
     for vertex in vertices:
         pieces.append((pieces.pop()[0] if pieces and pieces[-1][1] == vertex else vertex, vertex + 1))
     return pieces
-
-
-_DEFAULTS: Json = {**dict.fromkeys(["type", "basename", "name", "id", "uniq_id"]), **FIXED_DEFAULTS}
 
 
 def _counting(first: int, length: int) -> array[int]:

@@ -91,12 +91,8 @@ def to_networkx(graph: Graph) -> MultiDiGraph:
 
     for factory in _FACTORIES:
         setattr(made, factory, make_dict)
-    made.add_nodes_from(_attributes(graph))
-    labels, attributes = graph.vertices.labels, {shape: _frozen(shape.metadata) for shape in set(graph.links.shapes)}
-    for source, target, shape in graph.edges():
-        for subsystem in shape.relations:
-            made.add_edge(labels[source], labels[target], subsystem)
-            made.get_edge_data(labels[source], labels[target])[subsystem].update(attributes[shape], subsystem=subsystem)
+    _add_vertices(made, graph)
+    _add_edges(made, graph)
     for factory in _FACTORIES:
         delattr(made, factory)
     for filled in handed_out:
@@ -105,19 +101,31 @@ def to_networkx(graph: Graph) -> MultiDiGraph:
     return frozen
 
 
-def _attributes(graph: Graph) -> Iterator[tuple[str, Json]]:
-    shapes = graph.vertices.shapes
+def _add_vertices(made: Any, graph: Graph) -> None:
+    labels, shapes, nodes = graph.vertices.labels, graph.vertices.shapes, made.nodes
     nested = {
-        shape: {key: _frozen(value) for key, value in shape.metadata.items() if type(value) in (dict, list)}
+        shape: {key: _frozen(value) for key, value in shape.defaults.items() if type(value) in (dict, list)}
         for shape in set(shapes)
     }
-    nothing = _FrozenDict()
     for vertex in graph:
         metadata = graph.metadata(vertex)
-        paths = _FrozenDict(metadata["paths"])
-        metadata["properties"] = nothing
-        metadata.update(nested[shapes[vertex]], paths=paths)
-        yield graph.label(vertex), metadata
+        metadata.update(nested[shapes[vertex]], paths=_FrozenDict(metadata["paths"]))
+        made.add_node(labels[vertex])
+        nodes[labels[vertex]].update(metadata)
+
+
+def _add_edges(made: Any, graph: Graph) -> None:
+    labels, links = graph.vertices.labels, graph.links
+    keyed = {
+        shape: [(subsystem, _frozen({**shape.metadata, "subsystem": subsystem})) for subsystem in shape.relations]
+        for shape in set(links.shapes)
+    }
+    for edge in graph.edge_rows():
+        source, target = labels[links.sources[edge]], labels[links.targets[edge]]
+        for subsystem, attributes in keyed[links.shapes[edge]]:
+            # Not as keywords, which a site's own "key" would be taken for.
+            made.add_edge(source, target, subsystem)
+            made.get_edge_data(source, target, subsystem).update(attributes)
 
 
 def from_networkx(graph: DiGraph, old: Graph | None) -> Graph:

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from .._json.values import Json, to_json
-from .dialect import CONTAINMENT, is_edge_metadata, relations
+from .dialect import CONTAINMENT, FIXED_DEFAULTS, is_edge_metadata, relations
 
 # The blank of each key of the metadata that has a column, in the order of a form's fields.
 BLANKS: Json = {"id": 0, "rank": 0, "uniq_id": 0, "name": ""}
@@ -60,6 +60,13 @@ class VertexShape:
                 del metadata[key]
             self._variants[memo] = VertexShape({**self.sample, "metadata": metadata})
         return self._variants[memo]
+
+    @cached_property
+    def defaults(self) -> Json:
+        """The metadata with every key that Fluxion fills in. Those that differ by vertex are blank."""
+        made = {"type": "", "basename": self.type, "name": "", "id": 0, "uniq_id": 0, **FIXED_DEFAULTS, **self.metadata}
+        made.setdefault("properties", {})
+        return made
 
     @cached_property
     def form(self) -> str:
