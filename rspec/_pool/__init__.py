@@ -1,0 +1,1 @@
+"""What a scheduler keeps between calls: jobspec in, R out."""

@@ -1,0 +1,228 @@
+"""Reading what a jobspec asks of a scheduler (RFC 14 and 25). Its tasks are the shell's business."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Union
+
+from .._findings.errors import Error
+from .._findings.findings import Path, pointer
+from .._findings.messages import describe, near_miss, quote
+from .._json.syntax import syntax_message
+from .counts import Count, exactly, read_count
+
+Jobspec = Union[Mapping[str, Any], str, bytes]
+
+_ONE = exactly(1)
+_SYSTEM: Path = ("attributes", "system")
+_VERTEX_KEYS = frozenset({"type", "count", "with", "label", "exclusive", "unit"})
+# A dict is told at once, and any other mapping slowly.
+_OBJECT = (dict, Mapping)
+# What may lie in what. Any other type is a leaf, such as a core.
+_DEEPEST = ("slot", "node", "slot")
+
+
+class Ask(NamedTuple):
+    """So much of one kind, for each slot or for each node."""
+
+    kind: str
+    amount: Count
+    unit: str
+    for_each_node: bool
+
+
+class Request(NamedTuple):
+    # None where the slots may be on any number of nodes.
+    nodes: Count | None
+    # On each node if `nodes` are counted, and otherwise in all.
+    slots: Count
+    asks: tuple[Ask, ...]
+    exclusive: bool
+    # More than 1 where a slot is several whole nodes.
+    nodes_per_slot: int
+    # 0 for no limit.
+    duration: float
+    queue: str | None
+    # As JSON text, which can be a key.
+    constraints: str | None
+
+    @property
+    def has_inner_ranges(self) -> bool:
+        """Whether any count is a range, beside that of the outermost resource."""
+        for ask in self.asks:
+            if ask.amount.least != ask.amount.most:
+                return True
+        return self.nodes is not None and self.slots.least != self.slots.most
+
+
+class _Vertex(NamedTuple):
+    """A node or a slot, with the leaves and the one node or slot that it holds."""
+
+    kind: str
+    amount: Count
+    exclusive: bool
+    asks: list[Ask]
+    inner: _Vertex | None
+
+
+def read_jobspec(jobspec: Jobspec) -> Request:
+    data = _decoded(jobspec) if isinstance(jobspec, (str, bytes)) else jobspec
+    if not isinstance(data, _OBJECT):
+        raise _invalid((), f'it must be an object with "resources", not {describe(data)}')
+    if "resources" not in data:
+        raise _invalid((), 'it has no "resources"')
+    asks, top = _read_contents(data["resources"], ("resources",), ())
+    if top is None or asks:
+        raise _invalid(("resources",), "it must hold one node or one slot, with all else inside that")
+    system = _read_object(_read_object(data, ("attributes",)), _SYSTEM)
+    terms = _read_duration(system, data.get("version") == 1), _read_queue(system), _read_constraints(system)
+    if top.kind == "slot" and top.inner is None:
+        _check_cores(top.asks)
+        # As in Flux's own pool, an exclusive slot has a node to itself.
+        if top.exclusive:
+            return Request(top.amount, _ONE, tuple(top.asks), True, 1, *terms)
+        return Request(None, top.amount, tuple(top.asks), False, 1, *terms)
+    node, nodes_per_slot = (top, 1) if top.kind == "node" else _nodes_of_slot(top)
+    if node.inner is None:
+        raise _invalid(("resources", 0), "a node needs a slot in it, or around it")
+    slot = node.inner
+    asks = slot.asks + node.asks
+    _check_cores(asks)
+    return Request(node.amount, slot.amount, tuple(asks), node.exclusive or slot.exclusive, nodes_per_slot, *terms)
+
+
+def _nodes_of_slot(slot: _Vertex) -> tuple[_Vertex, int]:
+    """Slots that hold nodes, as nodes that hold slots. What lies beside the nodes is shared out among them."""
+    node = slot.inner
+    assert node
+    width, count, beside = node.amount.least, slot.amount, slot.asks
+    if node.amount != _ONE:
+        if any(each.least != each.most for each in (node.amount, slot.amount, *(ask.amount for ask in beside))):
+            raise _invalid(("resources", 0), "a slot of several nodes takes fixed counts, not ranges")
+        count = Count(width * count.least, width * count.least)
+        beside = [ask._replace(amount=exactly(-(-ask.amount.least // width))) for ask in beside]
+    asks = [ask._replace(for_each_node=True) for ask in beside]
+    if node.inner:
+        return node._replace(amount=count, asks=asks + node.asks), 1
+    inside = [ask._replace(for_each_node=False) for ask in node.asks]
+    if node.exclusive and all(ask.kind != "core" for ask in inside):
+        inside.append(Ask("core", _ONE, "", False))
+    return _Vertex("node", count, node.exclusive, asks, _Vertex("slot", _ONE, False, inside, None)), width
+
+
+def _read_contents(items: Any, path: Path, around: tuple[str, ...]) -> tuple[list[Ask], _Vertex | None]:
+    """The leaves of a list of resources, and its node or slot. `around` has the types that enclose the list."""
+    if not isinstance(items, (list, tuple)) or not items:
+        raise _invalid(path, f"it must be an array of resources, not {describe(items) if items != [] else 'empty'}")
+    asks: dict[str, Ask] = {}
+    inner = None
+    for index, item in enumerate(items):
+        here = (*path, index)
+        kind, count = _read_type_and_count(item, here)
+        if kind == "node" or kind == "slot":
+            if inner:
+                raise _invalid(here, f"the pool places one kind of slot for each job, but this is a second {kind}")
+            inner = _read_vertex(item, count, here, (*around, kind))
+            continue
+        if "with" in item:
+            raise _invalid(here, f"the pool places nodes and slots, and cannot place resources in a {quote(kind)}")
+        if kind in asks:
+            raise _invalid(here, f"{quote(kind)} is asked for twice")
+        unit = item.get("unit", "")
+        if not isinstance(unit, str):
+            raise _invalid((*here, "unit"), f"it must be a string, not {describe(unit)}")
+        asks[kind] = Ask(kind, count, unit, around[-1:] == ("node",))
+    return list(asks.values()), inner
+
+
+def _read_vertex(item: Mapping[str, Any], count: Count, path: Path, nest: tuple[str, ...]) -> _Vertex:
+    if nest != _DEEPEST[: len(nest)] and nest != _DEEPEST[1 : 1 + len(nest)]:
+        raise _invalid(path, f"a {nest[-1]} cannot be in a {' in a '.join(nest[-2::-1])}")
+    # RFC 14: what a slot holds is the job's alone, unless it says otherwise.
+    exclusive = item.get("exclusive", nest == ("slot", "node"))
+    if type(exclusive) is not bool:
+        raise _invalid((*path, "exclusive"), f"it must be true or false, not {describe(exclusive)}")
+    asks, inner = _read_contents(item["with"], (*path, "with"), nest) if "with" in item else ([], None)
+    return _Vertex(nest[-1], count, exclusive, asks, inner)
+
+
+def _read_type_and_count(item: Any, path: Path) -> tuple[str, Count]:
+    if not isinstance(item, _OBJECT):
+        raise _invalid(path, f'it must be an object with "type" and "count", not {describe(item)}')
+    if not _VERTEX_KEYS.issuperset(item):
+        key = next(str(key) for key in item if key not in _VERTEX_KEYS)
+        meant = near_miss(key, _VERTEX_KEYS)
+        raise _invalid(path, f"the pool does not know {quote(key)}" + f'; did you mean "{meant}"?' * bool(meant))
+    if "type" not in item or "count" not in item:
+        raise _invalid(path, 'a resource needs a "type" and a "count"')
+    kind = item["type"]
+    if not isinstance(kind, str) or not kind:
+        raise _invalid((*path, "type"), f'it must be a name such as "core", not {describe(kind)}')
+    try:
+        return kind, read_count(item["count"])
+    except Error as error:
+        raise _invalid((*path, "count"), str(error)) from None
+
+
+def _check_cores(asks: list[Ask]) -> None:
+    for ask in asks:
+        if ask.kind == "core" and not ask.for_each_node:
+            return
+    raise _invalid(("resources", 0), "a slot needs at least one core")
+
+
+def _read_object(parent: Mapping[str, Any], path: Path) -> Mapping[str, Any]:
+    value = parent.get(str(path[-1]))
+    if value is not None and not isinstance(value, _OBJECT):
+        raise _invalid(path, f"it must be an object, not {describe(value)}")
+    return value or {}
+
+
+def _read_duration(system: Mapping[str, Any], is_required: bool) -> float:
+    duration = system.get("duration")
+    if duration is None:
+        if is_required:
+            raise _invalid(_SYSTEM, 'version 1 needs a "duration" in seconds, which is 0 for no limit')
+        return 0
+    if isinstance(duration, bool) or not isinstance(duration, (int, float)) or not 0 <= duration < math.inf:
+        raise _invalid((*_SYSTEM, "duration"), f"it must be 0 or more seconds, not {describe(duration)}")
+    return duration
+
+
+def _read_queue(system: Mapping[str, Any]) -> str | None:
+    queue = system.get("queue")
+    if queue is not None and not (isinstance(queue, str) and queue and queue.isprintable()):
+        raise _invalid((*_SYSTEM, "queue"), f"it must be the name of a queue, not {describe(queue)}")
+    return queue
+
+
+def _read_constraints(system: Mapping[str, Any]) -> str | None:
+    constraints = system.get("constraints")
+    if constraints is None:
+        return None
+    try:
+        return json.dumps(constraints, default=dict)
+    except RecursionError:
+        raise _invalid((*_SYSTEM, "constraints"), "it nests too deeply") from None
+    except (TypeError, ValueError):
+        raise _invalid((*_SYSTEM, "constraints"), "it must hold only objects, arrays and strings") from None
+
+
+def _decoded(text: str | bytes) -> Any:
+    try:
+        return json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
+    except json.JSONDecodeError as error:
+        hint = "; load YAML first, and pass the mapping" * ("\nresources:" in f"\n{error.doc}")
+        raise Error(f"the jobspec is invalid on line {error.lineno}: {syntax_message(error, 0)}{hint}") from None
+    except RecursionError:
+        raise _invalid((), "it nests too deeply") from None
+    except UnicodeDecodeError:
+        raise _invalid((), "it is not UTF-8") from None
+    except ValueError:
+        raise _invalid((), "it has a number of thousands of digits") from None
+
+
+def _invalid(path: Path, reason: str) -> Error:
+    return Error(f"the jobspec is invalid{f' at {pointer(path)}' if path else ''}: {reason}")

@@ -1,0 +1,245 @@
+"""`rspec.Pool` behind the interface that Flux's Python schedulers expect of a pool."""
+
+from __future__ import annotations
+
+import copy
+import syslog
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, Literal, Optional, Union
+
+from flux.resource import InfeasibleRequest, InsufficientResources, ResourceSet  # type: ignore[import-not-found]
+from flux.resource.ResourcePool import ResourcePool  # type: ignore[import-not-found]
+from flux.resource.Rv1Pool import ResourceRequest  # type: ignore[import-not-found]
+
+from .._document.building import document_for
+from .._document.document import Document, parts_of
+from .._document.io import to_document
+from .._findings.errors import Error, InvalidDocument
+from .._ids.idset import IdSet
+from .._json.values import Json
+from .._pool.errors import Busy
+from .._pool.placing import Policy
+from .._pool.pool import Pool
+from .._resources.terms import NO_LIMIT
+from .._writers.opaque import scheme_of
+
+
+class Allocation:
+    """A new job's R, on which the scheduler may stamp its own times."""
+
+    def __init__(self, R: Document, latest: float, carried: Json) -> None:
+        self.R = R
+        self._latest = latest
+        self._carried = carried
+        self._times = {"starttime": R.starttime or 0, "expiration": R.expiration or NO_LIMIT}
+
+    def set_starttime(self, starttime: float) -> None:
+        self._times["starttime"] = starttime
+
+    def set_expiration(self, expiration: float) -> None:
+        self._times["expiration"] = min(expiration or NO_LIMIT, self._latest)
+
+    def dumps(self) -> str:
+        return parts_of(self.R).resources.short_text()
+
+    def to_dict(self) -> Json:
+        data = self.R.to_dict()
+        data["execution"].update(self._times)
+        return {**data, **self._carried}
+
+
+class FluxPool(ResourcePool):  # type: ignore[misc]
+    """For `flux module reload sched-simple pool-class=rspec.flux`, or the `pool_class` of a scheduler.
+
+    It needs no configuration: Flux leaves excluded ranks out of the inventory, and puts a queue's `requires`
+    in the constraints of its jobs. On reload Flux also makes one of these from each running job's R, so
+    nothing is read before it is needed.
+    """
+
+    name = "rspec"
+    version = 1
+    generation = 0
+    known_options = frozenset({"policy", "scheduling"})
+
+    def __init__(
+        self,
+        R: Mapping[str, Any],
+        log: Optional[Callable[[int, str], None]] = None,
+        policy: Policy = "spread",
+        scheduling: Union[bool, Literal["shorthand"]] = True,
+        **_: Any,
+    ) -> None:
+        self._given = R
+        self._log = log
+        self._policy = policy
+        self._scheduling = scheduling
+        # Scheduling data that rspec cannot cut, and that each job gets as it is.
+        self._carried: Json = {}
+        self._removed = IdSet()
+        self._end_times: dict[int, float] = {}
+
+    @property
+    def impl(self) -> FluxPool:
+        return self
+
+    @cached_property
+    def inventory(self) -> Document:
+        """The instance's R, as the scheduler acquired it."""
+        # Nothing else needs the JSON again, and a large graph takes far more room in that form.
+        given, self._given = self._given, {}
+        scheduling = given.get("scheduling")
+        if not isinstance(scheduling, dict) or scheme_of(scheduling) != "fluxion" or "graph" in scheduling:
+            try:
+                return to_document(given)
+            except InvalidDocument as error:
+                self._report(syslog.LOG_ERR, f"only R_lite, nodelist and properties are used, because of: {error}")
+        self._carried = {} if scheduling is None else {"scheduling": scheduling}
+        return _essentials(given).replace(expiration=given["execution"].get("expiration"))
+
+    @cached_property
+    def pool(self) -> Pool:
+        """The `rspec.Pool` that does the work. Read it freely, but change it only through this class."""
+        return Pool(self.inventory, policy=self._policy)
+
+    @property
+    def expiration(self) -> float:
+        return self.pool.expiration or 0.0
+
+    @expiration.setter
+    def expiration(self, seconds: float) -> None:
+        self.pool.expiration = seconds
+        self.generation += 1
+
+    def mark_up(self, ids: str) -> None:
+        self.pool.mark_up(self.inventory.ranks if ids == "all" else ids)
+        self.generation += 1
+
+    def mark_down(self, ids: str) -> None:
+        self.pool.mark_down(self.inventory.ranks if ids == "all" else ids)
+        self.generation += 1
+
+    def remove_ranks(self, ranks: Any) -> None:
+        """For an inventory, the ranks that the instance has lost. For a job's R, those that it has released."""
+        self._removed |= str(ranks)
+        if "pool" in vars(self):
+            self.pool.remove(self._removed)
+        self.generation += 1
+
+    def parse_resource_request(self, jobspec: Json) -> Any:
+        """Flux's own reading, from which schedulers take the duration, the counts and the jobspec."""
+        return ResourceRequest.from_jobspec(jobspec)
+
+    def check_feasibility(self, request: Any) -> None:
+        try:
+            self.pool.check(request.jobspec)
+        except Error as error:
+            raise _infeasible(error) from None
+
+    def alloc(self, jobid: int, request: Any) -> Allocation:
+        try:
+            R = self.pool.allocate(jobid, request.jobspec, scheduling=self._scheduling)
+        except Busy as error:
+            raise InsufficientResources(str(error)) from None
+        except Error as error:
+            raise _infeasible(error) from None
+        self._track(jobid, R)
+        allocation = Allocation(R, self.expiration or NO_LIMIT, self._carried)
+        self._report(syslog.LOG_DEBUG, f"alloc: {jobid}: {allocation.dumps()}")
+        return allocation
+
+    def register_alloc(self, jobid: int, R: FluxPool) -> None:
+        """Take back a running job. Flux would kill it if this raised."""
+        job = self.pool.adopt({"id": jobid, "R": R._as_job()})
+        self._track(jobid, job.R)
+        held = parts_of(job.R).resources.short_text() if job.R else "its R is unreadable"
+        self._report(syslog.LOG_INFO, f"hello: {jobid}: {held}")
+
+    def free(self, jobid: int, R: Any = None, final: bool = False) -> None:
+        if jobid not in self._end_times:
+            return
+        ranks = None if final or R is None else _essentials(R.to_dict()).ranks
+        self.pool.release(jobid, ranks)
+        if ranks is None or jobid not in self.pool:
+            del self._end_times[jobid]
+        self.generation += 1
+        self._report(syslog.LOG_DEBUG, f"free: {jobid}: {'all' if ranks is None else f'ranks {ranks}'}")
+
+    def update_expiration(self, jobid: int, expiration: float) -> None:
+        if jobid in self._end_times:
+            self._end_times[jobid] = 0.0 if expiration >= NO_LIMIT else expiration
+            self.generation += 1
+
+    def job_end_times(self) -> list[tuple[int, float]]:
+        """0 stands for no limit."""
+        return list(self._end_times.items())
+
+    def copy(self) -> FluxPool:
+        """For a forecast, whose jobs need no graph and no lines in the log."""
+        pool = self.pool.copy()
+        made = copy.copy(self)
+        made.pool, made._end_times, made._log, made._scheduling = pool, self._end_times.copy(), None, False
+        return made
+
+    def to_resource_set(self) -> Any:
+        return ResourceSet(self._present().to_dict())
+
+    def copy_allocated(self) -> Any:
+        return ResourceSet((self._present() - self.pool.free).to_dict())
+
+    def copy_down(self) -> Any:
+        return ResourceSet(self._present().select(ranks=self.pool.down).to_dict())
+
+    def dumps(self) -> str:
+        return parts_of(_essentials(self.to_dict())).resources.short_text()
+
+    def to_dict(self) -> Json:
+        if "inventory" in vars(self):
+            return self._present().to_dict()
+        R = self._as_job()
+        return R.to_dict() if isinstance(R, Document) else dict(R)
+
+    def _present(self) -> Document:
+        bare = document_for(parts_of(self.inventory).resources)
+        return bare.release(self._removed).replace(expiration=self.pool.expiration)
+
+    def _as_job(self) -> Document | Mapping[str, Any]:
+        """What a job still holds. Where rspec finds fault with the rest of its R, its cores still count."""
+        for read in (lambda R: to_document(_without_idle_graph(R)), _essentials):
+            try:
+                R = read(self._given)
+            except InvalidDocument as error:
+                self._report(syslog.LOG_WARNING, f"a running job's R has a fault: {error}")
+            else:
+                return R.release(self._removed) if self._removed else R
+        return self._given
+
+    def _track(self, jobid: int, R: Document | None) -> None:
+        self._end_times[jobid] = 0.0
+        self.update_expiration(jobid, (R and R.expiration) or 0.0)
+
+    def _report(self, level: int, message: str) -> None:
+        if self._log:
+            self._log(level, message)
+
+
+def _infeasible(error: Error) -> Exception:
+    failure: Exception = InfeasibleRequest(f"unsatisfiable request: {error}")
+    return failure
+
+
+def _essentials(R: Mapping[str, Any]) -> Document:
+    execution = {key: value for key, value in R["execution"].items() if key in ("R_lite", "nodelist", "properties")}
+    return to_document({"version": 1, "execution": execution})
+
+
+def _without_idle_graph(R: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Flux's own pool gives each job the whole inventory's graph, which is slow to read and says nothing of the job."""
+    try:
+        tells = any(vertex["metadata"].get("exclusive") for vertex in R["scheduling"]["graph"]["nodes"])
+    except (AttributeError, KeyError, TypeError):
+        return R
+    return R if tells else {key: value for key, value in R.items() if key != "scheduling"}
+
+
+pool_class = FluxPool

@@ -1,0 +1,71 @@
+"""Jobspecs and inventories for the tests of the pool."""
+
+from support import plain
+
+import rspec
+
+
+def resource(kind, count=1, *inside, **keys):
+    label = {"label": "task"} if kind == "slot" else {}
+    return {"type": kind, "count": count, **label, **({"with": list(inside)} if inside else {}), **keys}
+
+
+def jobspec_of(top, **system):
+    system = {key: value for key, value in {"duration": 60, **system}.items() if value is not None}
+    tasks = [{"command": ["true"], "slot": "task", "count": {"per_slot": 1}}]
+    return {"version": 1, "resources": [top], "tasks": tasks, "attributes": {"system": system}}
+
+
+def jobspec(nodes=None, slots=1, cores=1, gpus=0, ssd=0, memory=0, exclusive=False, **system):
+    amounts = {"core": cores, "gpu": gpus, "ssd": ssd, "memory": memory}
+    top = resource("slot", slots, *(resource(kind, count) for kind, count in amounts.items() if count))
+    return jobspec_of(resource("node", nodes, top, exclusive=exclusive) if nodes else top, **system)
+
+
+def atoms(R):
+    """Each core and GPU, as (rank, kind, id)."""
+    return {(rank, *child) for rank, (_, children, _) in plain(R).items() for child in children}
+
+
+def vertices(R, *kinds):
+    """The paths of the vertices of these types."""
+    nodes = (R.scheduling or {}).get("graph", {}).get("nodes", [])
+    return sorted(node["metadata"]["paths"]["containment"] for node in nodes if node["metadata"]["type"] in kinds)
+
+
+def site(nodes=4, *, racks=0, sockets=0, cores=4, gpus=2, memory=0, ssds=(), rack_ssds=()):
+    """An inventory with a graph. Each socket has an even share of the cores and GPUs, and `memory` pools of 8 GB."""
+    graph = {"nodes": [], "edges": []}
+
+    def add(parent, kind, number, name=None, **metadata):
+        name = name or f"{kind}{number}"
+        path = f"{parent['metadata']['paths']['containment'] if parent else ''}/{name}"
+        metadata = {"type": kind, "id": number, "name": name, **metadata, "paths": {"containment": path}}
+        vertex = {"id": str(len(graph["nodes"])), "metadata": metadata}
+        graph["nodes"].append(vertex)
+        graph["edges"] += [{"source": parent["id"], "target": vertex["id"]}] if parent else []
+        return vertex
+
+    cluster = add(None, "cluster", 0)
+    parents = [add(cluster, "rack", number) for number in range(racks)] or [cluster]
+    for parent in parents:
+        for number, size in enumerate(rack_ssds):
+            add(parent, "ssd", number, size=size, unit="GiB")
+    for rank in range(nodes):
+        node = add(parents[rank * len(parents) // nodes], "node", rank, f"oak{rank}", basename="oak", rank=rank)
+        domains = [add(node, "socket", number, rank=rank) for number in range(sockets)] or [node]
+        for kind, total in (("core", cores), ("gpu", gpus)):
+            for number in range(total):
+                add(domains[number * len(domains) // total], kind, number, rank=rank)
+        for number in range(memory * len(domains)):
+            add(domains[number // memory], "memory", number, size=8, unit="GB", rank=rank)
+        for number, size in enumerate(ssds):
+            add(node, "ssd", number, size=size, unit="GiB", rank=rank)
+    return rspec.build(f"oak[0-{nodes - 1}]", range(cores), range(gpus)).replace(scheduling={"graph": graph})
+
+
+def tree_pool(hosts, cores, gpus, topo):
+    inventory = rspec.build(hosts, cores, gpus)
+    return inventory.replace(
+        scheduling={"writer": "TreePool", "children": [{"ranks": str(inventory.ranks), "topo": topo}]}
+    )
