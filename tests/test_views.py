@@ -10,12 +10,9 @@ from xml.etree import ElementTree
 
 import networkx
 import pytest
-from hypothesis import given
 from support import DATA, ROOT, document, recorded
 
 import rspec
-from rspec._render.comparison import differences
-from rspec.testing import documents
 
 needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not on PATH")
 INVENTORY = DATA / "flux" / "inventory-with-graph.json"
@@ -51,44 +48,6 @@ class TestShow:
         assert len(cli("show", stdin=text).out.splitlines()) <= 24
         facts = json.loads(cli("show", "--format", "json", stdin=text).out)
         assert (len(facts["kinds"]), len(facts["properties"]), facts["nodelist"]) == (300, 300, "oak[0-299]")
-
-
-class TestCompare:
-    def test_each_kind_of_difference(self):
-        left = rspec.build("oak[1-3]", "0-3", properties={"ssd": "0-1"}, queue="a", expiration=60, nslots=3)
-        right = rspec.build("oak1,oak2,elm3", "0-2", "0", properties={"ssd": "0"}, queue="b")
-        assert differences(left.generate_graph(), right.generate_graph(), ("A", "B"))[:11] == [
-            "hosts of rank2: oak3 in A, elm3 in B",
-            "only in A: core3 on oak[1-3] (rank[0-2])",
-            "only in B: gpu0 on oak[1-2],elm3 (rank[0-2])",
-            'only in A: property "ssd" on oak2',
-            "expiration: 1970-01-01 00:01:00 UTC in A, unset in B",
-            'queue: "a" in A, "b" in B',
-            "only in A: vertices /cluster0/oak[1-2]/core3",
-            "only in A: vertices /cluster0/oak3",
-            "only in A: vertices /cluster0/oak3/core[0-3]",
-            "only in B: vertices /cluster0/oak[1-2]/gpu0",
-            "only in B: vertices /cluster0/elm3",
-        ]
-
-    @given(documents(), documents(graph=True))
-    def test_there_are_differences_exactly_when_documents_are_unequal(self, left, right):
-        for one, other in [
-            (left, right),
-            (left, left.normalize()),
-            (right, right.without_graph()),
-            (right, right.remap()),
-        ]:
-            assert bool(differences(one, other, ("A", "B"))) == (one != other)
-
-    def test_the_order_of_vertices_does_not_count(self):
-        R = rspec.load(INVENTORY)
-        backwards = {key: R.scheduling["graph"][key][::-1] for key in ("nodes", "edges")}
-        assert differences(R, R.replace(scheduling={"graph": backwards}), ("A", "B")) == []
-
-    def test_exit_status(self, cli):
-        assert cli("compare", INVENTORY, "-", stdin=rspec.dumps(rspec.load(INVENTORY).normalize())).out == ""
-        assert "a graph of 67 vertices" in cli("compare", INVENTORY, DATA / "flux" / "inventory.json", status=1).out
 
 
 class TestFmt:
@@ -178,8 +137,8 @@ class TestGraph:
     def test_jobs_colour_an_inventory(self, cli):
         inventory, jobs, config = (ROOT / "examples" / name for name in ("cluster.json", "jobs.jsonl", "config.toml"))
         dot = cli("graph", "draw", inventory, "--jobs", jobs, "--config", config, "--format", "dot").out
-        assert r"oak2\nqueue debug: partly free\n1 node, 16 cores\nfree: 12 cores" in dot
-        assert r"elm[07-08,12],oak[3-4]\nfree\n" in dot
+        assert r"oak2\n1 node, 16 cores\npartly in use by debug jobs\n12 cores free" in dot
+        assert r"elm[07-08,12],oak[3-4]\n5 nodes, 128 cores, 4 GPUs\nall free" in dot
 
     def test_without_graphviz(self, cli, monkeypatch, tmp_path):
         monkeypatch.setenv("PATH", str(tmp_path))

@@ -6,19 +6,22 @@ import json
 import os
 from argparse import ArgumentParser, Namespace
 
+import rspec
+
 from .._document.io import dumps
 from .._findings.messages import printable
-from .._render.comparison import differences
+from .._render.difference import difference_lines
 from .._render.summary import summary, summary_text
 from . import docio, streams
 from .progress import working
+from .sites import add_path_map, is_config
 from .streams import Refused, UsageError
 
 _STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 
 
 def show(parser: ArgumentParser) -> None:
-    streams.add_inputs(parser)
+    streams.add_inputs(parser, "R documents or bare scheduling files")
     streams.add_format(parser, "text", "json")
     streams.add_output(parser)
     parser.epilog = "examples:\n  rspec show cluster.json\n  flux job info $JOB R | rspec show"
@@ -26,34 +29,54 @@ def show(parser: ArgumentParser) -> None:
 
 
 def _show(arguments: Namespace) -> None:
-    documents = docio.read_documents(arguments.files)
+    paths = streams.or_stdin(arguments.files)
+    sources = [source for path in paths for source in docio.parse_either(streams.read_input(path), path)]
     with working("summarizing"):
-        facts = [summary(document) for document in documents]
+        facts = list(map(summary, sources))
     text = "\n".join(map(json.dumps, facts)) if arguments.format == "json" else "\n\n\n".join(map(summary_text, facts))
     streams.write(text, arguments.output)
 
 
 def compare(parser: ArgumentParser) -> None:
-    streams.add_file_argument(parser, "left", metavar="A", help="an R document")
+    streams.add_file_argument(
+        parser, "left", metavar="A", help="an R, a bare scheduling file, or Flux's TOML file or folder"
+    )
     streams.add_file_argument(parser, "right", metavar="B", help="another")
-    parser.epilog = """Spelling and order do not count. The exit status is 1 if the two differ.
+    streams.add_format(parser, "text", "json")
+    add_path_map(parser)
+    parser.epilog = """Hosts are matched by name. Spelling and order do not count. The exit status is 1
+if the two differ. An OLD that is mapped twice has the first NEW in A, and the
+second in B.
 
-example:
-  flux kvs get resource.R | rspec compare cluster.json -"""
+examples:
+  flux kvs get resource.R | rspec compare cluster.json -
+  rspec compare old/conf.d new/conf.d --path-map /etc/flux=old --path-map /etc/flux=new"""
     parser.set_defaults(run=_compare)
 
 
 def _compare(arguments: Namespace) -> int:
-    left, right = docio.read_one(arguments.left), docio.read_one(arguments.right)
+    paths = arguments.left, arguments.right
+    if paths == ("-", "-"):
+        raise UsageError("standard input can be only one of the two")
+    left, right = (path if is_config(path) else docio.read_either(path) for path in paths)
     with working("comparing"):
-        lines = differences(left, right, (streams.name_of(arguments.left), streams.name_of(arguments.right)))
-    for line in lines:
-        print(line)
-    return int(bool(lines))
+        differences = rspec.compare(
+            left,
+            right,
+            names=(streams.name_of(arguments.left), streams.name_of(arguments.right)),
+            path_map=dict(reversed(arguments.path_map)),
+            right_path_map=dict(arguments.path_map),
+        )
+    if arguments.format == "json":
+        print(json.dumps({"differences": [difference.to_dict() for difference in differences]}))
+    else:
+        for line in difference_lines(differences):
+            print(line)
+    return int(bool(differences))
 
 
 def fmt(parser: ArgumentParser) -> None:
-    streams.add_inputs(parser, "files to rewrite in place")
+    streams.add_inputs(parser, "R or bare scheduling files to rewrite in place")
     parser.add_argument("--check", action="store_true", help="write nothing, and exit with 1 if a file would change")
     parser.add_argument(
         "--indent", type=int, choices=range(9), metavar="N", help="indent by N spaces, or with 0 write one line"
@@ -89,7 +112,7 @@ def _fmt(arguments: Namespace) -> int:
 def _format_file(path: str, arguments: Namespace) -> int:
     old = streams.read_input(path)
     assert isinstance(old, bytes)
-    documents = docio.parse_documents(old, path)
+    documents = docio.parse_either(old, path)
     with working(f"formatting {streams.name_of(path)}"):
         normal = [document.normalize() for document in documents]
         indent, stays = arguments.indent, False

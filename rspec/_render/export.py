@@ -3,73 +3,160 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
+from .._findings.errors import Error
+from .._findings.limits import check_listable
 from .._findings.messages import printable
-from .drawing import dot_string
+from .._graph.dialect import CHILD_TYPES
+from .._graph.draft import Draft
+from .._graph.graph import Graph, empty_graph
+from .._graph.growing import add_node
+from .._graph.shapes import EdgeShape, VertexShape
+from .._ids import ranges, runs
+from .dot import dot_string
+from .outline import Part, nodes_of
+from .source import Content, Source, check_format, content_of
 
-if TYPE_CHECKING:
-    from .._graph.view import Graph
-
+ExportFormat = Literal["graphml", "dot"]
 
 _TYPES = {bool: "boolean", int: "long", float: "double"}
+# The keys in which vertices of one shape differ, in the order of a form's fields.
+_FIELDS = ("name", "id", "uniq_id", "rank", "paths")
 
 
-def to_graphml(graph: Graph) -> bytes:
-    """networkx would first build an element for every value, in 13 kB for each vertex."""
+def export(source: Source, format: ExportFormat = "graphml") -> bytes:
+    """Every vertex and edge of Fluxion's graph, or of TreePool's topology spelt out for each node.
+
+    GraphML has all metadata, with nested values as JSON. DOT has the name, the type and the path.
+
+    >>> import rspec
+    >>> print(rspec.export(rspec.build("oak1", "0").generate_graph(), "dot").decode(), end="")
+    digraph R {
+      "0" [label="cluster0", type="cluster", path="/cluster0"];
+      "1" [label="oak1", type="node", path="/cluster0/oak1"];
+      "2" [label="core0", type="core", path="/cluster0/oak1/core0"];
+      "0" -> "1" [subsystem="containment"];
+      "1" -> "2" [subsystem="containment"];
+    }
+    """
+    check_format(format, ExportFormat)
+    content = content_of(source)
+    if not content.graph and not content.topologies:
+        raise Error("there is no graph to export; `rspec graph add` or Document.generate_graph makes one")
+    graph = content.graph or _topology_graph(content)
+    return "\n".join(_dot_lines(graph) if format == "dot" else _graphml_lines(graph)).encode()
+
+
+class _Link(NamedTuple):
+    source: int
+    target: int
+    subsystem: str
+    shape: EdgeShape
+
+
+def _links(graph: Graph) -> Iterator[_Link]:
+    """An edge for each pair of vertices and subsystem, by source, as `Document.graph` has them."""
+    links = graph.links
+    for source, edges in groupby(sorted(graph.edge_rows(), key=links.sources.__getitem__), links.sources.__getitem__):
+        by_target: dict[int, dict[str, EdgeShape]] = {}
+        for edge in edges:
+            shape = links.shapes[edge]
+            by_target.setdefault(links.targets[edge], {}).update(dict.fromkeys(shape.relations, shape))
+        for target, shapes in by_target.items():
+            for subsystem, shape in shapes.items():
+                yield _Link(source, target, subsystem, shape)
+
+
+def _graphml_lines(graph: Graph) -> Iterator[str]:
+    """The data of a vertex or edge is laid out once for its whole shape."""
     keys: dict[tuple[str, str, str], str] = {}
+    forms: dict[VertexShape, str] = {}
+    labels = {vertex: _quoted(graph.label(vertex)) for vertex in graph}
 
-    def data(owner: str, attributes: Mapping[str, Any]) -> str:
-        return "".join(
-            f'<data key="{keys.setdefault((owner, name, _TYPES.get(type(value), "string")), f"d{len(keys)}")}">'
-            f"{_text(value)}</data>"
-            for name, value in attributes.items()
-        )
+    def data(owner: str, name: str, value: Any, text: str) -> str:
+        key = keys.setdefault((owner, name, _TYPES.get(type(value), "string")), f"d{len(keys)}")
+        return f'<data key="{key}">{text}</data>'
 
-    body = [f"<node id={_quoted(vertex)}>{data('node', own)}</node>" for vertex, own in graph.nodes(data=True)]
+    def field(name: str, value: Any) -> str:
+        return f"{{{_FIELDS.index(name)}}}" if name in _FIELDS else _text(value).replace("{", "{{").replace("}", "}}")
+
+    def node(vertex: int) -> str:
+        if (shape := graph.vertices.shapes[vertex]) not in forms:
+            metadata = graph.metadata(vertex).items()
+            forms[shape] = "".join(data("node", name, value, field(name, value)) for name, value in metadata)
+        numbers = graph.id(vertex), graph.unique_id(vertex), graph.rank(vertex)
+        filled = forms[shape].format(_text(graph.name(vertex)), *numbers, _text(graph.paths(vertex)))
+        return f"<node id={labels[vertex]}>{filled}</node>"
+
+    @cache
+    def edge_data(subsystem: str, shape: EdgeShape) -> str:
+        metadata = {**shape.metadata, "subsystem": subsystem}
+        return "".join(data("edge", name, value, _text(value)) for name, value in metadata.items())
+
+    body = list(map(node, graph))
     body += [
-        f"<edge source={_quoted(source)} target={_quoted(target)}>{data('edge', own)}</edge>"
-        for source, target, own in graph.edges(data=True)
+        f"<edge source={labels[source]} target={labels[target]}>{edge_data(subsystem, shape)}</edge>"
+        for source, target, subsystem, shape in _links(graph)
     ]
-    lines = [
-        '<?xml version="1.0" encoding="UTF-8"?>',
-        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
-        *(
-            f'<key id="{key}" for="{owner}" attr.name={_quoted(name)} attr.type="{kind}"/>'
-            for (owner, name, kind), key in keys.items()
-        ),
-        '<graph edgedefault="directed">',
-        *body,
-        "</graph></graphml>\n",
-    ]
-    return "\n".join(lines).encode()
+    yield '<?xml version="1.0" encoding="UTF-8"?>'
+    yield '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
+    for (owner, name, kind), key in keys.items():
+        yield f'<key id="{key}" for="{owner}" attr.name={_quoted(name)} attr.type="{kind}"/>'
+    yield '<graph edgedefault="directed">'
+    yield from body
+    yield "</graph></graphml>\n"
 
 
-def to_dot(graph: Graph) -> bytes:
-    lines = ["digraph R {"]
-    for vertex, attributes in graph.nodes(data=True):
+def _dot_lines(graph: Graph) -> Iterator[str]:
+    word = cache(dot_string)
+    labels = {vertex: dot_string(graph.label(vertex)) for vertex in graph}
+    yield "digraph R {"
+    for vertex, label in labels.items():
         # Graphviz acts on attributes such as image and URL, so a site's own keys are left out.
-        shown = {
-            "label": attributes["name"],
-            "type": attributes["type"],
-            "path": attributes["paths"].get("containment", ""),
-        }
-        lines.append(
-            f"  {dot_string(vertex)} [{', '.join(f'{key}={dot_string(value)}' for key, value in shown.items())}];"
-        )
-    for source, target, subsystem in graph.edges(keys=True):
-        lines.append(f"  {dot_string(source)} -> {dot_string(target)} [subsystem={dot_string(str(subsystem))}];")
-    return "\n".join([*lines, "}\n"]).encode()
+        name, kind, path = word(graph.name(vertex)), word(graph.type(vertex)), dot_string(graph.path(vertex))
+        yield f"  {label} [label={name}, type={kind}, path={path}];"
+    for source, target, subsystem, _ in _links(graph):
+        yield f"  {labels[source]} -> {labels[target]} [subsystem={word(subsystem)}];"
+    yield "}\n"
 
 
 def _quoted(text: str) -> str:
-    return quoteattr(printable(text))
+    return f'"{text}"' if text.isalnum() else quoteattr(printable(text))
 
 
 def _text(value: Any) -> str:
     """GraphML has only scalars, so the rest becomes JSON. XML cannot hold control characters at all."""
-    if type(value) is int:
-        return str(value)
     return escape(printable(value) if isinstance(value, str) else json.dumps(value))
+
+
+def _topology_graph(content: Content) -> Graph:
+    resources = content.nodes()
+    kinds = list(nodes_of(resources, content.topologies))
+    check_listable(_vertices(part for _, part in kinds), "vertices")
+    draft = Draft(empty_graph())
+    root = draft.add(None, {"type": "cluster"}, "cluster0")
+    by_rank = {rank: part for ranks, part in kinds for rank in ranges.members(ranks)}
+    for rank, part in sorted(by_rank.items()):
+        node = add_node(draft, root, resources.host(rank), rank, part.traits.properties)
+        _add_contents(draft, node, part, rank)
+    return draft.done()
+
+
+def _vertices(parts: Iterable[Part]) -> int:
+    return sum(part.count * (1 + _vertices(part.contents)) for part in parts)
+
+
+def _add_contents(draft: Draft, parent: int, holder: Part, rank: int) -> None:
+    for part in holder.contents:
+        if part.kind in CHILD_TYPES:
+            draft.add_children(parent, part.kind, tuple(run[1:3] for run in part.names), rank)
+            continue
+        amount = {"size": part.traits.size, "unit": part.traits.unit} if part.traits.unit else {}
+        for number, name in zip(ranges.members(tuple(run[1:3] for run in part.names)), runs.names(part.names)):
+            metadata = {"type": part.kind, "name": name, "id": number, "rank": rank, **amount}
+            _add_contents(draft, draft.add(parent, metadata, name.strip("/").replace("/", "-")), part, rank)

@@ -7,8 +7,9 @@ from datetime import datetime, timedelta, timezone
 
 from .._findings.messages import counted
 from .._ids import ranges
-from .._ids.folding import fold
-from .._ids.runs import NUMBER, run_of
+from .._ids.hostlist import Hostlist, hostlist_of
+from .._ids.hostset import without_repeats
+from .._ids.runs import NUMBER, Run, name_at, run_of
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
 
@@ -18,15 +19,6 @@ def table(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> list[str]
     widths = [max(map(len, column)) for column in zip(*rows)]
     aligners = [str.rjust if index in right else str.ljust for index in range(len(widths))]
     return ["  ".join(align(cell, width) for align, cell, width in zip(aligners, row, widths)).rstrip() for row in rows]
-
-
-def clipped_list(text: str, width: int) -> str:
-    """The start of an idset or hostlist, cut at a comma."""
-    if len(text) <= width:
-        return text
-    start = text[: width - 4]
-    start = start.rpartition(",")[0] or start
-    return f"{start},...{']' * (start.count('[') > start.count(']'))}"
 
 
 def date(seconds: float | None) -> str:
@@ -54,7 +46,12 @@ def totals(resources: Resources) -> str:
 
 def folded(names: Iterable[str]) -> str:
     """Names as a hostlist, sorted and each once."""
-    return fold([run_of(name) for name in sorted(set(names), key=_natural)])
+    return str(sorted_names(map(run_of, set(names))))
+
+
+def sorted_names(runs: Iterable[Run]) -> Hostlist:
+    """Each name once, with numbers in order of value."""
+    return hostlist_of(without_repeats(sorted(set(runs), key=lambda run: _natural(name_at(run, run[1])))))
 
 
 def _natural(name: str) -> tuple[str, list[int], str]:
