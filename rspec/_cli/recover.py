@@ -11,14 +11,15 @@ import rspec
 
 from .. import flux
 from .._config.config import Configuration
-from .._document.document import Document
+from .._document.document import Document, parts_of
 from .._findings.messages import printable, quote, shorten
 from .._ids import ranges
 from .._ids.hostlist import Hostlist, runs_of
 from .._ids.hostset import HostSet
 from .._recovery.files import records_in
 from .._recovery.jobid import f58
-from .._recovery.results import State
+from .._recovery.prediction import blind_spot
+from .._recovery.results import Scheduler, State
 from .._recovery.snapshot import Snapshot
 from .._render.recovered import state_json, state_text
 from .._resources.resources import Resources
@@ -38,6 +39,11 @@ def recover(parser: ArgumentParser) -> None:
         "--from-flux", action="store_true", help="read jobs, inventory and configuration from the running instance"
     )
     streams.add_file_argument(parser, "--save", metavar="DIR", help="with --from-flux, keep what was read, for replay")
+    parser.add_argument(
+        "--scheduler",
+        choices=["fluxion", "none"],
+        help="report the jobs that it would kill when next loaded (default: the running one, or that of --config)",
+    )
     parser.add_argument("--host", action="append", metavar="HOSTLIST", help="show only the jobs on these hosts")
     streams.add_format(parser, "text", "json")
     streams.add_output(parser)
@@ -46,7 +52,7 @@ def recover(parser: ArgumentParser) -> None:
 
 examples:
   rspec recover jobs.jsonl --inventory cluster.json --config /etc/flux/system/conf.d
-  rspec recover saved/*.json --format json
+  rspec recover saved/*.json --config flux.toml --scheduler fluxion --format json
   rspec recover --from-flux --host elm12
   rspec recover --from-flux --config new/conf.d --path-map /etc/flux/system=new --save snapshot
   rspec recover snapshot/jobs.jsonl --inventory snapshot/inventory.json --config snapshot/config.json"""
@@ -61,16 +67,20 @@ def _recover(arguments: Namespace) -> int:
     hosts = None if arguments.host is None else Hostlist(",".join(arguments.host))
     configuration = None if arguments.config is None else _read_configuration(arguments)
     inventory = _read_inventory(arguments, configuration)
-    config = None if configuration is None else configuration.settings.merged
+    snapshot = None
     if arguments.from_flux:
         snapshot = _ask_flux(arguments.save)
         records = snapshot.records
         inventory = inventory or docio.parse_documents(snapshot.inventory, "resource.R")[0]
-        config = snapshot.config if config is None else config
+        configuration = configuration or Configuration(snapshot.config)
     else:
         records = list(read_records(streams.or_stdin(arguments.files)))
+    scheduler = _scheduler(arguments.scheduler, configuration, snapshot)
+    if scheduler:
+        _note_limits(configuration, inventory, is_replaced=arguments.inventory is not None)
     with working("recovering jobs"):
-        state = rspec.recover(records, inventory, config)
+        config = None if configuration is None else configuration.settings.merged
+        state = rspec.recover(records, inventory, config, scheduler=scheduler)
     if hosts is not None:
         state = _on_hosts(state, hosts, inventory)
     streams.write(json.dumps(state_json(state)) if arguments.format == "json" else state_text(state), arguments.output)
@@ -87,7 +97,7 @@ def _read_configuration(arguments: Namespace) -> Configuration:
 
 def _read_inventory(arguments: Namespace, configuration: Configuration | None) -> Document | None:
     if arguments.inventory is not None:
-        return docio.read_one(arguments.inventory)
+        return docio.read_inventory(arguments.inventory, dict(arguments.path_map))
     if configuration is None or not configuration.describes_resources:
         return None
     try:
@@ -97,6 +107,27 @@ def _read_inventory(arguments: Namespace, configuration: Configuration | None) -
         instead = "the running instance's resources" if arguments.from_flux else "the configuration's queues alone"
         streams.complain(f"{streams.explained(error)}, so jobs are checked against {instead}; see --path-map")
         return None
+
+
+def _scheduler(named: str | None, configuration: Configuration | None, snapshot: Snapshot | None) -> Scheduler | None:
+    """What a configuration says comes before what runs now, since the next load goes by it."""
+    name = named or (configuration and configuration.scheduler.name) or (snapshot and snapshot.scheduler)
+    return "fluxion" if name == "fluxion" else None
+
+
+def _note_limits(configuration: Configuration | None, inventory: Document | None, *, is_replaced: bool) -> None:
+    """Say what the prediction cannot see, so that a clean result is not trusted too far."""
+    if configuration is None:
+        streams.complain("there is no --config, so each job's queue is taken to exist")
+    elif (
+        is_replaced
+        and inventory
+        and "scheduling" not in parts_of(inventory).data
+        and configuration.file_name("scheduling")
+    ):
+        streams.complain("--inventory has no graph, and takes the place of the one that resource.scheduling names")
+    if reason := blind_spot(configuration or Configuration({}), inventory):
+        streams.complain(f"{reason}, so whether Fluxion would find each job's resources is not checked")
 
 
 def _ask_flux(folder: str | None) -> Snapshot:

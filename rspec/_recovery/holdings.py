@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from .._ids import spans
@@ -16,32 +17,34 @@ Held = Spans[Children]
 
 
 class Holdings:
-    """A tree of unions: each level joins neighbours of the one below, and the top holds everything.
+    """Something is held twice if the total is less than the sum of its parts.
 
-    Comparing jobs in pairs would be quadratic. The tree finds a job's rivals in a few steps.
+    Comparing jobs in pairs would then be quadratic. A tree of unions, in which each level joins neighbours of the one
+    below, finds a job's rivals in a few steps.
     """
 
     def __init__(self, holders: list[Held]) -> None:
         # In order of rank, most unions only put two lists end to end.
-        self._order = sorted(
-            (index for index, held in enumerate(holders) if held), key=lambda index: holders[index][0][0]
-        )
-        self._levels = [[holders[index] for index in self._order]]
-        while len(level := self._levels[-1]) > 1:
-            pairs = list(map(unite, level[::2], level[1::2]))
-            self._levels.append(pairs + level[2 * len(pairs) :])
+        firsts = {index: held[0][0] for index, held in enumerate(holders) if held}
+        self._order = sorted(firsts, key=firsts.__getitem__)
+        self._leaves = [holders[index] for index in self._order]
+        self.total = _total(self._leaves)
 
-    @property
-    def total(self) -> Held:
-        return self._levels[-1][0] if self._order else []
+    @cached_property
+    def _levels(self) -> list[list[Held]]:
+        levels = [self._leaves]
+        while len(level := levels[-1]) > 1:
+            pairs = list(map(unite, level[::2], level[1::2]))
+            levels.append(pairs + level[2 * len(pairs) :])
+        return levels
 
     def overlaps(self, most_rivals: int) -> Iterator[tuple[int, Held, list[int]]]:
         """Each holder that shares something: its index, what it shares, and the first few that it shares with."""
-        if _size([self.total]) == _size(self._levels[0]):
+        if _size([self.total]) == _size(self._leaves):
             return
         twice = [common(left, right) for level in self._levels for left, right in zip(level[::2], level[1::2])]
         contested = unite_all(filter(None, twice), unite)
-        for leaf, held in enumerate(self._levels[0]):
+        for leaf, held in enumerate(self._leaves):
             if shared := common(held, contested):
                 rivals = (other for other in self._holding(shared, len(self._levels) - 1, 0) if other != leaf)
                 yield self._order[leaf], shared, [self._order[other] for other in islice(rivals, most_rivals)]
@@ -53,6 +56,25 @@ class Holdings:
             else:
                 yield from self._holding(wanted, depth - 1, 2 * index)
                 yield from self._holding(wanted, depth - 1, 2 * index + 1)
+
+
+def _total(holders: list[Held]) -> Held:
+    """Jobs that share nodes mostly have the very same ranks, and nodes are shared out in few ways."""
+    united = lru_cache(maxsize=None)(child.unite)
+    by_ranks: dict[tuple[int, int], Children] = {}
+    for held in holders:
+        for start, stop, children in held:
+            earlier = by_ranks.get((start, stop))
+            by_ranks[start, stop] = united(earlier, children) if earlier else children
+    # What still overlaps starts a new stretch.
+    stretches: list[list[tuple[int, int, Children]]] = [[]]
+    edge = 0
+    for (start, stop), children in sorted(by_ranks.items()):
+        if start < edge:
+            stretches.append([])
+        stretches[-1].append((start, stop, children))
+        edge = stop
+    return unite_all(list[Held](map(spans.joined, stretches)), unite)
 
 
 def unite(left: Held, right: Held) -> Held:
@@ -67,7 +89,7 @@ def common(small: Held, large: Held) -> Held:
 
 
 def _size(holders: list[Held]) -> int:
-    ranks: Counter[Children] = Counter()
+    ranks: defaultdict[Children, int] = defaultdict(int)
     for held in holders:
         for start, stop, children in held:
             ranks[children] += stop - start

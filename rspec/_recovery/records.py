@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from .._document.document import Document
@@ -21,39 +21,39 @@ _DISPENSABLE = re.compile("/(scheduling|attributes)(?:/|$)|/execution/(starttime
 
 
 class Record:
-    __slots__ = ("R", "faults", "fields", "held", "id", "priority", "queue", "t_submit", "userid")
+    __slots__ = ("R", "broken_rules", "faults", "fields", "held", "id", "priority", "queue", "t_submit", "userid")
 
     def __init__(self, record: Any) -> None:
         self.faults: list[str] = []
+        # Those of R, which was then read in part or not at all.
+        self.broken_rules: Collection[str] = ()
         if type(record) is not dict:
             record = self._as_mapping(record)
         self.fields: Mapping[str, Any] = record
         if "R" not in record and isinstance(record.get("error"), str):
             self.faults.append(shorten(record["error"], 400))
         self.id = self._read_id(record.get("id"))
-        self.priority: int | None = self._typed(record, "priority", int, "an integer")
-        self.userid: int | None = self._typed(record, "userid", int, "an integer")
-        self.t_submit: float | None = self._typed(record, "t_submit", (float, int), "a number of seconds")
-        self.queue: str | None = self._typed(record, "queue", str, "the name of a queue")
+        self.priority: int | None = self._typed("priority", int, "an integer")
+        self.userid: int | None = self._typed("userid", int, "an integer")
+        self.t_submit: float | None = self._typed("t_submit", (float, int), "a number of seconds")
+        self.queue: str | None = self._typed("queue", str, "the name of a queue")
         self.R = self.held = self._read_document(record)
         if record.get("free") is not None and self.R:
             self._release(self.R, record["free"])
 
     def jobspec_queue(self) -> str | None:
         """The jobspec is read only when nothing else names a queue, so its faults matter only then."""
-        value = self.fields.get("jobspec")
         try:
-            value = json.loads(value) if isinstance(value, (str, bytes)) else value
-        except (ValueError, RecursionError) as error:
-            self.faults.append(f"the jobspec is not JSON: {shorten(str(error))}")
+            return queue_in_jobspec(self.fields.get("jobspec"))
+        except Error as error:
+            self.faults.append(str(error))
             return None
-        for key in ("attributes", "system", "queue"):
-            if value is not None and not isinstance(value, Mapping):
-                self.faults.append(f'the jobspec has {describe(value)} where an object with "{key}" belongs')
-                return None
-            value = None if value is None else value.get(key)
-        queue: str | None = self._typed({"the jobspec's queue": value}, "the jobspec's queue", str, "a name")
-        return queue
+
+    @property
+    def stored_expiration(self) -> float | None:
+        """The expiration before `flux update`, which is the one that a scheduler meets."""
+        value = self.fields.get("stored_expiration")
+        return value if isinstance(value, (int, float)) and 0 <= value < 2**64 else None
 
     def _as_mapping(self, record: Any) -> Mapping[str, Any]:
         if not isinstance(record, Mapping):
@@ -75,10 +75,10 @@ class Record:
             self.faults.append('the record has no "id"')
         return None
 
-    def _typed(self, record: Mapping[str, Any], key: str, types: Any, wanted: str) -> Any:
-        value = record.get(key)
-        if value is None:
-            return None
+    def _typed(self, key: str, types: Any, wanted: str) -> Any:
+        value = self.fields.get(key)
+        if value is None or type(value) is types is int:
+            return value
         is_odd = isinstance(value, bool) or value == "" or (isinstance(value, float) and not math.isfinite(value))
         if isinstance(value, types) and not is_odd:
             return value
@@ -96,6 +96,7 @@ class Record:
             return to_document(value)
         except InvalidDocument as error:
             errors = [finding for finding in error.findings if finding.severity == "error"]
+            self.broken_rules = {finding.rule for finding in errors}
             more = f", and {len(errors) - 1} more" if errors[1:] else ""
             self.faults.append(f"R has the {errors[0]._replace(line=None)}{more}")
             return _salvaged(value, [finding.pointer for finding in errors])
@@ -109,6 +110,21 @@ class Record:
             return
         if not ranks.isdisjoint(document.ranks):
             self.held = document.release(ranks)
+
+
+def queue_in_jobspec(jobspec: Any) -> str | None:
+    """The queue that a jobspec names, as text or as its value."""
+    try:
+        value = json.loads(jobspec) if isinstance(jobspec, (str, bytes)) else jobspec
+    except (ValueError, RecursionError) as error:
+        raise Error(f"the jobspec is not JSON: {shorten(str(error))}") from None
+    for key in ("attributes", "system", "queue"):
+        if value is not None and not isinstance(value, Mapping):
+            raise Error(f'the jobspec has {describe(value)} where an object with "{key}" belongs')
+        value = None if value is None else value.get(key)
+    if value is None or (isinstance(value, str) and value):
+        return value
+    raise Error(f"the jobspec's queue must be a name, not {describe(value)}")
 
 
 def not_an_object(record: object) -> str:

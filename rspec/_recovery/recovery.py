@@ -4,16 +4,23 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Optional, Union
 
 from .._document.document import Document
+from .._findings.errors import Error
+from .._findings.messages import describe
+from .._os.collector import collector_paused
 from .._os.files import FilePath
 from .._public import public
 from .instance import Instance
-from .results import Job, Problem, State
+from .prediction import Prediction
+from .results import Job, Problem, Scheduler, State
 
 
+@collector_paused()
 def recover(
     jobs: Iterable[Mapping[str, Any]],
     inventory: Union[Document, Mapping[str, Any], str, bytes, None] = None,
     config: Union[FilePath, Mapping[str, Any], None] = None,
+    *,
+    scheduler: Optional[Scheduler] = None,
 ) -> State:
     """Put each job in its queue, and find what is free. See Recovery for the arguments.
 
@@ -23,7 +30,7 @@ def recover(
     >>> [job.id for job in state.queues["debug"]], state.free.ncores, state.problems
     ([104, 105], 164, [])
     """
-    recovery = Recovery(inventory, config)
+    recovery = Recovery(inventory, config, scheduler=scheduler)
     for record in jobs:
         recovery.add(record)
     return recovery.state()
@@ -34,6 +41,7 @@ class Recovery:
     """Recovers jobs one at a time, as a scheduler meets them in `hello()`.
 
     `inventory` is the instance's R. `config` is Flux's TOML file or folder, or the same as a mapping.
+    With `scheduler="fluxion"`, each job that Fluxion would kill if it were loaded on those has a problem that says why.
 
     >>> import rspec
     >>> recovery = rspec.Recovery(config={"queues": {"debug": {"hosts": "oak[1-4]"}}})
@@ -46,8 +54,13 @@ class Recovery:
         self,
         inventory: Union[Document, Mapping[str, Any], str, bytes, None] = None,
         config: Union[FilePath, Mapping[str, Any], None] = None,
+        *,
+        scheduler: Optional[Scheduler] = None,
     ) -> None:
+        if scheduler not in (None, "fluxion"):
+            raise Error(f'scheduler must be "fluxion" or None, not {describe(scheduler)}')
         self._instance = Instance(inventory, config)
+        self._prediction = Prediction(self._instance, knows_queues=config is not None) if scheduler else None
         self._jobs: list[Job] = []
         self._problems: list[Problem] = []
         self._ids: set[Optional[int]] = set()
@@ -60,9 +73,10 @@ class Recovery:
         reading = self._instance.read(record, self._ids)
         self._ids.add(reading.job.id)
         self._jobs.append(reading.job)
-        self._problems += reading.problems
+        self._problems += self._prediction.problems_of(reading) if self._prediction else reading.problems
         return reading.job
 
     def state(self) -> State:
         """The state after the records so far. Overlaps are found here."""
-        return self._instance.state(self._jobs, self._problems)
+        state = self._instance.state(self._jobs, self._problems)
+        return self._prediction.completed(state) if self._prediction else state

@@ -1,0 +1,140 @@
+"""What Fluxion needs of a running job's R, if it is to adopt the job when it is next loaded."""
+
+from __future__ import annotations
+
+import re
+
+from .._findings.findings import Findings
+from .._findings.messages import quote, shorten
+from .._graph.adoption import OR_WAIT, Refusal, Update, refusal_without_graph
+from .._graph.graph import Graph
+from .._graph.loaded import BuiltGraph, GivenGraph, Loaded
+from .._ids import ranges
+from .._ids.abridging import abridged
+from .._ids.ranges import Ranges
+from .._resources.fit import misfit
+from .._resources.resources import Resources
+from .._resources.terms import NO_LIMIT
+from .parts import Parts
+
+_SHORTHAND = "fluxion:jgf_shorthand"
+_JOB_WRITERS = ("fluxion", "fluxion:", "fluxion:jgf", _SHORTHAND)
+# Fluxion counts seconds in a signed 64-bit integer.
+_END_OF_TIME = 2**63
+_starts_with_number = re.compile(r"\s*[-+]?[0-9]").match
+
+
+def check_job(parts: Parts, inventory: Parts | None, findings: Findings) -> None:
+    """Report why Fluxion would kill this job. With no inventory, only what would be fatal on any."""
+    Adopter(inventory).check(parts, findings)
+
+
+class Adopter:
+    """Fluxion, loaded on an inventory. Keep one for many jobs, since it indexes the inventory as they need.
+
+    Unless it `reads_graph`, it passes over the inventory's, as under `load-format = "rv1exec_force"`.
+    """
+
+    def __init__(
+        self,
+        inventory: Parts | None,
+        *,
+        excluded: Ranges = (),
+        reads_graph: bool = True,
+        nodes_are_exclusive: bool = False,
+    ) -> None:
+        self._excluded = excluded
+        self._nodes_are_exclusive = nodes_are_exclusive
+        self._loaded: Loaded | None = None
+        # Why Fluxion would not start at all.
+        self.failure: str | None = None
+        if inventory is not None:
+            self._load(inventory, reads_graph)
+
+    def check(self, job: Parts, findings: Findings) -> None:
+        """Whether the job lies inside R_lite is asked of any document that has an inventory, so not again here."""
+        for refusal in (time_refusal(job), self.resource_refusal(job)):
+            if refusal and refusal.rule.startswith("job-"):
+                findings.add(refusal.rule, refusal.path, f"Fluxion would kill this job on reload: {refusal}")
+
+    def resource_refusal(self, job: Parts, released: Ranges = ()) -> Refusal | None:
+        """`job` is the whole R as it was allocated, with the ranks that have since been released."""
+        if "scheduling" not in job.data:
+            held = job.resources
+            return self._refusal_by_r_lite(held.select(ranges.difference(held.ranks, released)) if released else held)
+        writer = job.data["scheduling"].get("writer", "fluxion")
+        if writer not in _JOB_WRITERS:
+            return _unreadable(("writer",), f"its scheduling is by {quote(writer)}, which Fluxion cannot read")
+        if job.graph is None:
+            return _unreadable((), "it has scheduling with no graph")
+        if refusal := _unreadable_vertex(job.graph):
+            return refusal
+        update = Update(
+            job.graph, self._loaded or GivenGraph(job.graph), is_shorthand=writer == _SHORTHAND, released=released
+        )
+        refusal = update.refusal(nodes_are_exclusive=self._nodes_are_exclusive)
+        return refusal and (self._exclusion(job.resources) or refusal)
+
+    def _load(self, inventory: Parts, reads_graph: bool) -> None:
+        writer = inventory.data.get("scheduling", {}).get("writer")
+        if writer not in (None, _SHORTHAND):
+            self.failure = f"it refuses an inventory whose scheduling names the writer {quote(writer)}"
+        elif "scheduling" not in inventory.data or writer or not reads_graph:
+            whole = inventory.resources
+            self._loaded = BuiltGraph(whole.select(ranges.difference(whole.ranks, self._excluded)))
+        elif inventory.graph is not None and (given := GivenGraph(inventory.graph)).root is not None:
+            self._loaded = given
+        else:
+            self.failure = "the inventory's scheduling has no graph with a root"
+
+    def _refusal_by_r_lite(self, job: Resources) -> Refusal | None:
+        if not job.ranks or not all(children for _, _, children in job.children):
+            cause = "it holds no core or GPU" + " on some of its ranks" * bool(job.ranks)
+            return Refusal("job-holds-nothing", ("execution", "R_lite"), cause, "give each rank a core")
+        if isinstance(self._loaded, GivenGraph):
+            return refusal_without_graph(job, self._loaded)
+        if self._loaded and (fault := misfit(job, self._loaded.resources)):
+            rule, cause = fault
+            return self._exclusion(job) or Refusal(rule, (), cause, f"undo that change, {OR_WAIT}")
+        return None
+
+    def _exclusion(self, job: Resources) -> Refusal | None:
+        if not isinstance(self._loaded, BuiltGraph) or not (lost := ranges.intersection(job.ranks, self._excluded)):
+            return None
+        cause = f"{abridged(job.hostlist(lost))} is excluded, and so left out of the graph that Fluxion builds"
+        return Refusal("job-vertex-missing", (), cause, "drain a busy host, and exclude it once its jobs have ended")
+
+
+def time_refusal(job: Parts, expiration: float | None = None) -> Refusal | None:
+    """`expiration` stands for R's own, if given."""
+    execution = job.data.get("execution", {})
+    start = float(execution.get("starttime", 0))
+    end = float(execution.get("expiration", 0) if expiration is None else expiration)
+    # In floating point, as Fluxion does it: with no expiration, rounding decides whether the sum overflows.
+    duration = int((end or float(_END_OF_TIME)) - start)
+    if duration >= 1 and int(start) + duration < _END_OF_TIME:
+        return None
+    place = ("execution", "expiration") if "expiration" in execution else ("execution",)
+    if end and duration < 1:
+        return Refusal(
+            "job-times", place, "it expires less than a second after its start", "give it a later expiration"
+        )
+    cause = "its expiration overflows" if end else "it has no expiration, and from its start time that overflows"
+    return Refusal("job-times", place, f"{cause} Fluxion's clock", f"write {NO_LIMIT} for no limit, {OR_WAIT}")
+
+
+def _unreadable_vertex(graph: Graph) -> Refusal | None:
+    for position, vertex in enumerate(graph):
+        given, place = graph.given(vertex), ("graph", "nodes", position)
+        if not given.get("paths"):
+            return _unreadable(place, f"its vertex {shorten(graph.name(vertex))} has no path")
+        if "uniq_id" not in given and not _starts_with_number(graph.label(vertex)):
+            return _unreadable(
+                place, f"its vertex {quote(graph.label(vertex))} has neither a number as id nor a uniq_id"
+            )
+    return None
+
+
+def _unreadable(place: tuple[str | int, ...], cause: str) -> Refusal:
+    remedy = f"give a job a part of the inventory's graph or no scheduling at all, {OR_WAIT}"
+    return Refusal("job-scheduling", ("scheduling", *place), cause, remedy)
