@@ -121,8 +121,7 @@ class Bootstrap:
             else:
                 self._settings.add("bootstrap-invalid", path, f"the parent {quote(name)} is not one of the hosts")
         # Any other shape of tree takes no notice of the parents.
-        tbon = self._settings.merged.get("tbon")
-        follows_parents = not isinstance(tbon, dict) or tbon.get("topo", "custom") == "custom"
+        follows_parents = self._settings.merged_table("tbon").get("topo", "custom") == "custom"
         for path, rank in rank_of.items():
             above = {spans.value_at(givers, rank)}
             while follows_parents and (last := spans.value_at(givers, rank)) in rank_of:

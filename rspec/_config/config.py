@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePath
 from typing import Any, NamedTuple, Optional, TypeVar, Union
 
@@ -12,13 +12,15 @@ from .._document.building import document_for
 from .._document.document import Document, document_of, parts_of
 from .._document.normal import assembled, with_scheduling
 from .._document.parts import Parts
-from .._document.reader import Reader, read_bare_scheduling, read_document
+from .._document.reader import Reader, is_whole_r, read_document
 from .._findings.errors import Error, RuleBroken
 from .._findings.findings import Findings
 from .._ids.ranges import Ranges
 from .._ids.runs import Run
 from .._os.files import FilePath
 from .._resources.resources import Resources
+from .._writers.opaque import Writer
+from .._writers.table import read_scheduling
 from .bootstrap import Bootstrap
 from .entries import read_entries
 from .queues import Queues
@@ -29,7 +31,7 @@ from .spelling import hosts_in, ids_in
 T = TypeVar("T")
 PathMap = Mapping[Any, FilePath]
 
-_EXCLUDE = ("resource", "exclude")
+EXCLUDE = ("resource", "exclude")
 
 
 def from_config(config: Union[FilePath, Mapping[str, Any]], path_map: Optional[PathMap] = None) -> Document:
@@ -112,10 +114,10 @@ class Configuration:
             raise self.settings.refusal("/resource/scheduling")
         if self.file_name("scheduling") is None:
             return document_of(parts)
-        scheduling = self.read_scheduling()
-        if self.named["scheduling"].findings.errors:
+        writer = self.read_scheduling()
+        if writer is None or self.named["scheduling"].findings.errors:
             raise Error("\n".join(self.named["scheduling"].error_lines()))
-        return document_of(Parts(with_scheduling(parts.data, scheduling), parts.resources))
+        return document_of(Parts(with_scheduling(parts.data, writer.data), parts.resources, writer))
 
     def excluded(self, inventory: Resources) -> Ranges:
         """The ranks of `resource.exclude`. Hosts that the inventory lacks are passed over."""
@@ -132,23 +134,23 @@ class Configuration:
     @cached_property
     def exclusion(self) -> Exclusion | None:
         text = self.settings.table("resource").get("exclude", "")
-        if self.settings.is_faulty(*_EXCLUDE) or not isinstance(self.settings.merged.get("resource", {}), Mapping):
+        if self.settings.is_faulty(*EXCLUDE) or not isinstance(self.settings.merged.get("resource", {}), Mapping):
             return None
         if set(text) <= set("0123456789,-[]"):
-            ranks = self.settings.parsed(ids_in, text, _EXCLUDE)
+            ranks = self.settings.parsed(ids_in, text, EXCLUDE)
             return None if ranks is None else Exclusion(ranks=ranks)
-        hosts = self.settings.parsed(hosts_in, text, _EXCLUDE)
+        hosts = self.settings.parsed(hosts_in, text, EXCLUDE)
         return None if hosts is None else Exclusion(hosts=tuple(hosts))
 
     def read_resources(self) -> Parts | None:
         return self._resources
 
-    def read_scheduling(self) -> Any:
-        def keep(value: Any, findings: Findings) -> Any:
-            read_bare_scheduling(value, findings)
-            return value
+    def read_scheduling(self) -> Writer | None:
+        return self._scheduling
 
-        return self._read_named("scheduling", keep)
+    @cached_property
+    def _scheduling(self) -> Writer | None:
+        return self._read_named("scheduling", _read_scheduling)
 
     @cached_property
     def _resources(self) -> Parts | None:
@@ -156,7 +158,7 @@ class Configuration:
             resources = read_entries(self.settings)
             resources = resources and self._ranked(resources)
             return parts_of(document_for(resources)) if resources else None
-        parts = self._read_named("path", read_document)
+        parts = self._read_named("path", partial(read_document, agreement=False))
         if parts is None or self.named["path"].findings.errors or not (resources := self._ranked(parts.resources)):
             return None
         # Flux gives R_lite other ranks, and leaves those of the scheduler's data as they are.
@@ -176,6 +178,13 @@ class Configuration:
         found = file.read_json(reader)
         self.named[key] = file
         return found
+
+
+def _read_scheduling(value: Any, findings: Findings) -> Writer | None:
+    if not is_whole_r(value):
+        return read_scheduling(value, (), findings)
+    findings.add("type-invalid", (), 'this is a whole R, but resource.scheduling names the value of its "scheduling"')
+    return None
 
 
 def read_config(config: FilePath | Mapping[str, Any]) -> Mapping[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from .settings import Settings
 
@@ -31,8 +31,8 @@ class Scheduler(NamedTuple):
 
 
 def read_scheduler(settings: Settings) -> Scheduler:
-    modules = _table(settings.merged.get("modules"))
-    chosen = _table(modules.get("alternatives")).get("sched")
+    alternatives = settings.merged_table("modules").get("alternatives")
+    chosen = alternatives.get("sched") if isinstance(alternatives, Mapping) else None
     if isinstance(chosen, str) and chosen != QMANAGER:
         return Scheduler("other")
     if chosen is None and RESOURCE not in settings.merged and QMANAGER not in settings.merged:
@@ -44,7 +44,3 @@ def read_scheduler(settings: Settings) -> Scheduler:
         table.get("load-format", default.load_format),
         table.get("load-file"),
     )
-
-
-def _table(value: object) -> Mapping[str, Any]:
-    return value if isinstance(value, Mapping) else {}

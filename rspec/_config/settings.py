@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 from .._document.reader import Reader, read_text
 from .._findings.errors import Error, InvalidDocument, RuleBroken
-from .._findings.findings import Findings, Path, Report
+from .._findings.findings import Findings, Path
 from .._findings.messages import describe, printable
 from .._findings.places import Source
+from .._findings.report import Report
 from .._findings.rules import RULES
 from .._json.values import Json
 from .._os import files
@@ -92,6 +93,11 @@ class Settings:
         self.merged: Mapping[str, Any] = {}
         for content in self._contents.values():
             self.merged = _merge(self.merged, content or {})
+
+    def merged_table(self, name: str) -> Mapping[str, Any]:
+        """A top table as it is written, unchecked. It is empty if it is absent or no table."""
+        table = self.merged.get(name)
+        return table if isinstance(table, Mapping) else {}
 
     def table(self, name: str) -> Json:
         """A copy of a top table in which every value has its right type. What is left out is reported, once."""

@@ -6,15 +6,14 @@ A test holds the two to the same verdicts.
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
-from pathlib import Path as FilePath
 from typing import Any, Protocol
 
 from .._findings.findings import Path
 from .._findings.messages import describe, listed, near_miss, quote
+from .._json.schema import load
 from .._json.values import Json
 
 _TYPES: dict[str, Callable[[Any], bool]] = {
@@ -35,10 +34,7 @@ class Add(Protocol):
 
 @cache
 def _schema() -> Json:
-    package = FilePath(__file__).parent.parent
-    folder = package / "schemas" if (package / "schemas").is_dir() else package.parent / "schemas"
-    schema: Json = json.loads((folder / "config.schema.json").read_bytes())
-    return schema
+    return load("config")
 
 
 def known_keys(*tables: str) -> Json:

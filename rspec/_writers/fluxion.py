@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from .._findings.errors import Error
 from .._findings.findings import Findings, Path
 from .._findings.messages import near_miss, quote
-from .._graph import agreement, domains
+from .._graph import agreement, domains, inventory
 from .._graph.cutting import Cutter
 from .._graph.graph import Graph
 from .._graph.growing import completed, relabelled
@@ -69,6 +69,11 @@ class Fluxion(Writer):
     def check_agreement(self, resources: Resources, path: Path, findings: Findings) -> None:
         if self.graph:
             agreement.check(self.join(resources), self.is_shorthand, (*path, "graph"), findings)
+
+    def check_inventory(self, resources: Resources | None, excluded: Ranges, path: Path, findings: Findings) -> None:
+        # Of an inventory in shorthand, Fluxion reads R_lite alone.
+        if self.graph and not self.is_shorthand:
+            inventory.check(self.graph, resources, excluded, (*path, "graph"), findings)
 
     def implied_resources(self) -> Resources | None:
         return agreement.implied_resources(self.graph) if self.graph else None

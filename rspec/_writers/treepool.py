@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from .._findings.findings import Findings, Path
+from .._findings.messages import counted
 from .._ids import ranges, spans
 from .._ids.abridging import abridged
 from .._ids.ranges import Ranges
@@ -58,6 +59,29 @@ class TreePool(Writer):
             if lacking := tuple(item for item in child.subtract(children, described) if item[0] in _KEYS):
                 message = f"the topology lacks {abridged(child.short_text(lacking))} of {ranks_text(tuple(ranks))}"
                 findings.add("topology-lacks-resource", (*path, index, "topo"), message)
+
+    def check_inventory(self, resources: Resources | None, excluded: Ranges, path: Path, findings: Findings) -> None:
+        """TreePool gets the ranks that are not excluded, and pairs them in order with those that have cores here."""
+        entries = self.data.get("children", ())
+        path = (*path, "children") if "children" in self.data else path
+        with_cores = {index for index, entry in enumerate(entries) if any(_counted(entry["topo"]))}
+        indexes = [span for span in self._indexes if span[2] in with_cores]
+        if not indexes:
+            lack = "no entry has both ranks and cores" if entries else 'there are no "children"'
+            findings.add("topology-missing", path, f"{lack}, so TreePool does not start")
+        if not indexes or not resources:
+            return
+        usable, described = ranges.difference(resources.ranks, excluded), spans.covered(indexes)
+        if gap := rank_gap(usable):
+            findings.add("topology-rank-gap", path, gap)
+        elif (size := ranges.size(described)) != ranges.size(usable):
+            message = f"there are cores for {counted(size, 'rank')}, but TreePool gets {ranges.size(usable):,}"
+            findings.add("topology-rank-count", path, message + ", the excluded aside" * bool(excluded))
+        else:
+            by_position = [span[:3] for span in move_spans(indexes, placement.to_zero(described))]
+            for (index, children), ranks in _pairs(by_position, resources).items():
+                hosts = abridged(resources.hostlist(tuple(ranks)))
+                _check_counted(entries[index]["topo"], children, hosts, (*path, index, "topo"), findings)
 
     @cached_property
     def _indexes(self) -> Spans[int]:
@@ -123,6 +147,34 @@ class TreePool(Writer):
                 entry = {**entry, "topo": _with_cores_from_zero(entry["topo"], cores.ranges)}
             entries.append((moved, entry))
         return self._with_entries(entries)
+
+
+def rank_gap(usable: Ranges) -> str | None:
+    """Why TreePool refuses to start on these ranks, if it does."""
+    if absent := usable and ranges.difference(((0, usable[-1][1]),), usable):
+        return f"TreePool needs its ranks to run from 0 without a gap, but it would not get {ranks_text(absent)}"
+    return None
+
+
+def _counted(domain: Json) -> Iterator[Json]:
+    """The domains that TreePool allocates from. It goes no deeper than one that has cores."""
+    if "cores" in domain:
+        yield domain
+    else:
+        yield from (inner for _, parts in levels(domain) for part in parts for inner in _counted(part))
+
+
+def _check_counted(topo: Json, held: Children, hosts: str, path: Path, findings: Findings) -> None:
+    used = children_in({"counted": [{key: part.get(key, "") for key in _KEYS.values()} for part in _counted(topo)]})
+    lacking = tuple(item for item in child.subtract(held, used) if item[0] in _KEYS)
+    unused = child.intersect(lacking, children_in(topo))
+    for rule, children, message in (
+        ("topology-unused", unused, "TreePool passes over {} of {}: only the outermost domains with cores count"),
+        ("topology-lacks-resource", child.subtract(lacking, unused), "the topology lacks {} of {}"),
+        ("topology-extra-resource", child.subtract(used, held), "the topology has {} of {}, which R_lite lacks"),
+    ):
+        if children:
+            findings.add(rule, path, message.format(abridged(child.short_text(children)), hosts))
 
 
 def _covering(ranks: Ranges, entry: Json, resources: Resources) -> Iterator[tuple[Ranges, Json]]:

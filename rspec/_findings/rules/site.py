@@ -32,14 +32,14 @@ INVENTORY = {
         "Put everything below one vertex.",
         _FLUXION,
     ),
-    "graph-path-duplicate": error(
-        "Two vertices have the same path and rank. Fluxion takes them for one, and refuses the second edge to it.",
-        "Remove one of them, or give it its own path.",
+    "graph-twins": error(
+        "Two vertices below one parent have the same path and rank, or the same uniq_id. Fluxion refuses the graph.",
+        "Remove one of them, or give it its own path and uniq_id.",
         _FLUXION,
     ),
-    "graph-unreachable": warning(
-        "No edges lead from the root to a vertex, so Fluxion never gives it to a job.",
-        "Add the edge from its parent.",
+    "graph-size": warning(
+        "A vertex has the size 0, so no job gets it. Or a node, core or GPU has more than 1, so several jobs do.",
+        'Remove "size", which is for pools such as memory.',
         _FLUXION,
     ),
     "graph-down": warning(
@@ -181,6 +181,12 @@ CONFIGURATION = {
     "scheduler-unnamed": warning(
         "The scheduling data is not Fluxion's, yet Flux loads Fluxion if it is installed, which refuses the data.",
         'Name the scheduler, as in modules.alternatives.sched = "sched-simple".',
+        _FLUXION,
+    ),
+    "match-policy-stalls-jobs": warning(
+        "With sockets between a node and its cores, a job that asks for both nodes and tasks, as `flux run -N1 -n1` "
+        "does, waits for ever unless it gets whole nodes.",
+        'Set a match-policy that gives whole nodes, such as "lonodex", or leave sockets out of the graph.',
         _FLUXION,
     ),
     "match-format-loses-jobs": warning(
