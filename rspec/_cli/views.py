@@ -1,4 +1,4 @@
-"""The commands show, compare and fmt."""
+"""The commands show and fmt."""
 
 from __future__ import annotations
 
@@ -6,15 +6,12 @@ import json
 import os
 from argparse import ArgumentParser, Namespace
 
-import rspec
-
 from .._document.io import dumps
 from .._findings.messages import printable
-from .._render.difference import difference_lines
 from .._render.summary import summary, summary_text
 from . import docio, streams
+from .compare import compare as compare
 from .progress import working
-from .sites import add_path_map, is_config
 from .streams import Refused, UsageError
 
 _STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
@@ -35,44 +32,6 @@ def _show(arguments: Namespace) -> None:
         facts = list(map(summary, sources))
     text = "\n".join(map(json.dumps, facts)) if arguments.format == "json" else "\n\n\n".join(map(summary_text, facts))
     streams.write(text, arguments.output)
-
-
-def compare(parser: ArgumentParser) -> None:
-    streams.add_file_argument(
-        parser, "left", metavar="A", help="an R, a bare scheduling file, or Flux's TOML file or folder"
-    )
-    streams.add_file_argument(parser, "right", metavar="B", help="another")
-    streams.add_format(parser, "text", "json")
-    add_path_map(parser)
-    parser.epilog = """Hosts are matched by name. Spelling and order do not count. The exit status is 1
-if the two differ. An OLD that is mapped twice has the first NEW in A, and the
-second in B.
-
-examples:
-  flux kvs get resource.R | rspec compare cluster.json -
-  rspec compare old/conf.d new/conf.d --path-map /etc/flux=old --path-map /etc/flux=new"""
-    parser.set_defaults(run=_compare)
-
-
-def _compare(arguments: Namespace) -> int:
-    paths = arguments.left, arguments.right
-    if paths == ("-", "-"):
-        raise UsageError("standard input can be only one of the two")
-    left, right = (path if is_config(path) else docio.read_either(path) for path in paths)
-    with working("comparing"):
-        differences = rspec.compare(
-            left,
-            right,
-            names=(streams.name_of(arguments.left), streams.name_of(arguments.right)),
-            path_map=dict(reversed(arguments.path_map)),
-            right_path_map=dict(arguments.path_map),
-        )
-    if arguments.format == "json":
-        print(json.dumps({"differences": [difference.to_dict() for difference in differences]}))
-    else:
-        for line in difference_lines(differences):
-            print(line)
-    return int(bool(differences))
 
 
 def fmt(parser: ArgumentParser) -> None:

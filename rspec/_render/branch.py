@@ -64,12 +64,12 @@ class Folder:
     def branches(self, roots: Sequence[Part]) -> list[Branch]:
         return self._fold(Counter([Part("", (("", 0, 1, 0, ""),), contents=tuple(roots))]))
 
-    def lines(self, roots: Sequence[Part]) -> int:
+    def lines(self, roots: Collection[Part]) -> int:
         """How many branches there would be, at less than the cost of making them."""
-        alike = defaultdict(dict[Part, None])
+        alike: defaultdict[int, set[Part]] = defaultdict(set)
         for part in roots:
-            alike[self._shape(part)].update(dict.fromkeys(part.contents))
-        return sum(1 + self.lines(list(below)) for below in alike.values())
+            alike[self._shape(part)].update(part.contents)
+        return sum(1 + self.lines(below) for below in alike.values())
 
     def _find_nodes(self, part: Part) -> bool:
         return part.kind not in TARGET_TYPES and any(

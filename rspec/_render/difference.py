@@ -62,7 +62,8 @@ class Wording(NamedTuple):
         self, kind: Kind, what: str, left: Any, right: Any, *, subject: str = "", hosts: Hostlist = NO_HOSTS
     ) -> Difference:
         message = f"{what}: {self.both(_value_text(left), _value_text(right))}"
-        return Difference(kind, subject, hosts, *(None if one is ABSENT else one for one in (left, right)), message)
+        left, right = (None if value is ABSENT else value for value in (left, right))
+        return Difference(kind, subject, hosts, left, right, message)
 
     def keys(self, left: Any, right: Any) -> Iterator[Difference]:
         for path, one, other in changed_values(left, right):

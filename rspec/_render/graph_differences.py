@@ -5,30 +5,24 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import count
 from typing import NamedTuple
 
 from .._findings.limits import check_listable
-from .._findings.messages import counted, printable, shorten
-from .._graph.dialect import CHILD_TYPES, CONTAINMENT, TARGET_TYPES, property_names
+from .._findings.messages import counted, shorten
+from .._graph.dialect import CHILD_TYPES, CONTAINMENT, property_names
 from .._graph.graph import Graph
-from .._graph.shapes import EdgeShape, fingerprint
+from .._graph.shapes import EdgeShape, VertexShape, fingerprint
 from .._ids import ranges
-from .._ids.abridging import abridged
-from .._ids.hostlist import Hostlist
 from .._ids.runs import run_of
 from .._json.values import Json
 from .._resources.children import parse_ids
 from .counterparts import Counterparts, Located, places_in
-from .difference import ABSENT, LEFT, NO_HOSTS, RIGHT, Difference, Wording, changed_values
-from .layout import folded, sorted_names
-
-
-class _Group(NamedTuple):
-    """Vertices in a few words: paths such as `/cluster0/rack[0-3]/ssd1`, or `socket1/core[8-9]` on some hosts."""
-
-    paths: str
-    hosts: Hostlist
-    text: str
+from .difference import LEFT, RIGHT, Change, Difference, Wording, changed_values
+from .layout import sorted_names
+from .vertex_groups import groups_of
 
 
 class _Said:
@@ -41,11 +35,14 @@ class _Said:
             for host in difference.hosts:
                 self._said[difference.kind, host].append(difference)
 
-    def of(self, kind: str, host: str, side: int) -> list[Difference]:
-        return [one for one in self._said.get((kind, host), ()) if (one.left, one.right)[side] is not None]
+    def of(self, kind: str, host: str) -> list[Difference]:
+        return self._said.get((kind, host), [])
 
-    def has_child(self, host: str, side: int, kind: str, number: int) -> bool:
-        held = ((one.left, one.right)[side] for one in self.of("children", host, side))
+    def is_only_in(self, side: int, host: str) -> bool:
+        return any((one.left, one.right)[side] for one in self.of("host", host))
+
+    def has_child(self, side: int, host: str, kind: str, number: int) -> bool:
+        held = ((one.left, one.right)[side] or {} for one in self.of("children", host))
         return any(ranges.contains(parse_ids(children.get(kind, "")).ranges, number) for children in held)
 
 
@@ -56,6 +53,7 @@ class GraphComparison:
         self._said = _Said(said)
         self._matched = Counterparts(left, right)
         self._partners = self._matched.partners()
+        self._said_properties = cache(self._find_said_properties)
 
     def differences(self) -> Iterator[Difference]:
         yield from self._moves()
@@ -80,7 +78,7 @@ class GraphComparison:
             new = _parent_place(right, self._partners[one], None if inside is None else self._partners[inside])
             moved[old, new].append(located)
         for (old, new), vertices in moved.items():
-            for group in _groups(left, vertices, by_name=True):
+            for group in groups_of(left, vertices, by_name=True):
                 under = self._wording.both(*(f"under {shorten(place or 'the node', 80)}" for place in (old, new)))
                 yield Difference("place", group.paths, group.hosts, old, new, f"{group.text}: {under}")
 
@@ -89,81 +87,84 @@ class GraphComparison:
 
         def is_said(vertex: int, node: int | None) -> bool:
             if node is None or node == vertex:
-                return node is not None and bool(self._said.of("host", graph.name(node), side))
-            return self._said.has_child(graph.name(node), side, graph.type(vertex), graph.id(vertex))
+                return node is not None and self._said.is_only_in(side, graph.name(node))
+            return self._said.has_child(side, graph.name(node), graph.type(vertex), graph.id(vertex))
 
-        for group in _groups(graph, (one for one in self._matched.lone[side] if not is_said(*one))):
+        for group in groups_of(graph, (one for one in self._matched.lone[side] if not is_said(*one))):
             nodes = group.hosts and not group.paths
             what = f"the graph's {'vertex for ' if nodes else ''}{group.text}"
             yield self._wording.only(side, "vertex", what, subject=group.paths, hosts=group.hosts)
 
     def _metadata(self) -> Iterator[Difference]:
         left, right = (graph.vertices for graph in self._graphs)
-        numbers: dict[bytes, int] = {}
-        shapes = []
-        for column in (left.shapes, right.shapes):
-            number = {shape: numbers.setdefault(fingerprint(shape.sample), len(numbers)) for shape in set(column)}
-            shapes.append(list(map(number.__getitem__, column)))
-        columns = [shapes, (left.ids, right.ids), (left.names, right.names)]
-        changed = defaultdict(list)
-        known: dict[Hashable, list[str]] = {}
-        for pair in sorted({pair for one, other in columns for pair in self._matched.unequal(one, other)}):
-            for change in self._changes(self._left(pair), known):
-                changed[change].append(self._left(pair))
-        for change, vertices in changed.items():
-            key, values = json.loads(change)
-            for group in _groups(self._graphs[LEFT], vertices):
-                one, other = (values.get(side, ABSENT) for side in ("left", "right"))
-                said = self._wording.changed("metadata", f"{shorten(key)} of {group.text}", one, other)
-                sides = ({} if value is ABSENT else {key: value} for value in (one, other))
-                yield Difference("metadata", group.paths, group.hosts, *sides, said.message)
+        suspects = {
+            *self._matched.unequal(*_shape_numbers(left.shapes, right.shapes)),
+            *self._matched.unequal(left.ids, right.ids),
+            *self._matched.unequal(left.names, right.names),
+            *self._matched.unequal(left.leaves, right.leaves),
+        }
+        # Cores come in their millions, but in few sorts.
+        alike = defaultdict(list)
+        for located in map(self._left, sorted(suspects)):
+            alike[self._sort_of(located)].append(located)
+        changed: dict[str, tuple[Change, list[Located]]] = {}
+        for vertices in alike.values():
+            for change in changed_values(*self._comparable(vertices[0])):
+                changed.setdefault(repr(change), (change, []))[1].extend(vertices)
+        for (path, one, other), vertices in changed.values():
+            key = ".".join(map(str, path))
+            for group in groups_of(self._graphs[LEFT], vertices):
+                what = f"{shorten(key)} of {group.text}"
+                plain = self._wording.changed("metadata", what, one, other, subject=group.paths, hosts=group.hosts)
+                yield replace(plain, left={key: plain.left}, right={key: plain.right})
 
-    def _changes(self, located: Located, known: dict[Hashable, list[str]]) -> list[str]:
-        """Each key that differs with its two values, as JSON text. `known` spares doing the same for every core."""
-        one, node = located
-        sides = list(zip(self._graphs, (one, self._partners[one])))
-        host = "" if node is None else self._graphs[LEFT].name(node)
-        said = tuple(
-            frozenset(told.subject for told in self._said.of("property", host, side)) for side in (LEFT, RIGHT)
-        )
-        follows = self._id_follows(one)
-        memo = follows, said, *[(graph.vertices.shapes[v], graph.id(v), graph.vertices.names[v]) for graph, v in sides]
-        if memo not in known:
-            metadata = [_comparable(graph, v, names, follows) for (graph, v), names in zip(sides, said)]
-            known[memo] = [
-                json.dumps(
-                    [".".join(map(str, path)), {k: v for k, v in zip(("left", "right"), both) if v is not ABSENT}]
-                )
-                for path, *both in changed_values(*metadata)
-            ]
-        return known[memo]
+    def _sort_of(self, located: Located) -> Hashable:
+        """All that `_comparable` depends on."""
+        sort: list[Hashable] = [self._id_follows(located.vertex), self._said_properties(located.node)]
+        for graph, vertex in zip(self._graphs, (located.vertex, self._partners[located.vertex])):
+            columns = graph.vertices
+            sort += [columns.shapes[vertex], graph.id(vertex), columns.names[vertex], columns.leaves[vertex]]
+        return tuple(sort)
+
+    def _comparable(self, located: Located) -> tuple[Json, Json]:
+        """A vertex on each side, without what is compared apart or follows from something else."""
+        said = self._said_properties(located.node)
+        left = _described(self._graphs[LEFT], located.vertex, said)
+        right = _described(self._graphs[RIGHT], self._partners[located.vertex], said)
+        is_numbered = all(side["name"] == f"{side['basename']}{side['id']}" for side in (left, right))
+        for key in ["rank", "uniq_id", *["name"] * is_numbered, *["id"] * self._id_follows(located.vertex)]:
+            del left[key], right[key]
+        return left, right
+
+    def _find_said_properties(self, node: int | None) -> frozenset[str]:
+        said = () if node is None else self._said.of("property", self._graphs[LEFT].name(node))
+        return frozenset(difference.subject for difference in said)
 
     def _id_follows(self, vertex: int) -> bool:
         """Whether its id only repeats its rank or its vertex id, whose changes are said once."""
         left, right = self._graphs
         other = self._partners[vertex]
-        ids = left.id(vertex), right.id(other)
-        return left.type(vertex) not in CHILD_TYPES and ids in (
+        return left.type(vertex) not in CHILD_TYPES and (left.id(vertex), right.id(other)) in (
             (left.unique_id(vertex), right.unique_id(other)),
             (left.rank(vertex), right.rank(other)),
         )
 
     def _edges(self) -> Iterator[Difference]:
-        left, right = (set(_other_edges(graph)) for graph in self._graphs)
-        if not left and not right:
-            return
-        partners, located = self._partners, {}
-        for pair, other in enumerate(self._matched.pairs[RIGHT]):
-            located[other] = self._left(pair)
-        # Both in the right side's rows, and without the edges of vertices that one side lacks.
-        left = {(partners[source], partners[target], *rest) for source, target, *rest in left}
-        left, right = ({edge for edge in side if edge[0] in located and edge[1] in located} for side in (left, right))
+        """In the right side's rows, and without the edges of vertices that one side lacks."""
+        partners = self._partners
+        left = {
+            edge._replace(source=partners[edge.source], target=partners[edge.target])
+            for edge in _other_edges(self._graphs[LEFT])
+        }
+        right = set(_other_edges(self._graphs[RIGHT]))
+        pair_of = dict(zip(self._matched.pairs[RIGHT], count())) if left != right else {}
         for side, only in enumerate([left - right, right - left]):
             targets = defaultdict(list)
-            for _, target, subsystem, keys in sorted(only):
-                targets[subsystem, keys].append(located[target])
+            for source, target, subsystem, keys in sorted(only):
+                if source in pair_of and target in pair_of:
+                    targets[subsystem, keys].append(self._left(pair_of[target]))
             for (subsystem, keys), vertices in targets.items():
-                for group in _groups(self._graphs[LEFT], vertices):
+                for group in groups_of(self._graphs[LEFT], vertices):
                     what = f"{shorten(subsystem)} edges to {group.text}" + f", with {shorten(keys)}" * (keys != "{}")
                     value = {"subsystem": subsystem, **json.loads(keys)}
                     yield self._wording.only(side, "edge", what, subject=group.paths, hosts=group.hosts, value=value)
@@ -172,7 +173,7 @@ class GraphComparison:
         left, right = self._graphs
         pairs = list(self._matched.unequal(left.vertices.ranks, right.vertices.ranks))
         nodes = set(map(self._matched.nodes.__getitem__, pairs))
-        unsaid = {node for node in nodes if node is None or not self._said.of("rank", left.name(node), LEFT)}
+        unsaid = {node for node in nodes if node is None or not self._said.of("rank", left.name(node))}
         if pairs := [pair for pair in pairs if self._matched.nodes[pair] in unsaid]:
             yield self._renumbered("rank", pairs)
 
@@ -200,24 +201,34 @@ def _parent_place(graph: Graph, vertex: int, node: int | None) -> str:
     return "" if parent == node else places_in(graph, node, [parent])[0]
 
 
-def _comparable(graph: Graph, vertex: int, said_properties: frozenset[str], id_follows: bool) -> Json:
-    """The metadata and the keys beside it, without what is compared apart."""
+def _shape_numbers(*columns: list[VertexShape]) -> Iterator[list[int]]:
+    """Columns in which equal shapes have equal numbers, whichever graph they are of."""
+    numbers: dict[bytes, int] = {}
+    for column in columns:
+        number = {shape: numbers.setdefault(fingerprint(shape.sample), len(numbers)) for shape in set(column)}
+        yield list(map(number.__getitem__, column))
+
+
+def _described(graph: Graph, vertex: int, said_properties: frozenset[str]) -> Json:
+    """The metadata and the keys beside it. Where the vertex hangs is compared apart, so its path is cut to the end."""
     metadata = graph.metadata(vertex)
-    apart = ["rank", "uniq_id", *["id"] * id_follows]
-    if metadata["name"] == f"{metadata['basename']}{metadata['id']}" and graph.type(vertex) not in TARGET_TYPES:
-        apart.append("name")
-    metadata["paths"].pop(CONTAINMENT, None)
-    names = (name for name in property_names(metadata["properties"]) if name not in said_properties)
-    metadata["properties"] = {key: value for key, _, value in (name.partition("=") for name in sorted(names))}
+    metadata["paths"][CONTAINMENT] = graph.vertices.leaves[vertex]
+    names = sorted(set(property_names(metadata["properties"])) - said_properties)
+    metadata["properties"] = {key: value for key, _, value in (name.partition("=") for name in names)}
     beside = graph.vertices.shapes[vertex].sample.items()
-    return {
-        **{f"vertex {key}": value for key, value in beside if key not in ("id", "metadata")},
-        **{key: value for key, value in metadata.items() if key not in apart},
-    }
+    return {**{f"vertex {key}": value for key, value in beside if key not in ("id", "metadata")}, **metadata}
 
 
-def _other_edges(graph: Graph) -> Iterator[tuple[int, int, str, str]]:
-    """Source, target, subsystem and the site's keys of the edges that say more than what contains what."""
+class _Edge(NamedTuple):
+    source: int
+    target: int
+    subsystem: str
+    # The site's own, as JSON text.
+    keys: str
+
+
+def _other_edges(graph: Graph) -> Iterator[_Edge]:
+    """The edges that say more than what contains what."""
     keys = {shape: _site_keys(shape) for shape in set(graph.links.shapes)}
     plain = {shape for shape, text in keys.items() if text == "{}" and list(shape.relations) == [CONTAINMENT]}
     if len(plain) == len(keys) and not graph.index.cross_links.uppers:
@@ -226,52 +237,10 @@ def _other_edges(graph: Graph) -> Iterator[tuple[int, int, str, str]]:
         is_nested = graph.parent(target) == source or graph.parent(source) == target
         for subsystem in shape.relations:
             if not (is_nested and subsystem == CONTAINMENT and keys[shape] == "{}"):
-                yield source, target, subsystem, keys[shape]
+                yield _Edge(source, target, subsystem, keys[shape])
 
 
 def _site_keys(shape: EdgeShape) -> str:
     standard = ("source", "target", "metadata", "subsystem", "relationship", "name")
     both = {**shape.sample, **shape.metadata}
     return json.dumps({key: value for key, value in both.items() if key not in standard}, sort_keys=True)
-
-
-def _groups(graph: Graph, vertices: Iterable[Located], *, by_name: bool = False) -> Iterator[_Group]:
-    """Nodes by host, what is in them by hosts that have the same, and the rest by path."""
-    by_node = defaultdict(list)
-    for vertex, node in vertices:
-        by_node[node].append(vertex)
-    hosts = defaultdict(list)
-    for node, held in by_node.items():
-        places = places_in(graph, node, [vertex for vertex in held if vertex != node])
-        if by_name:
-            places = [place.rpartition("/")[2] for place in places]
-        if node is None:
-            yield from (_Group(paths, NO_HOSTS, text) for paths, text in _folded_paths(places))
-            continue
-        hosts[frozenset(places)].append(graph.name(node))
-        if places and node in held:
-            hosts[frozenset()].append(graph.name(node))
-    for inside, names in hosts.items():
-        some = sorted_names(map(run_of, names))
-        if not inside:
-            yield _Group("", some, abridged(str(some)))
-        for paths, text in _folded_paths(sorted(inside)):
-            yield _Group(paths, some, f"{text} on {abridged(str(some))}")
-
-
-def _folded_paths(places: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """`/cluster0/rack[1-4]/ssd[0-7]`, whole and abridged: names fold, and then parents that have the same."""
-    names = defaultdict(set)
-    for place in places:
-        parent, slash, name = place.rpartition("/")
-        names[parent, slash].add(name)
-    parents = defaultdict(list)
-    for (parent, slash), below in names.items():
-        parents[slash, frozenset(below)].append(parent)
-    for (slash, alike), above in parents.items():
-        upper, lower = folded(above), folded(alike)
-        whole = f"{upper}{slash}{lower}"
-        yield (
-            whole,
-            printable(whole) if len(whole) <= 80 else abridged(lower, 40) + f" in {abridged(upper)}" * bool(upper),
-        )

@@ -38,7 +38,9 @@ class _Outliner:
         if "" in leaves:
             return self._grouped(siblings, contents)
         key = (
-            *map(tuple, (leaves, gathered(columns.shapes, siblings), gathered(columns.names, siblings))),
+            tuple(leaves),
+            tuple(gathered(columns.shapes, siblings)),
+            tuple(gathered(columns.names, siblings)),
             gathered(columns.ids, siblings).tobytes(),
             tuple(map(contents.get, ranges.members(siblings))) if contents else None,
         )
