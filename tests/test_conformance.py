@@ -27,13 +27,25 @@ def findings_of(case):
         source = bytes.fromhex(case["hex"])
     else:
         source = case.get("text", json.dumps(case.get("document"))).encode().ljust(case.get("pad_to", 0))
+    options = {key: case[key] for key in ("schema", "role", "exclude") if key in case}
     inventory = rspec.from_dict(case["inventory"]) if "inventory" in case else None
-    return [finding[:3] for finding in rspec.validate(source, schema=case.get("schema"), inventory=inventory).findings]
+    return [finding[:3] for finding in rspec.validate(source, inventory=inventory, **options).findings]
 
 
-@pytest.mark.parametrize("case", CASES, ids=name)
+@pytest.mark.parametrize("case", [case for case in CASES if "files" not in case], ids=name)
 def test_a_case_has_its_finding_and_no_other(case):
     assert findings_of(case) == ([(case["rule"], case["verdict"], case["pointer"])] if "rule" in case else [])
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if "files" in case], ids=name)
+def test_a_site_has_its_finding_and_no_other(case, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for file, content in case["files"].items():
+        (tmp_path / file).write_text(content if isinstance(content, str) else json.dumps(content))
+    reports = rspec.validate_config("flux.toml")
+    found = [(file, *finding[:4]) for file, report in reports.items() for finding in report.findings]
+    keys = ("file", "rule", "verdict", "pointer", "line")
+    assert found == ([tuple(case[key] for key in keys)] if "rule" in case else [])
 
 
 def test_every_rule_has_a_case():

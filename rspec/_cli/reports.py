@@ -6,18 +6,23 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, TextIO
+from typing import NamedTuple, TextIO
 
-from .._findings.findings import Report, message_with_pointer
 from .._findings.messages import counted, printable
-from .._findings.rules import RULES
-
-if TYPE_CHECKING:
-    from .validate import Outcome
+from .._findings.report import Report, message_with_pointer
 
 _COLOURS = {"error": "\x1b[1;31m", "warning": "\x1b[1;33m"}
 _PLAIN = "\x1b[0m"
 _BEFORE, _AFTER = 36, 40
+
+
+class Outcome(NamedTuple):
+    """What came of one file. `failure` says why it could not be checked."""
+
+    path: str
+    report: Report
+    ok: bool
+    failure: str = ""
 
 
 def print_findings(path: str, report: Report, text: str, output_format: str, stream: TextIO) -> None:
@@ -39,8 +44,9 @@ def tally(reports: Iterable[Report]) -> str:
     severities: Counter[str] = Counter()
     for report in reports:
         severities.update(finding.severity for finding in report.findings)
+        severity_of = {finding.rule: finding.severity for finding in report.findings}
         for rule, count in report.omitted.items():
-            severities[RULES[rule].severity] += count
+            severities[severity_of[rule]] += count
     return f"{counted(severities['error'], 'error')}, {counted(severities['warning'], 'warning')}"
 
 
@@ -54,7 +60,7 @@ def _text_lines(path: str, report: Report, text: str, stream: TextIO) -> Iterato
             heading = heading.replace(finding.severity, coloured, 1)
         yield f"{printable(path)}:{heading}"
         while line < (finding.line or 1):
-            line, line_start = line + 1, text.index("\n", line_start) + 1
+            line, line_start = line + 1, text.find("\n", line_start) + 1 or len(text)
         yield from _excerpt(text, line_start, line_start + (finding.column or 1) - 1)
     yield from _omissions(path, report)
 

@@ -185,11 +185,3 @@ def _read_scheduling(value: Any, findings: Findings) -> Writer | None:
         return read_scheduling(value, (), findings)
     findings.add("type-invalid", (), 'this is a whole R, but resource.scheduling names the value of its "scheduling"')
     return None
-
-
-def read_config(config: FilePath | Mapping[str, Any]) -> Mapping[str, Any]:
-    return Configuration(config).settings.merged
-
-
-def excluded_ranks(config: Mapping[str, Any], inventory: Resources) -> Ranges:
-    return Configuration(config).excluded(inventory)

@@ -36,12 +36,7 @@ class Queue(NamedTuple):
 class Queues:
     """The configured queues. `inventory` is what their ranks refer to."""
 
-    def __init__(self, settings: Settings | Mapping[str, Any], inventory: Resources | None) -> None:
-        if isinstance(settings, Mapping):
-            self.__init__(read := Settings(settings), inventory)  # type: ignore[misc]
-            if not self.is_known:
-                raise read.refusal("/queues")
-            return
+    def __init__(self, settings: Settings, inventory: Resources | None) -> None:
         self._inventory = inventory or Resources()
         tables = settings.table("queues")
         # The real queue of each name: itself, or the parent of a virtual queue.
@@ -53,7 +48,7 @@ class Queues:
             else:
                 self._queues[name] = _read_queue(table, ("queues", name), settings)
         self.default: str | None = setting_at(settings.table("policy"), DEFAULT_QUEUE[1:])
-        self.is_known: bool = _is_known(settings)
+        self.is_known = _is_known(settings)
         self._ranks: dict[str, Ranges] = {}
 
     def requires(self, name: str) -> tuple[str, ...]:

@@ -1,74 +1,129 @@
-"""The library's two ways to validate."""
+"""The library's two ways to validate a document."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Optional, Union, get_args
 
-from .._findings.findings import Findings, Report
-from .._json.copying import checked_copy
+from .._findings.errors import Error
+from .._findings.findings import Findings, Path
+from .._findings.report import Report
+from .._ids.idset import IdSetLike, ranges_of
 from .._os import files
 from .._os.files import PathOrFile
 from .._resources.fit import misfit
 from .._resources.resources import Resources
+from .._writers.fluxion import Fluxion
+from .._writers.opaque import Writer
+from . import inventory as inventory_rules
+from .building import from_scheduling
+from .checker import Checker, Role
 from .document import Document, parts_of
+from .job import Adopter
 from .parts import Parts
-from .reader import Reader, read_bare_scheduling, read_document, read_text
+from .reader import is_bare_scheduling, is_whole_r, read_bare_scheduling, read_document
+from .scheduling import Scheduling
 
 
 def validate(
-    source: str | bytes | Mapping[str, Any] | Document,
+    source: Union[str, bytes, Mapping[str, Any], Document, Scheduling],
     *,
-    schema: Mapping[str, Any] | None = None,
-    inventory: Document | None = None,
+    schema: Optional[Mapping[str, Any]] = None,
+    inventory: Union[Document, Scheduling, None] = None,
+    role: Optional[Role] = None,
+    scheduling: bool = False,
+    exclude: IdSetLike = "",
 ) -> Report:
     """Find every fault of one document, given as JSON text or as its value. Bad content never raises.
 
-    The document must also satisfy a site's JSON `schema`, and lie within an `inventory`, if given.
+    The document must also satisfy a site's JSON `schema`, and lie within an `inventory`, if given. A `role` adds the
+    rules of that use: an "inventory" must be one that Flux runs on, and a "job" one that Fluxion adopts on reload.
+    With `scheduling`, the source is a bare value of that key, which must then describe the `inventory` exactly.
+    `exclude` has the ranks that the site keeps from its scheduler.
+
+    >>> R = {"version": 1, "execution": {"R_lite": [{"rank": "1", "children": {"core": "0"}}], "nodelist": ["oak1"]}}
+    >>> validate(R).findings
+    ()
+    >>> [finding.rule for finding in validate(R, role="inventory").findings]
+    ['inventory-ranks']
     """
     if isinstance(source, os.PathLike) or hasattr(source, "read"):
         raise TypeError("validate takes text or a mapping; use validate_file for a file")
-    check = checker(schema, inventory)
+    is_bare = scheduling or isinstance(source, Scheduling)
+    checker = RoleChecker(schema, inventory, role, is_bare=is_bare, exclude=exclude)
     if isinstance(source, (str, bytes, bytearray)):
-        return check_text(source if isinstance(source, str) else bytes(source), check, several=False)[0]
-    findings = Findings()
-    check(checked_copy(parts_of(source).data if isinstance(source, Document) else source, (), findings), findings)
-    return findings.report()
+        return checker.check_text(source if isinstance(source, str) else bytes(source), several=False).report
+    return checker.check_value(source.to_dict() if isinstance(source, (Document, Scheduling)) else source)
 
 
 def validate_file(
-    file: PathOrFile, *, schema: Mapping[str, Any] | None = None, inventory: Document | None = None
+    file: PathOrFile,
+    *,
+    schema: Optional[Mapping[str, Any]] = None,
+    inventory: Union[Document, Scheduling, None] = None,
+    role: Optional[Role] = None,
+    scheduling: bool = False,
+    exclude: IdSetLike = "",
 ) -> Report:
     """As `validate`, for a path or an open file, which may hold several documents one after another."""
-    return check_text(files.read(file), checker(schema, inventory), several=True)[0]
+    checker = RoleChecker(schema, inventory, role, is_bare=scheduling, exclude=exclude)
+    return checker.check_text(files.read(file), several=True).report
 
 
-def check_text(data: str | bytes, check: Reader[None], *, several: bool) -> tuple[Report, str]:
-    """The report, and the text that its lines and columns count in."""
-    findings = Findings()
-    _, text = read_text(data, check, findings, several=several)
-    return findings.report(text), text
+class RoleChecker(Checker):
+    """Also checks what follows from a document's use: as an inventory, or within one."""
 
+    def __init__(
+        self,
+        schema: Any,
+        inventory: Document | Scheduling | None,
+        role: Role | None,
+        *,
+        is_bare: bool,
+        exclude: IdSetLike,
+    ) -> None:
+        if role not in (None, *get_args(Role)):
+            raise Error('role must be "inventory", "job" or None')
+        if is_bare and role == "job":
+            raise Error('a job is a whole R, so role="job" cannot go with a bare scheduling value')
+        super().__init__(schema, is_bare=is_bare)
+        if isinstance(inventory, Scheduling):
+            inventory = from_scheduling(inventory)
+        self._inventory = None if inventory is None else parts_of(inventory)
+        self._excluded = ranges_of(exclude)
+        self._is_inventory = role == "inventory" or (is_bare and inventory is not None)
+        self._adopter = Adopter(self._inventory, excluded=self._excluded) if role == "job" else None
 
-def checker(schema: Any, inventory: Document | None, *, bare_scheduling: bool = False) -> Reader[None]:
-    site = whole = None
-    if schema is not None:
-        from .._json.schema import SiteSchema
+    def _judged(self, report: Report) -> Report:
+        return inventory_rules.with_refusals(report, inventory_rules.REFUSED) if self._is_inventory else report
 
-        site = SiteSchema(schema)
-    if inventory is not None:
-        whole = parts_of(inventory).resources
+    def _read(self, data: Any, findings: Findings) -> None:
+        if not (self._is_bare or (self._is_inventory and is_bare_scheduling(data))):
+            self._check_document(data, findings)
+        elif (writer := read_bare_scheduling(data, findings)) and self._is_inventory:
+            path = ("scheduling",) if is_whole_r(data) else ()
+            self._check_scheduling(writer, self._inventory.resources if self._inventory else None, path, findings)
 
-    def check(data: Any, findings: Findings) -> None:
-        if bare_scheduling:
-            read_bare_scheduling(data, findings)
-        elif (parts := read_document(data, findings)) and whole:
-            _check_fit(parts, whole, findings)
-        if site:
-            site.check(data, findings)
+    def _check_document(self, data: Any, findings: Findings) -> None:
+        errors = findings.errors
+        parts = read_document(data, findings, agreement=not self._is_inventory)
+        if not parts:
+            return
+        is_sound = findings.errors == errors
+        if self._inventory:
+            _check_fit(parts, self._inventory.resources, findings)
+        if self._adopter and is_sound:
+            self._adopter.check(parts, findings)
+        if self._is_inventory and is_sound:
+            inventory_rules.check_ranks(parts, findings)
+            if parts.scheduling:
+                self._check_scheduling(parts.scheduling, parts.resources, ("scheduling",), findings)
 
-    return check
+    def _check_scheduling(self, writer: Writer, resources: Resources | None, path: Path, findings: Findings) -> None:
+        if isinstance(writer, Fluxion):
+            inventory_rules.check_fluxion_writer(writer, path, findings)
+        writer.check_inventory(resources, self._excluded, path, findings)
 
 
 def _check_fit(parts: Parts, inventory: Resources, findings: Findings) -> None:

@@ -1,0 +1,59 @@
+"""The rules that hold for an R because it is an instance's inventory."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from .._findings.findings import Findings, Path
+from .._findings.messages import quote
+from .._findings.report import Report
+from .._ids import ranges
+from .._resources.terms import NO_LIMIT, ranks_text
+from .._writers.fluxion import SHORTHAND
+from .._writers.opaque import Writer
+from .parts import Parts
+
+# Warnings for any R, since rspec can read on. An instance does not start on an inventory that draws one.
+REFUSED_BY_FLUX = frozenset({"byte-order-mark", "hostlist-too-wide", "legacy-no-execution"})
+REFUSED = REFUSED_BY_FLUX | {"edge-duplicate", "graph-missing", "legacy-node-key", "vertex-id", "vertex-paths"}
+# Errors that say what a warning at the same place does, and more.
+_RESTATING = frozenset({"writer-unloadable", "graph-twins"})
+
+
+def check_ranks(parts: Parts, findings: Findings) -> None:
+    ranks = parts.resources.ranks
+    if ranks and (absent := ranges.difference(((0, ranks[-1][1]),), ranks)):
+        message = f"there is no {ranks_text(absent)}, though brokers are numbered from 0 without a gap"
+        findings.add("inventory-ranks", ("execution", "R_lite"), message)
+
+
+def check_expiration(parts: Parts, findings: Findings) -> None:
+    if 0 < parts.data.get("execution", {}).get("expiration", 0) < NO_LIMIT:
+        findings.add(
+            "inventory-expires", ("execution", "expiration"), "the inventory expires, and no job runs after that"
+        )
+
+
+def check_fluxion_writer(writer: Writer, path: Path, findings: Findings) -> None:
+    """Fluxion takes one writer, whatever RFC 40 allows, and then does not read the graph."""
+    scheduling = writer.data
+    if scheduling.get("writer") == SHORTHAND:
+        message = "with this writer Fluxion does not read the graph, and builds a flat one from R_lite"
+        findings.add("graph-unread", (*path, "writer"), message)
+    elif "writer" in scheduling:
+        fix = "leave the writer out" if "graph" in scheduling else 'set modules.alternatives.sched = "sched-simple"'
+        message = f"Fluxion does not start on an inventory whose writer is {quote(scheduling['writer'])}; {fix}"
+        findings.add("writer-unloadable", (*path, "writer"), message)
+
+
+def with_refusals(report: Report, refused: Collection[str]) -> Report:
+    """The report with some warnings made errors, and without those that an error at their place repeats."""
+    if not report.findings:
+        return report
+    taken = {(finding.line, finding.pointer) for finding in report.findings if finding.rule in _RESTATING}
+    kept = [
+        finding._replace(severity="error") if finding.rule in refused else finding
+        for finding in report.findings
+        if finding.rule in _RESTATING or (finding.line, finding.pointer) not in taken
+    ]
+    return Report(kept, {rule: count for rule, count in report.omitted.items() if rule in {each.rule for each in kept}})
