@@ -23,11 +23,18 @@ if TYPE_CHECKING:
     from ._findings.rules.rule import Rule
     from ._ids.hostlist import Hostlist
     from ._ids.idset import IdSet
+    from ._pool.errors import Busy, Unsatisfiable
+    from ._pool.pool import Pool
     from ._recovery.files import read_records
     from ._recovery.recovery import Recovery, recover
     from ._recovery.results import Job, Problem, State
+    from ._render.branch import Branch
+    from ._render.comparison import compare
+    from ._render.difference import Difference
+    from ._render.drawing import draw
+    from ._render.export import export
     from ._render.summary import summary
-    from ._render.tree import Branch
+    from ._render.tree import tree
     from ._resources.terms import NO_LIMIT
 
 __version__ = "0.1.0"
@@ -37,6 +44,8 @@ _compat.install()
 __all__ = [
     "NO_LIMIT",
     "Branch",
+    "Busy",
+    "Difference",
     "Document",
     "Error",
     "Finding",
@@ -45,18 +54,23 @@ __all__ = [
     "InvalidDocument",
     "Job",
     "Node",
+    "Pool",
     "Problem",
     "Recovery",
     "Report",
     "Rule",
     "Scheduling",
     "State",
+    "Unsatisfiable",
     "Verification",
     "append",
     "build",
+    "compare",
+    "draw",
     "dump",
     "dumps",
     "explain",
+    "export",
     "from_config",
     "from_dict",
     "from_hwloc",
@@ -70,6 +84,7 @@ __all__ = [
     "rules",
     "schema",
     "summary",
+    "tree",
     "validate",
     "validate_file",
     "verify",
@@ -101,16 +116,20 @@ _MODULES = {
     "_recovery.files": ["read_records"],
     "_recovery.recovery": ["Recovery", "recover"],
     "_recovery.results": ["Job", "Problem", "State"],
-    "_render.comparison": ["Difference", "compare"],
+    "_render.branch": ["Branch"],
+    "_render.comparison": ["compare"],
+    "_render.difference": ["Difference"],
     "_render.drawing": ["draw"],
     "_render.export": ["export"],
     "_render.summary": ["summary"],
-    "_render.tree": ["Branch", "tree"],
+    "_render.tree": ["tree"],
     "_resources.terms": ["NO_LIMIT"],
 }
 
 
 def _import_on_first_use(name: str) -> object:
+    if name in ("batch", "flux"):
+        return import_module(f"{__name__}.{name}")
     for module, names in _MODULES.items():
         if name in names:
             globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)

@@ -98,6 +98,14 @@ class TestView:
             made.nodes["1"]["properties"]["x"] = ""
         assert "x" not in INVENTORY.graph.nodes["1"]["properties"]
 
+    def test_no_dict_of_it_is_another_documents_or_can_be_changed(self):
+        first, second = (rspec.build(host, "0-1").generate_graph().graph for host in ("oak1", "elm1"))
+        for reach in (lambda g: g.get_edge_data("0", "1"), lambda g: g.edges["0", "1", "containment"]):
+            assert reach(first) is not reach(second)
+            with pytest.raises(TypeError, match="read-only"):
+                reach(first).update(mine={})
+        assert first.nodes["2"]["properties"] is not second.nodes["2"]["properties"]
+
     @pytest.mark.parametrize("R", [INVENTORY, RACKED, recorded("fluxion-shorthand-job1")])
     def test_through_networkx_and_back(self, R):
         again = R.with_graph(R.graph.copy())
@@ -231,6 +239,14 @@ def test_mirror_edges_follow_their_vertices():
     assert set((one | R).graph.edges) == set(R.graph.edges)
 
 
+def test_a_sub_instances_graph_shows_its_own_ranks_and_keeps_its_text():
+    R = recorded("subinstance-inventory")
+    shown = {(data["name"], data["rank"]) for _, data in R.graph.nodes(data=True) if data["type"] == "node"}
+    assert shown == {(node.host, node.rank) for node in R.nodes()}
+    assert {data["rank"] for _, data in R.graph.nodes(data=True)} == {-1, *R.ranks}
+    assert "graph-rank" in rules(R.to_dict())
+
+
 def test_stale_ranks_are_joined_by_host_and_corrected():
     R = recorded("subinstance-inventory")
     assert set(rules(R)) == {"graph-rank"}
@@ -266,3 +282,84 @@ class TestShorthand:
 
     def test_a_full_graph_spells_it_out_in_a_union(self):
         assert_true_to_r_lite(recorded("fluxion-rv1-job3") | self.JOB)
+
+
+class TestGivingBack:
+    WHOLE = RACKED.with_property("+login", "0").with_property("ssd", "0-1")
+
+    @given(parts(INVENTORY))
+    def test_the_rest_and_the_job_are_the_inventory_with_no_marks(self, part):
+        job = INVENTORY.allocate(part, queue="batch", starttime=1)
+        assert (INVENTORY - job) | job == INVENTORY
+
+    def test_so_they_are_when_the_job_took_everything(self):
+        job = INVENTORY.allocate(INVENTORY, exclusive=True, queue="batch")
+        assert (INVENTORY - job) | job == INVENTORY
+        assert job.release(job.ranks) | job == job
+
+    def test_an_exclusive_job_brings_back_what_is_in_its_node(self):
+        job = RACKED.allocate(RACKED.select(ranks="1"), exclusive=True)
+        assert by_path((RACKED - job) | job) == by_path(RACKED)
+
+    def test_a_union_of_jobs_keeps_the_marks_of_both(self):
+        shared = RACKED.allocate(rspec.build("oak0", "0"))
+        whole = RACKED.allocate(RACKED.select(ranks="0"), exclusive=True)
+        assert by_path(shared | whole) == by_path(whole | shared) == by_path(whole)
+
+    @given(parts(WHOLE), parts(WHOLE))
+    def test_restore_brings_back_what_neither_part_has(self, one, other):
+        job = self.WHOLE.allocate(one, scheduling=False)
+        assert self.WHOLE.restore(self.WHOLE - job, job) == self.WHOLE
+        assert self.WHOLE.restore(self.WHOLE - job - other, job) == self.WHOLE - (other - job)
+
+    def test_restore_refuses_what_the_inventory_lacks(self):
+        with pytest.raises(rspec.Error, match="cannot restore: the inventory lacks rank0/core4"):
+            RACKED.restore(rspec.build("oak0", "3-4"))
+
+
+class TestDomains:
+    def held(self, documents):
+        return [{host: sorted(i for _, i in children) for host, children, _ in plain(R).values()} for R in documents]
+
+    def test_sockets_racks_and_nodes(self):
+        assert self.held(RACKED.select(ranks="3").domains("socket")) == [{"oak3": [0, 1]}, {"oak3": [2, 3]}]
+        assert [str(rack.nodelist) for rack in RACKED.domains("rack")] == ["oak[0-1]", "oak[2-3]"]
+        assert [str(node.ranks) for node in RACKED.without_graph().domains("node")] == ["0", "1", "2", "3"]
+        assert list(RACKED.domains("memory")) == list(RACKED.without_graph().domains("socket")) == []
+
+    def test_a_domain_has_only_what_r_lite_does(self):
+        R = rspec.build("oak0", "1").replace(scheduling=RACKED.scheduling)
+        assert self.held(R.domains("socket")) == self.held(R.domains("rack")) == [{"oak0": [1]}]
+
+    def test_either_name_finds_numa_domains(self):
+        topo = {"socket": [{"numa": [{"cores": "0"}, {"cores": "1-2"}]}, {"numa": [{"cores": "9"}]}]}
+        R = rspec.build("oak0", "0-2").replace(
+            scheduling={"writer": "TreePool", "children": [{"ranks": "0", "topo": topo}]}
+        )
+        assert self.held(R.domains("numa")) == self.held(R.domains("numanode")) == [{"oak0": [0]}, {"oak0": [1, 2]}]
+
+    def test_under_a_path(self):
+        assert RACKED.select(under="/cluster0/rack1/") == RACKED.select(ranks="2-3")
+        assert self.held([RACKED.select(under="/cluster0/rack1/oak2/socket1")]) == [{"oak2": [2, 3]}]
+        assert RACKED.select(under="/cluster0/rack1", hosts="oak[0-2]") == RACKED.select(ranks="2")
+
+    def test_under_a_path_that_is_not_there(self):
+        with pytest.raises(rspec.Error, match='"/cluster0/rack1", but no vertex'):
+            RACKED.select(ranks="0-1").select(under="/cluster0/rack1")
+        with pytest.raises(rspec.Error, match="this R has none"):
+            RACKED.without_graph().select(under="/cluster0")
+
+
+class TestAllocatingInShorthand:
+    def test_whole_nodes_are_as_fluxion_writes_them(self):
+        job = recorded("fluxion-shorthand-job1")
+        made = INVENTORY.allocate(job, exclusive=True, scheduling="shorthand")
+        assert (made.scheduling["writer"], by_path(made), rules(made)) == (job.scheduling["writer"], by_path(job), [])
+
+    def test_a_shared_node_lists_its_cores(self):
+        made = RACKED.allocate(rspec.build("oak0", "1"), scheduling="shorthand")
+        assert by_path(made) == by_path(RACKED.allocate(rspec.build("oak0", "1")))
+
+    def test_another_word_is_refused(self):
+        with pytest.raises(rspec.Error, match='or "shorthand", not "short"'):
+            RACKED.allocate(RACKED, scheduling="short")

@@ -169,3 +169,75 @@ class TestAllocate:
     def test_refusals(self, part, exclusive, reason):
         with pytest.raises(rspec.Error, match=reason):
             self.INVENTORY.allocate(part, exclusive=exclusive)
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        rspec.build("oak1", "3-4"),
+        rspec.build("oak1", "0", "0"),
+        rspec.build("oak[2-3]", "0-3", ranks="1-2"),
+        rspec.build("oak[3-4]", "0", ranks="2-3"),
+    ],
+    ids=repr,
+)
+def test_allocate_grants_nothing_that_the_inventory_lacks(part):
+    inventory = rspec.build("oak[1-2]", "0-3") | rspec.build("oak3", "0-1", ranks="2")
+    with pytest.raises(rspec.Error, match="cannot allocate: the inventory lacks"):
+        inventory.allocate(part)
+
+
+def test_allocate_takes_attributes_beside_the_queue():
+    R = rspec.build("oak1", "0")
+    job = R.allocate(R, queue="batch", attributes={"system": {"scheduler": {"name": "mine"}}})
+    assert job.attributes == {"system": {"scheduler": {"name": "mine"}, "queue": "batch"}}
+    assert R.allocate(R, attributes={"system": {"queue": "debug"}}).queue == "debug"
+
+
+def test_new_attributes_never_drop_the_queue_unnoticed():
+    R = rspec.build("oak1", "0", queue="batch")
+    assert R.replace(attributes={"site": 1}).attributes == {"site": 1, "system": {"queue": "batch"}}
+    assert R.replace(attributes={"system": {"queue": "debug"}}).queue == "debug"
+    assert R.replace(attributes={"site": 1}, queue=None).attributes == {"site": 1}
+    with pytest.warns(UserWarning, match='also removes the queue "batch"'):
+        assert R.replace(attributes=None).attributes is None
+
+
+def test_properties_come_and_go_by_rank_or_by_host(cli):
+    R = rspec.build("oak[1-4]", "0").generate_graph().with_property("ssd", "oak[2-3]").with_property("ssd", [3])
+    assert (R.properties, rules(R)) == ({"ssd": rspec.IdSet("1-3")}, [])
+    left = rspec.loads(cli("set-property", "--remove", "ssd:oak2", "big:0", stdin=rspec.dumps(R)).out)
+    assert {name: str(ranks) for name, ranks in left.properties.items()} == {"ssd": "2-3", "big": "0"}
+    assert R.without_property("ssd") == rspec.build("oak[1-4]", "0").generate_graph()
+    assert cli("decode", "-i", "oak[2-4]", "-x", "oak3", "--ranks", stdin=rspec.dumps(R)).out == "1,3\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["ssd:oak[2-9]"], "this R has no host oak[3-9]"),
+        (["--remove", "sdd"], 'no rank has the property "sdd"'),
+        (["--remove", "ssd:7"], "this R does not have rank 7"),
+        ([":0"], "a property needs a name"),
+    ],
+)
+def test_a_property_that_cannot_be_set(cli, arguments, reason):
+    text = rspec.dumps(rspec.build("oak[1-2]", "0", properties={"ssd": "0"}))
+    assert reason in cli("set-property", *arguments, stdin=text, status=1).err
+
+
+def test_documents_that_differ_in_hosts_or_properties_hash_apart():
+    documents = [rspec.build(f"oak{i}", "0") for i in range(50)]
+    documents += [rspec.build("oak1", "0", properties={f"p{i}": "0"}) for i in range(50)]
+    assert len(set(map(hash, documents))) == 100
+    assert hash(rspec.build("n1[0-1]", "0")) == hash(rspec.build(["n10", "n11"], "0"))
+
+
+def test_verify_tells_what_is_missing_and_what_is_extra():
+    outcome = rspec.verify(rspec.build("oak[1-2]", "0-3"), rspec.build("oak2", "1-4", ranks="1"))
+    assert (bool(outcome), outcome.missing, outcome.extra) == (
+        False,
+        rspec.build("oak2", "0", ranks="1"),
+        rspec.build("oak2", "4", ranks="1"),
+    )
+    assert rspec.verify(rspec.build("oak1", "0"), rspec.build("oak1", "0-1"))

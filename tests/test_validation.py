@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from support import DATA, document, recorded, rules
 
 import rspec
-from rspec._json.schema import bundled
 from rspec.testing import documents
 
-SCHEMA = jsonschema.Draft202012Validator(bundled())
+SCHEMA = jsonschema.Draft202012Validator(rspec.schema())
 SAMPLES = [
     recorded("fluxion-rv1-job3").replace(nslots=1, queue="batch").to_dict(),
     recorded("fluxion-shorthand-job1").to_dict(),
@@ -206,3 +205,21 @@ def test_a_site_schema_never_fetches(tmp_path):
         rspec.validate(document(), schema={"$ref": other.as_uri()})
     with pytest.raises(rspec.Error, match="not a JSON Schema"):
         rspec.validate(document(), schema={"type": 7})
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"$ref": "#"},
+        {"properties": {"execution": {"$ref": "#/required/0"}}, "required": ["version"]},
+        {"properties": {"execution": {"$ref": "#/required/x"}}, "required": ["version"]},
+        {"$ref": "#/x", "x": {"type": 7}},
+        {"$ref": "#/x", "x": {"patternProperties": {"(": {}}}},
+        {"$ref": "http://["},
+        {"$schema": "http://["},
+    ],
+    ids=json.dumps,
+)
+def test_a_schema_that_cannot_be_applied_is_an_error_of_ours(schema):
+    with pytest.raises(rspec.Error, match="schema"):
+        rspec.validate(document(), schema=schema)

@@ -77,6 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
+@collector_paused()
 def _run(argv: list[str]) -> int:
     if sys.stdout is None:
         raise UsageError("standard output is closed")
@@ -97,8 +98,7 @@ def _run(argv: list[str]) -> int:
     if not hasattr(arguments, "run"):
         parser.print_help(sys.stderr)
         return 2
-    with collector_paused():
-        status: int | None = arguments.run(arguments)
+    status: int | None = arguments.run(arguments)
     return status or 0
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from .._graph.graph import Graph
-from .._graph.join import Join
+from typing import TYPE_CHECKING
+
 from .._json.values import Json
 from .._resources.resources import Resources
-from .._writers.fluxion import Fluxion
 from .._writers.opaque import Writer
 from .._writers.table import writer_for
+
+if TYPE_CHECKING:
+    from .._graph.graph import Graph
+    from .._graph.join import Join
 
 
 class Parts:
@@ -36,4 +39,4 @@ class Parts:
     @property
     def join(self) -> Join | None:
         """The graph's vertex for each rank."""
-        return self.scheduling.join(self.resources) if isinstance(self.scheduling, Fluxion) and self.graph else None
+        return self.scheduling.join(self.resources) if self.scheduling and self.graph else None

@@ -57,7 +57,7 @@ def check_attributes(data: Json, findings: Findings) -> None:
     if "attributes" in data:
         _check_objects(data["attributes"], findings)
     found = []
-    for place in PLACES:
+    for place in PLACES if "scheduling" in data else (OWN, FLUXIONS):
         queue = _value_at(data, place)
         if type(queue) is str and queue:
             found.append((place, queue))

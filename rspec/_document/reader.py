@@ -7,17 +7,16 @@ from typing import Any, TypeVar
 
 from .._findings.findings import Findings
 from .._findings.messages import near_miss, quote
-from .._graph.reader import ROUTES
 from .._json import values
 from .._json.decoder import Decoder, to_text
 from .._json.keys import check_unknown_keys, malformed
-from .._json.packing import PackingDecoder, Routes
+from .._json.packing import PackingDecoder
 from .._json.values import Json
 from .._os.collector import collector_paused
 from .._resources.execution import read_execution
 from .._resources.resources import Resources
 from .._writers.opaque import Writer
-from .._writers.table import read_scheduling
+from .._writers.table import all_routes, read_scheduling
 from .parts import Parts
 from .queue import check_attributes
 
@@ -39,8 +38,6 @@ _LOOKALIKES = {
     "writer": 'the "scheduling" of an R; check it with `rspec validate --scheduling`',
     "R": 'a job record, with its R under "R"; `rspec recover` reads those',
 }
-# Where a graph is in an R, and in a bare scheduling file.
-_GRAPHS: Routes = {"scheduling": {"graph": ROUTES}, "graph": ROUTES}
 # Below this, pausing the collector and packing a graph as it is decoded cost more than they save.
 _LARGE_TEXT = 50_000
 
@@ -54,8 +51,15 @@ def read_text(data: str | bytes, reader: Reader[T], findings: Findings, *, sever
     if len(text) < _LARGE_TEXT:
         return _read_values(Decoder(text), reader, findings, several), text
     with collector_paused():
-        decoder = PackingDecoder(text, _GRAPHS) if '"nodes"' in text else Decoder(text)
-        return _read_values(decoder, reader, findings, several), text
+        return _read_values(_decoder_for_large(text), reader, findings, several), text
+
+
+def _decoder_for_large(text: str) -> Decoder:
+    if '"scheduling"' not in text and '"execution"' in text:
+        return Decoder(text)
+    # The data of writers is in an R, or is all that a bare file has.
+    routes = all_routes()
+    return PackingDecoder(text, {**routes, "scheduling": routes})
 
 
 def read_or_raise(data: str | bytes, reader: Reader[T], *, several: bool) -> list[T]:
@@ -104,9 +108,8 @@ def read_document(data: Any, findings: Findings, *, known: Parts | None = None, 
         malformed("R/document", data, (), findings)
     if not _KEYS.issuperset(data):
         check_unknown_keys(data, _KEYS, (), findings, required=("version", "execution"), homes=_HOMES)
-        if "graph" in data:
-            # It may have been packed, as that of a bare scheduling file would be.
-            data["graph"] = values.copy(data["graph"])
+        # An unknown key may have been packed, as it would be in a bare scheduling file.
+        values.unpack(data, but=_KEYS)
     resources = scheduling = None
     if "execution" in data:
         old = (known.data["execution"], known.resources) if known else None

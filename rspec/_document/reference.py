@@ -7,13 +7,14 @@ from .._findings.messages import near_miss, quote
 from .._findings.rules import RULES
 from .._findings.rules.rule import Rule
 from .._json.schema import bundled, load
-from .._writers import table  # noqa: F401 (writers bring rules and schemas)
+from .._writers.table import import_all
 
 SchemaName = Literal["R", "config"]
 
 
 def rules() -> dict[str, Rule]:
     """Every rule, by its id."""
+    import_all()
     return dict(RULES)
 
 
@@ -23,7 +24,7 @@ def explain(rule: str) -> Rule:
     >>> explain("host-count").fix
     'Add or remove hosts. A host with several ranks is repeated.'
     """
-    if rule not in RULES:
+    if rule not in rules():
         meant = near_miss(rule, RULES)
         raise Error(f"{quote(rule)} is no rule" + (f"; did you mean {meant}?" if meant else ""))
     return RULES[rule]
@@ -37,4 +38,5 @@ def schema(name: SchemaName = "R") -> dict[str, Any]:
     """
     if name not in get_args(SchemaName):
         raise Error(f'name must be "R" or "config", not {quote(str(name))}')
+    import_all()
     return bundled() if name == "R" else load(name)

@@ -92,11 +92,8 @@ class Cutter:
                     self._number_from_zero(draft, graph.below(target).get(kind, ()), ids.ranges, kept)
         return draft.done()
 
-    def _is_inside(self, vertex: int | None, containers: Ranges) -> bool:
-        while vertex is not None and (vertex := self._graph.parent(vertex)) is not None:
-            if ranges.contains(containers, vertex):
-                return True
-        return False
+    def _is_inside(self, vertex: int, containers: Ranges) -> bool:
+        return any(ranges.contains(containers, upper) for upper in self._graph.upward(vertex) if upper != vertex)
 
     @cached_property
     def _not_bystanders(self) -> Ranges:

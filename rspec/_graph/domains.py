@@ -30,7 +30,7 @@ def groups(join: Join, kind: str) -> Iterator[Ranges]:
     containers = set(ranges.members(join.graph.below(None).get(kind, ())))
     ranks: dict[int, list[int]] = {}
     for rank, target in join.target_of.items() if containers else ():
-        for upper in containers.intersection(_upward(join.graph, target)):
+        for upper in containers.intersection(join.graph.upward(target)):
             ranks.setdefault(upper, []).append(rank)
     return (ranges.from_ids(ranks[vertex]) for vertex in sorted(ranks))
 
@@ -38,24 +38,16 @@ def groups(join: Join, kind: str) -> Iterator[Ranges]:
 def resources_under(join: Join, vertices: Ranges) -> Resources:
     """What R_lite has at or below some vertices."""
     graph, tops = join.graph, set(ranges.members(vertices))
-    whole = ranges.from_ids(
-        rank for rank, target in join.target_of.items() if tops.intersection(_upward(graph, target))
-    )
+    whole = ranges.from_ids(rank for rank, target in join.target_of.items() if tops.intersection(graph.upward(target)))
     rank_of = {target: rank for rank, target in join.target_of.items()}
     held = [spans.clip(join.resources.children, whole)]
     for vertex in tops:
-        target = next((upper for upper in _upward(graph, vertex) if upper in rank_of), vertex)
+        target = next((upper for upper in graph.upward(vertex) if upper in rank_of), vertex)
         if target != vertex:
             rank = rank_of[target]
             if children := _children_in(graph, vertex, target, spans.value_at(join.resources.children, rank) or ()):
                 held.append([(rank, rank + 1, children)])
     return join.resources.holding(unite_all(held, lambda left, right: combine(left, right, child.unite)))
-
-
-def _upward(graph: Graph, vertex: int | None) -> Iterator[int]:
-    while vertex is not None:
-        yield vertex
-        vertex = graph.parent(vertex)
 
 
 def _children_in(graph: Graph, vertex: int, target: int, children: Children) -> Children:

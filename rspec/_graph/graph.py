@@ -13,7 +13,7 @@ from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._json.values import Json, Packed, to_json
 from .columns import LabelledEdges, Vertices, gathered
-from .dialect import FIXED_DEFAULTS, default_id, number_of
+from .dialect import default_id, number_of
 from .links import NONE, Index, Links
 from .shapes import EdgeShape
 
@@ -135,6 +135,12 @@ class Graph(Packed):
     def parent(self, vertex: int) -> int | None:
         parent = self.links.parents[vertex]
         return None if parent == NONE else parent
+
+    def upward(self, vertex: int) -> Iterator[int]:
+        """The vertex, its parent, and so on to the root."""
+        while vertex != NONE:
+            yield vertex
+            vertex = self.links.parents[vertex]
 
     def children(self, vertex: int) -> Ranges:
         return self._own(self.index.children.get(vertex, ()))

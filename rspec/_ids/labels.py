@@ -5,14 +5,17 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
 
 from .ranges import Ranges
 
+Name = TypeVar("Name", bound=Any)
 
-def labelled(sets: Mapping[str, Ranges]) -> Iterator[tuple[int, int, tuple[str, ...]]]:
+
+def labelled(sets: Mapping[Name, Ranges]) -> Iterator[tuple[int, int, tuple[Name, ...]]]:
     """Spans of ranks, each with the sorted names that its ranks have."""
     edges = sorted((edge, name) for name, ranks in sets.items() for pair in ranks for edge in pair)
-    active: set[str] = set()
+    active: set[Name] = set()
     start = 0
     for edge, name in edges:
         if active and edge > start:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._findings.findings import Findings, Path
@@ -13,6 +13,8 @@ from .._findings.messages import BadNumber, describe, quote, shorten
 from .values import Json, Packed, RepeatedKeys
 
 _BAD_CHARACTER = re.compile("[\0\ud800-\udfff]").search
+# Numbers within this are finite, and fit Flux's integers.
+_SAFE = INTEGERS.stop
 
 
 class _TooDeep(Exception):
@@ -33,9 +35,7 @@ def _copy(value: Any, path: Path, findings: Findings) -> Any:
     if isinstance(value, dict):
         return _copy_object(value, path, findings)
     if isinstance(value, (list, tuple)):
-        if len(path) >= NESTING:
-            raise _TooDeep
-        return [_copy(item, (*path, index), findings) for index, item in enumerate(value)]
+        return _copy_array(value, path, findings)
     if isinstance(value, str):
         fault = _string_fault(value)
         if not fault:
@@ -73,11 +73,24 @@ def _copy_object(value: Mapping[Any, Any], path: Path, findings: Findings) -> Js
                 findings.add(fault[0], (*path, key), fault[1], at_key=True)
         # Most values are plain, and are taken without a call or a path.
         kind = type(item)
-        if (kind is str and item.isprintable()) or (kind is int and item in INTEGERS):
+        if (kind is str and item.isprintable()) or ((kind is int or kind is float) and -_SAFE < item < _SAFE):
             made[key] = item
         else:
-            made[key] = (_copy_object if kind is dict else _copy)(item, (*path, key), findings)
+            made[key] = _COPIERS.get(kind, _copy)(item, (*path, key), findings)
     return made
+
+
+def _copy_array(value: Sequence[Any], path: Path, findings: Findings) -> list[Any]:
+    if len(path) >= NESTING:
+        raise _TooDeep
+    made = list(value)
+    for index, item in enumerate(value):
+        if type(item) is not str or not item.isprintable():
+            made[index] = _COPIERS.get(type(item), _copy)(item, (*path, index), findings)
+    return made
+
+
+_COPIERS: dict[type, Callable[[Any, Path, Findings], Any]] = {dict: _copy_object, list: _copy_array}
 
 
 def _string_fault(text: str) -> tuple[str, str] | None:

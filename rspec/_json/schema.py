@@ -40,7 +40,7 @@ def bundled() -> Json:
     """R's schema with those of the writers inside it."""
     schema = load("R")
     cases = schema["$defs"]["scheduling"]["allOf"]
-    for scheme, source in OF_WRITERS.items():
+    for scheme, source in sorted(OF_WRITERS.items(), key=lambda row: row[0].lower()):
         name = scheme.lower()
         schema["$defs"][name] = json.loads(json.dumps(load(name)).replace('"#/', f'"#/$defs/{name}/'))
         schema["$defs"][name].pop("$schema", None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import marshal
 from abc import ABC, abstractmethod
+from collections.abc import Container
 from typing import Any
 
 Json = dict[str, Any]
@@ -56,3 +57,12 @@ def copy(value: Any) -> Any:
         return marshal.loads(marshal.dumps(value, 2))
     except ValueError:
         return json.loads(to_json(value))
+
+
+def unpack(value: Json, but: Container[str]) -> None:
+    """Turn whatever is packed in an object back into plain JSON, in place."""
+    for key, item in value.items():
+        if key not in but and isinstance(item, Packed):
+            value[key] = copy(item)
+        elif key not in but and type(item) is dict:
+            unpack(item, ())

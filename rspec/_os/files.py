@@ -6,7 +6,6 @@ import contextlib
 import errno
 import io
 import os
-import select
 import signal
 import stat
 from typing import IO, Any, Union
@@ -42,9 +41,8 @@ def write_all(file: IO[bytes], content: bytes) -> None:
     while rest:
         written: int | None = file.write(rest)
         if written is None and isinstance(file, io.RawIOBase):
-            select.select([], [file], [])
-        else:
-            rest = rest[len(rest) if written is None else written :]
+            raise BlockingIOError(errno.EAGAIN, "the file does not wait for its reader, and is full")
+        rest = rest[len(rest) if written is None else written :]
 
 
 def write_atomically(path: FilePath, content: bytes) -> None:

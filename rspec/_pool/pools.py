@@ -15,7 +15,6 @@ from typing import NamedTuple
 from .._findings.errors import Error
 from .._findings.messages import quote
 from .._graph.dialect import CHILD_TYPES
-from .._graph.domains import _upward
 from .._graph.graph import Graph
 from .._graph.join import Join
 from .._ids import ranges, spans
@@ -82,7 +81,7 @@ class Pools:
             own = self._read_node(rank, target, children)
             drawn = {
                 kind: store_at[upper]
-                for upper in reversed(list(_upward(graph, target)))
+                for upper in reversed(list(graph.upward(target)))
                 if upper in store_at
                 for kind in self._in_store[store_at[upper]]
                 if kind not in graph.below(target) and kind not in dict(children)
@@ -135,7 +134,7 @@ class Pools:
                 for kind, vertices in numbered.items():
                     for number, vertex in enumerate(vertices):
                         place = _Place(in_store, owner, kind, number)
-                        for upper in _upward(self._graph, vertex):
+                        for upper in self._graph.upward(vertex):
                             found[self._graph.path(upper)].append(place)
         found.pop("", None)
         return found

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import textwrap
-from operator import itemgetter
+from collections.abc import Iterable, Mapping
 
 from .._document.reference import explain
 from .._findings.rules import SECTIONS
+from .._findings.rules.rule import Rule
+from .._writers.table import import_all
 from .layout import table
 
 _INTRODUCTION = """\
@@ -19,6 +21,11 @@ part of Flux. `rspec explain RULE` prints a row of this page.
 <!-- Made from rspec/_findings/rules/ by: python -m rspec._render.rulebook > spec/rules.md -->"""
 
 
+def _sections() -> Iterable[tuple[str, Mapping[str, Rule]]]:
+    import_all()
+    return SECTIONS.items()
+
+
 def rule_text(name: str) -> str:
     rule = explain(name)
     paragraphs = [f"{name} ({rule.severity})", rule.reason, f"Fix: {rule.fix}", f"Source: {rule.source}"]
@@ -27,7 +34,7 @@ def rule_text(name: str) -> str:
 
 def rule_list() -> str:
     rows = []
-    for title, rules in filter(itemgetter(1), SECTIONS.items()):
+    for title, rules in _sections():
         rows += [["", "", ""], [f"{title}:", "", ""]]
         rows += [
             [f"  {name}", rule.severity, textwrap.shorten(rule.reason, 62, placeholder=" ...")]
@@ -38,7 +45,7 @@ def rule_list() -> str:
 
 def catalogue() -> str:
     lines = [_INTRODUCTION]
-    for title, rules in filter(itemgetter(1), SECTIONS.items()):
+    for title, rules in _sections():
         lines += ["", f"## {title}", "", "| Rule | Severity | Why | Fix | Source |", "|---|---|---|---|---|"]
         for name, rule in rules.items():
             reason = rule.reason.replace("|", "\\|").replace(" ` ", " \\` ")

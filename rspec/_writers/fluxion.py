@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from .._findings.errors import Error
 from .._findings.findings import Findings, Path
@@ -13,10 +14,11 @@ from .._graph.graph import Graph
 from .._graph.growing import completed, relabelled
 from .._graph.join import Join
 from .._graph.merging import merged
-from .._graph.reader import read_graph
+from .._graph.reader import ROUTES, read_graph
 from .._ids.ranges import Ranges
 from .._ids.spans import Spans
 from .._json.keys import check_unknown_keys
+from .._json.packing import Routes
 from .._json.values import Json
 from .._resources.children import Children
 from .._resources.resources import Moves, Resources
@@ -28,8 +30,8 @@ _HOMES = {"queue": "at attributes.system.queue", "nodes": 'in "graph"', "edges":
 
 
 class Fluxion(Writer):
-    scheme = "fluxion"
     schema = "fluxion.schema.json"
+    routes: ClassVar[Routes] = {"graph": ROUTES}
 
     def __init__(self, data: Json) -> None:
         super().__init__(data)

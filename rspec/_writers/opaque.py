@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from .._findings.errors import Error
 from .._findings.findings import Findings, Path
 from .._findings.rules.rule import Rule
-from .._graph.graph import Graph
 from .._ids.ranges import Ranges
 from .._ids.spans import Spans
+from .._json.packing import Routes
 from .._json.values import Json
 from .._resources.children import Children
 from .._resources.resources import Moves, Resources
+
+if TYPE_CHECKING:
+    from .._graph.graph import Graph
+    from .._graph.join import Join
 
 # Fluxion and TreePool call a NUMA domain by different names, and either finds it.
 _SYNONYMS = ("numa", "numanode")
@@ -45,11 +49,11 @@ class Writer:
     and returns the result's data. No operation changes `data`, so results may share its parts.
     """
 
-    # What "writer" says, up to any colon.
-    scheme: ClassVar[str] = ""
     # The rules that only this writer reports, and its JSON Schema or the name of its file in schemas/.
     rules: ClassVar[Mapping[str, Rule]] = {}
     schema: ClassVar[Json | str | None] = None
+    # The long arrays of its data, which are packed as a large text is decoded.
+    routes: ClassVar[Routes] = {}
 
     def __init__(self, data: Json) -> None:
         self.data = data
@@ -57,6 +61,10 @@ class Writer:
     @property
     def graph(self) -> Graph | None:
         return None
+
+    def join(self, resources: Resources) -> Join:
+        """The graph's vertex for each rank. Only a writer that has a graph is asked."""
+        raise NotImplementedError
 
     def check(self, path: Path, findings: Findings) -> None:
         """Report faults of the data alone. The other methods are called only if it has no errors."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 from .._findings import rules
@@ -9,27 +11,43 @@ from .._findings.findings import Findings, Path
 from .._findings.messages import near_miss, quote
 from .._json import schema, values
 from .._json.keys import malformed
+from .._json.packing import Routes
 from .._json.values import Json
-from .fluxion import Fluxion
 from .opaque import Writer, scheme_of
-from .treepool import TreePool
 
-WRITERS: dict[str, type[Writer]] = {}
+# What "writer" says, up to any colon, and the class. Each is imported when a document first has its data.
+WRITERS = {
+    "fluxion": "rspec._writers.fluxion.Fluxion",
+    "TreePool": "rspec._writers.treepool.TreePool",
+}
 
 
-def register(writer: type[Writer]) -> None:
-    WRITERS[writer.scheme] = writer
-    rules.add_section(f"{writer.scheme}'s data", writer.rules)
+def writer_class(scheme: str) -> type[Writer]:
+    return _imported(scheme, WRITERS[scheme]) if scheme in WRITERS else Writer
+
+
+def import_all() -> None:
+    """Make the rules and the schema of every writer known."""
+    for scheme in WRITERS:
+        writer_class(scheme)
+
+
+def all_routes() -> Routes:
+    return {key: route for scheme in WRITERS for key, route in writer_class(scheme).routes.items()}
+
+
+@cache
+def _imported(scheme: str, name: str) -> type[Writer]:
+    module, _, attribute = name.rpartition(".")
+    writer: type[Writer] = getattr(import_module(module), attribute)
+    rules.add_section(f"The data of {scheme}", writer.rules)
     if writer.schema is not None:
-        schema.OF_WRITERS[writer.scheme] = writer.schema
-
-
-register(Fluxion)
-register(TreePool)
+        schema.OF_WRITERS[scheme] = writer.schema
+    return writer
 
 
 def writer_for(data: Json) -> Writer:
-    return WRITERS.get(scheme_of(data), Writer)(data)
+    return writer_class(scheme_of(data))(data)
 
 
 def read_scheduling(data: Any, path: Path, findings: Findings) -> Writer | None:
@@ -41,9 +59,8 @@ def read_scheduling(data: Any, path: Path, findings: Findings) -> Writer | None:
     if scheme not in WRITERS and (meant := near_miss(scheme, WRITERS)):
         message = f'the writer {quote(data["writer"])} is unknown, so its data is not read; did you mean "{meant}"?'
         findings.add("writer-misspelt", (*path, "writer"), message)
-    if scheme != Fluxion.scheme and "graph" in data:
-        # It may have been packed before its writer was known.
-        data["graph"] = values.copy(data["graph"])
     writer = writer_for(data)
+    # An array is packed before its writer is known.
+    values.unpack(data, but=writer.routes)
     writer.check(path, findings)
     return writer if findings.errors == errors else None

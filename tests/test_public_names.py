@@ -1,0 +1,63 @@
+"""What holds for every public name."""
+
+import inspect
+import pickle
+import sys
+import typing
+
+import pytest
+
+import rspec
+import rspec.batch
+import rspec.flux
+
+# `pool_class` is made from Flux's bindings.
+NAMES = [
+    (module, name) for module in (rspec, rspec.batch, rspec.flux) for name in module.__all__ if name != "pool_class"
+]
+every_name = pytest.mark.parametrize(("module", "name"), NAMES, ids=lambda value: getattr(value, "__name__", value))
+
+
+@every_name
+def test_its_annotations_can_be_read(module, name):
+    value = getattr(module, name)
+    members = [value]
+    if inspect.isclass(value):
+        members += [member for key, member in vars(value).items() if key == "__init__" or not key.startswith("_")]
+    functions = [member.fget if isinstance(member, property) else member for member in members]
+    for function in functions:
+        if inspect.isclass(function):
+            assert not any(isinstance(hint, str) for hint in typing.get_type_hints(function).values())
+        elif inspect.isfunction(function):
+            assert "return" in typing.get_type_hints(function)
+
+
+@every_name
+def test_a_class_pickles_under_its_package(module, name):
+    value = getattr(module, name)
+    if inspect.isclass(value):
+        assert (value.__module__, pickle.loads(pickle.dumps(value))) == (module.__name__, value)
+    assert not callable(value) or value.__doc__
+
+
+def test_errors_pickle_under_public_names():
+    for fail in (lambda: rspec.IdSet("3-1"), lambda: rspec.loads("{}")):
+        with pytest.raises(rspec.Error) as caught:
+            fail()
+        stored = pickle.dumps(caught.value)
+        assert (b"rspec._" in stored, str(pickle.loads(stored))) == (False, str(caught.value))
+
+
+def test_an_error_of_the_first_release_opens():
+    error = pickle.loads(b"crspec._base.errors\nRuleBroken\n(Vwrong\nVidset-invalid\ntR.")
+    assert (isinstance(error, rspec.Error), str(error)) == (True, "wrong")
+    assert not hasattr(sys.modules["rspec._base.errors"], "__file__")
+
+
+def test_rules_and_schemas_can_be_looked_up():
+    assert rspec.rules()["host-count"] == rspec.explain("host-count")
+    assert (rspec.explain("host-count").severity, "queues" in str(rspec.schema("config"))) == ("error", True)
+    with pytest.raises(rspec.Error, match="did you mean host-count"):
+        rspec.explain("host-cuont")
+    with pytest.raises(rspec.Error, match="name must be"):
+        rspec.schema("../x")
