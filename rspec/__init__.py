@@ -10,6 +10,7 @@ from . import _compat
 if TYPE_CHECKING:
     from ._config.config import from_config
     from ._config.hwloc import from_hwloc
+    from ._config.site import excluded_ranks, validate_config
     from ._document.building import build, from_scheduling
     from ._document.document import Document
     from ._document.io import dump, dumps, from_dict, load, load_all, loads
@@ -69,6 +70,7 @@ __all__ = [
     "draw",
     "dump",
     "dumps",
+    "excluded_ranks",
     "explain",
     "export",
     "from_config",
@@ -86,6 +88,7 @@ __all__ = [
     "summary",
     "tree",
     "validate",
+    "validate_config",
     "validate_file",
     "verify",
 ]
