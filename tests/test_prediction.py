@@ -235,6 +235,14 @@ def test_partly_released_shorthand_survives_only_with_its_root_last():
     assert f"at {OAK1}, which is released" in verdict(both([ROOT, OAK1, OAK2]), site(), free="0")
 
 
+def test_a_sub_instance_has_its_parents_graph_under_other_numbers():
+    parent = job_with([ROOT, OAK2, FLAT[6]], [FLAT[6]], R=job("1", "oak2")).scheduling
+    inside = rspec.build("oak2", "0", **TIMES)
+    R = job_with([ROOT, OAK2, FLAT[5]], [FLAT[5]], changes={path: {"rank": 0} for path in FLAT[4:]}, R=inside)
+    assert verdict(R, inside.replace(scheduling=parent)) is None
+    assert "rank 0 where the inventory has 1" in verdict(R, inside.replace(scheduling=parent, starttime=None))
+
+
 def fluxion(**settings):
     return {"sched-fluxion-resource": {key.replace("_", "-"): value for key, value in settings.items()}}
 

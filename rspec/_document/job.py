@@ -12,9 +12,11 @@ from .._graph.loaded import BuiltGraph, GivenGraph, Loaded
 from .._ids import ranges
 from .._ids.abridging import abridged
 from .._ids.ranges import Ranges
+from .._resources import placement
 from .._resources.fit import misfit
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
+from .operations import renumbered
 from .parts import Parts
 
 _SHORTHAND = "fluxion:jgf_shorthand"
@@ -82,7 +84,7 @@ class Adopter:
         elif "scheduling" not in inventory.data or writer or not reads_graph:
             whole = inventory.resources
             self._loaded = BuiltGraph(whole.select(ranges.difference(whole.ranks, self._excluded)))
-        elif inventory.graph is not None and (given := GivenGraph(inventory.graph)).root is not None:
+        elif (graph := _graph_as_read(inventory)) and (given := GivenGraph(graph)).root is not None:
             self._loaded = given
         else:
             self.failure = "the inventory's scheduling has no graph with a root"
@@ -121,6 +123,15 @@ def time_refusal(job: Parts, expiration: float | None = None) -> Refusal | None:
         )
     cause = "its expiration overflows" if end else "it has no expiration, and from its start time that overflows"
     return Refusal("job-times", place, f"{cause} Fluxion's clock", f"write {NO_LIMIT} for no limit, {OR_WAIT}")
+
+
+def _graph_as_read(inventory: Parts) -> Graph | None:
+    """A sub-instance has the graph of the job that it runs in, whose ranks and cores Fluxion numbers from 0."""
+    graph, writer = inventory.graph, inventory.scheduling
+    was_job = inventory.data.get("execution", {}).get("starttime") and graph and graph.exclusive
+    if not (was_job and writer and (inherited := writer.implied_resources())):
+        return graph
+    return renumbered(Parts(inventory.data, inherited, writer), placement.to_zero(inherited.ranks), ids_too=True).graph
 
 
 def _unreadable_vertex(graph: Graph) -> Refusal | None:

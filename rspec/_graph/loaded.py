@@ -82,9 +82,6 @@ class GivenGraph:
     def has_edge(self, source: int, target: int) -> bool:
         return self._graph.parent(target) == source or (source, target) in self._other_edges
 
-    def node(self, rank: int) -> int | None:
-        return self._targets.get(rank)
-
     def find(self, path: str, rank: int) -> int | None:
         if (found := self._outside_nodes.get((path, rank))) is not None:
             return found
@@ -96,7 +93,7 @@ class GivenGraph:
 
     def namesake(self, wanted: Identity) -> int | None:
         """Where a vertex may have moved to: one of its type and name, on its node if it has one."""
-        graph, home = self._graph, self._targets.get(wanted.rank)
+        graph, home = self._graph, self._target_paths.get(wanted.path, self._targets.get(wanted.rank))
         near = graph.below(home).get(wanted.type, ())
         if home is not None and graph.type(home) == wanted.type:
             return home

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import pickle
 import shlex
 import shutil
 
@@ -9,6 +10,7 @@ import pytest
 from support import DATA, json_lines, plain
 
 import rspec
+import rspec.flux
 
 IN_HOUSEKEEPING, BATCH, DEBUG = 25383927808, 35248930816, 39275462656
 
@@ -156,6 +158,37 @@ def test_a_snapshot_has_the_instances_own_queues_and_no_other_settings(recover, 
         BATCH: None,
         DEBUG: None,
     }
+
+
+def test_the_scheduler_is_inferred_and_saved(recover, cli, flux, tmp_path):
+    assert recover()["unadoptable"] is None
+    flux.answer["modules"] = ["kvs", "sched-fluxion-resource"]
+    flux.answer["config"]["sched-fluxion-resource"] = {"match-policy": "lonodex", "reserve-vtx-vec": 9}
+    state = recover("--save", tmp_path)
+    files = [tmp_path / "jobs.jsonl", "--inventory", tmp_path / "inventory.json", "--config", tmp_path / "config.json"]
+    assert json.loads(cli("recover", *files, "--format=json").out) == state
+    assert json.loads((tmp_path / "config.json").read_text())["sched-fluxion-resource"] == {"match-policy": "lonodex"}
+    assert state["unadoptable"] == []
+
+
+def test_a_new_configurations_resources_count(recover, tmp_path):
+    resources = '[[resource.config]]\nhosts = "oak[0-3]"\ncores = "0-3"\ngpus = "0-1"\n'
+    (tmp_path / "new.toml").write_text(resources)
+    assert problems(recover("--config", tmp_path / "new.toml", status=1)) == [(DEBUG, "outside-inventory")]
+    (tmp_path / "new.toml").write_text('[resource]\npath = "absent"\n')
+    assert recover("--config", tmp_path / "new.toml")["free"] == recover()["free"]
+
+
+def test_a_snapshot_has_the_current_expiration_and_the_stored_one(flux):
+    updates = [{"name": "resource-update", "context": {"expiration": end}} for end in (4e9, 5e9)]
+    flux.job(BATCH)["eventlog"] += "".join(json.dumps(update) + "\n" for update in updates)
+    flux.install()
+    snapshot = rspec.flux.snapshot()
+    (record,) = [record for record in snapshot.records if "stored_expiration" in record]
+    assert (record["id"], rspec.loads(record["R"]).expiration) == (BATCH, 5e9)
+    assert record["stored_expiration"] == (rspec.loads(flux.job(BATCH)["R"]).expiration or 0)
+    assert b"rspec._" not in pickle.dumps(snapshot)
+    assert pickle.loads(pickle.dumps(snapshot)) == snapshot
 
 
 def test_it_says_when_there_is_no_flux(cli, flux):
