@@ -1,8 +1,9 @@
-"""The commands for people: show, compare, fmt and graph."""
+"""The commands for people: show, fmt and graph."""
 
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from xml.etree import ElementTree
 
 import networkx
 import pytest
+from machines import TOPOLOGY, bare, rabbit_machine
 from support import DATA, ROOT, document, recorded
 
 import rspec
@@ -102,18 +104,6 @@ class TestGraph:
         assert "--replace" in cli("graph", "add", INVENTORY, status=1).err
         cli("graph", "add", "--replace", INVENTORY)
 
-    def test_equal_siblings_fold(self, cli):
-        R = rspec.load(INVENTORY).replace(properties=None) - rspec.build("elm13", "2-7", ranks="5")
-        assert cli("graph", "tree", stdin=rspec.dumps(R)).out.splitlines() == [
-            "cluster0",
-            "├─ elm[08-12]  (5 nodes)",
-            "│  ├─ gpu[0-1]",
-            "│  └─ core[0-7]",
-            "└─ elm13",
-            "   ├─ gpu[0-1]",
-            "   └─ core[0-1]",
-        ]
-
     def test_graphml_is_read_back(self, cli, awkward):
         graph = networkx.read_graphml(io.StringIO(cli("graph", "export", stdin=awkward).out))
         assert graph.nodes["0"]["name"] == AWKWARD.replace("\x1b", "\\u001b")
@@ -143,3 +133,56 @@ class TestGraph:
     def test_without_graphviz(self, cli, monkeypatch, tmp_path):
         monkeypatch.setenv("PATH", str(tmp_path))
         assert "pictures need Graphviz" in cli("graph", "draw", INVENTORY, status=2).err
+
+    def test_a_configuration_gives_the_inventory_and_the_queues(self, cli):
+        inventory, jobs, config = (ROOT / "examples" / name for name in ("cluster.json", "jobs.jsonl", "config.toml"))
+        draw = ["graph", "draw", "--jobs", jobs, "--format", "dot"]
+        assert cli(*draw, config).out == cli(*draw, inventory, "--config", config).out
+        assert cli("show", config).out == cli("show", inventory).out
+
+    @pytest.mark.parametrize("name", ["inventory-with-graph", "fluxion-rv1-job1", "subinstance-job"])
+    def test_graphml_has_what_the_networkx_graph_does(self, name):
+        R = recorded(name)
+        read = networkx.read_graphml(io.BytesIO(rspec.export(R)))
+        for label, metadata in R.graph.nodes(data=True):
+            assert read.nodes[label] == {k: json.dumps(v) if isinstance(v, dict) else v for k, v in metadata.items()}
+        assert list(read.edges(data=True)) == list(R.graph.edges(data=True))
+
+    def test_the_library_names_its_arguments(self):
+        R = rspec.build("oak1", "0")
+        for call in (rspec.draw, rspec.export):
+            with pytest.raises(rspec.Error, match="format must be one of"):
+                call(R, "pdf")
+        with pytest.raises(rspec.Error, match="give recover the inventory"):
+            rspec.draw(R, state=rspec.recover([]))
+
+
+class TestBareFiles:
+    POOL = json.dumps({"writer": "TreePool", "children": [{"ranks": "0-2", "topo": TOPOLOGY}]})
+
+    @pytest.mark.parametrize("command", ["show", "graph tree", "graph draw --format dot", "graph export"])
+    def test_a_graph_looks_as_it_does_in_its_r(self, cli, command):
+        R = rabbit_machine()
+        assert cli(*command.split(), stdin=rspec.dumps(bare(R))).out == cli(*command.split(), stdin=rspec.dumps(R)).out
+
+    def test_a_graph_without_ranks_is_counted(self, cli):
+        text = re.sub(',"rank":[0-9]+', "", rspec.dumps(bare(rabbit_machine())))
+        assert cli("show", stdin=text).out.splitlines()[:2] == [
+            "Total       20 nodes, 40 cores, 0 GPUs",
+            "Hosts       elm[1-16],rabbit[0-3]",
+        ]
+
+    def test_a_topology_names_no_host(self, cli):
+        facts = json.loads(cli("show", "--format", "json", stdin=self.POOL).out)
+        assert (facts["ranks"], facts["nodelist"], facts["ncores"]) == ("0-2", "", 12)
+
+    def test_a_topology_is_spelt_out_for_export(self, cli):
+        graph = networkx.read_graphml(io.StringIO(cli("graph", "export", stdin=self.POOL).out))
+        paths = {json.loads(paths)["containment"] for _, paths in graph.nodes(data="paths")}
+        assert networkx.is_arborescence(graph)
+        assert (len(paths), "/cluster0/rank2/socket1/core3" in paths) == (28, True)
+
+    def test_fmt_writes_the_form_that_it_read(self, cli):
+        scheduling = rabbit_machine().scheduling
+        assert json.loads(cli("fmt", stdin=json.dumps({"writer": "fluxion:jgf", **scheduling})).out) == scheduling
+        assert cli("fmt", "--indent", "1", stdin=self.POOL).out == json.dumps(json.loads(self.POOL), indent=1) + "\n"

@@ -13,6 +13,7 @@ from .._findings.messages import counted, quote
 from . import docio, streams
 from .progress import working
 from .recover import read_records
+from .sites import add_path_map, is_config
 from .streams import UsageError
 
 _PICTURES = ("svg", "png", "dot")
@@ -43,10 +44,16 @@ def export(parser: ArgumentParser) -> None:
 
 
 def _add_files(parser: ArgumentParser) -> None:
-    streams.add_file_argument(
-        parser, "file", nargs="?", help="an R or a bare scheduling file (default: standard input)"
-    )
+    what = "an R, a bare scheduling file, or Flux's TOML file or folder (default: standard input)"
+    streams.add_file_argument(parser, "file", nargs="?", help=what)
+    add_path_map(parser)
     streams.add_output(parser)
+
+
+def _read(arguments: Namespace) -> rspec.Document | rspec.Scheduling:
+    if arguments.file and is_config(arguments.file):
+        return docio.read_inventory(arguments.file, dict(arguments.path_map))
+    return docio.read_either(arguments.file)
 
 
 def _add_exact(parser: ArgumentParser) -> None:
@@ -54,7 +61,7 @@ def _add_exact(parser: ArgumentParser) -> None:
 
 
 def _tree(arguments: Namespace) -> None:
-    source = docio.read_either(arguments.file)
+    source = _read(arguments)
     with working("folding the graph"):
         text = "\n".join(map(str, rspec.tree(source, exact=arguments.exact)))
     streams.write(text, arguments.output)
@@ -66,12 +73,13 @@ def _draw(arguments: Namespace) -> None:
         raise UsageError("--config gives the queues of --jobs, which is missing")
     if kind == "png" and not arguments.output and sys.stdout.isatty():
         raise UsageError("a PNG cannot be shown on a terminal; name a file with -o")
-    source, state = docio.read_either(arguments.file), None
+    source, state = _read(arguments), None
     with working("drawing"):
         if arguments.jobs:
             with streams.about(arguments.file or "-"):
                 source = source if isinstance(source, rspec.Document) else rspec.from_scheduling(source)
-            state = rspec.recover(read_records(arguments.jobs), source, arguments.config)
+            config = arguments.config or (arguments.file if is_config(arguments.file or "-") else None)
+            state = rspec.recover(read_records(arguments.jobs), source, config)
         picture = rspec.draw(source, kind, state=state, exact=arguments.exact)
     if state and state.problems:
         streams.complain(f"the jobs have {counted(len(state.problems), 'problem')}, which `rspec recover` lists")
@@ -80,7 +88,7 @@ def _draw(arguments: Namespace) -> None:
 
 def _export(arguments: Namespace) -> None:
     kind = _format(arguments, _EXPORTS)
-    source = docio.read_either(arguments.file)
+    source = _read(arguments)
     with working("exporting"):
         content = rspec.export(source, kind)
     streams.write(content, arguments.output)

@@ -8,17 +8,20 @@ from argparse import ArgumentParser, Namespace
 
 from .._document.io import dumps
 from .._findings.messages import printable
+from .._render.source import Source
 from .._render.summary import summary, summary_text
 from . import docio, streams
 from .compare import compare as compare
 from .progress import working
+from .sites import add_path_map, is_config
 from .streams import Refused, UsageError
 
 _STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 
 
 def show(parser: ArgumentParser) -> None:
-    streams.add_inputs(parser, "R documents or bare scheduling files")
+    streams.add_inputs(parser, "R documents, bare scheduling files, or Flux's TOML files or folders")
+    add_path_map(parser)
     streams.add_format(parser, "text", "json")
     streams.add_output(parser)
     parser.epilog = "examples:\n  rspec show cluster.json\n  flux job info $JOB R | rspec show"
@@ -26,8 +29,12 @@ def show(parser: ArgumentParser) -> None:
 
 
 def _show(arguments: Namespace) -> None:
-    paths = streams.or_stdin(arguments.files)
-    sources = [source for path in paths for source in docio.parse_either(streams.read_input(path), path)]
+    sources: list[Source] = []
+    for path in streams.or_stdin(arguments.files):
+        if is_config(path):
+            sources.append(docio.read_inventory(path, dict(arguments.path_map)))
+        else:
+            sources += docio.parse_either(streams.read_input(path), path)
     with working("summarizing"):
         facts = list(map(summary, sources))
     text = "\n".join(map(json.dumps, facts)) if arguments.format == "json" else "\n\n\n".join(map(summary_text, facts))

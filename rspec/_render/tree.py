@@ -11,13 +11,14 @@ from .layout import totals
 from .outline import Part, named, nodes_of
 from .source import Source, content_of
 
-_SCREEN = 40
+# The most lines before folding goes a step further. The last step hides much, so it is kept for two screens.
+_MOST_LINES = {Likeness.NAMES: 24, Likeness.AMOUNTS: 24, Likeness.IDS: 48}
 
 
 def tree(source: Source, *, exact: bool = False) -> list[Branch]:
     """What contains what, by the graph or else by `R_lite` and TreePool's topology. There is a branch for each root.
 
-    Siblings fold if they differ only in names. Unless `exact`, a tree of over 40 branches folds further,
+    Siblings fold if they differ only in names. Unless `exact`, a tree longer than a screen folds further,
     and its notes then give sizes and counts as ranges.
 
     >>> import rspec
@@ -39,8 +40,8 @@ def tree(source: Source, *, exact: bool = False) -> list[Branch]:
 
 
 def _folded(roots: Sequence[Part], exact: bool) -> list[Branch]:
-    for likeness in Likeness:
+    for likeness, most in _MOST_LINES.items():
         folder = Folder(likeness)
-        if exact or folder.lines(roots) <= _SCREEN:
-            break
-    return folder.branches(roots)
+        if exact or folder.lines(roots) <= most:
+            return folder.branches(roots)
+    return Folder(Likeness.TYPES).branches(roots)
