@@ -233,6 +233,10 @@ class TestConfigurations:
     def test_an_r_has_no_queues_to_differ_in(self, cli):
         assert cli("compare", ROOT / "examples" / "config.toml", ROOT / "examples" / "cluster.json").out == ""
 
+    def test_the_path_of_an_r_is_no_configuration(self):
+        with pytest.raises(rspec.Error, match=r"^B has neither .* load an R"):
+            rspec.compare(self.config(), INVENTORY)
+
     def test_each_checkout_has_its_own_files(self, cli, tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path)
         (tmp_path / "old").mkdir()

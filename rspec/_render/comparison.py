@@ -9,6 +9,7 @@ from .._config.config import Configuration, PathMap
 from .._document.document import Document
 from .._document.queue import queue_of, with_queue
 from .._document.scheduling import Scheduling
+from .._findings.errors import Error
 from .._findings.messages import counted, printable
 from .._graph.graph import Graph
 from .._ids import ranges
@@ -53,8 +54,10 @@ def compare(
     host: only in B: elm1 (rank 0), with core[0-3]
     rank: 8 hosts are renumbered: ranks 0-7 in A, ranks 1-8 in B
     """
-    sides = _side(left, path_map), _side(right, path_map if right_path_map is None else right_path_map)
-    return list(_differences(sides, Wording(*map(printable, names))))
+    wording = Wording(*map(printable, names))
+    right_path_map = path_map if right_path_map is None else right_path_map
+    sides = _side(left, wording.left, path_map), _side(right, wording.right, right_path_map)
+    return list(_differences(sides, wording))
 
 
 class _Side(NamedTuple):
@@ -62,10 +65,14 @@ class _Side(NamedTuple):
     config: Configuration | None = None
 
 
-def _side(given: Comparable, path_map: PathMap | None) -> _Side:
+def _side(given: Comparable, name: str, path_map: PathMap | None) -> _Side:
     if isinstance(given, (Document, Scheduling)):
         return _Side(content_of(given.normalize()))
     config = Configuration(given, path_map)
+    if not config.describes_resources:
+        is_r = not config.settings.merged.keys().isdisjoint(("execution", "graph", "writer"))
+        hint = "; a path or a mapping is read as Flux's configuration, so load an R or a scheduling value first"
+        raise Error(f"{name} has neither [[resource.config]] nor resource.path{hint * is_r}")
     return _Side(content_of(config.inventory().normalize()), config)
 
 
