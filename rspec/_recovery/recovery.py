@@ -6,7 +6,6 @@ from typing import Any, Optional, Union
 from .._document.document import Document
 from .._findings.errors import Error
 from .._findings.messages import describe
-from .._os.collector import collector_paused
 from .._os.files import FilePath
 from .._public import public
 from .instance import Instance
@@ -14,7 +13,6 @@ from .prediction import Prediction
 from .results import Job, Problem, Scheduler, State
 
 
-@collector_paused()
 def recover(
     jobs: Iterable[Mapping[str, Any]],
     inventory: Union[Document, Mapping[str, Any], str, bytes, None] = None,

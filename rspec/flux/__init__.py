@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .._recovery.snapshot import Snapshot
+    from ._pool_class import pool_class as pool_class
     from ._snapshot import snapshot
 
 # Without `pool_class`, so that `import *` and `help` work where Flux's bindings are absent.
