@@ -100,7 +100,7 @@ def shown(cell):
     if not isinstance(cell, Cost):
         return cell
     return (
-        f"{cell.seconds:.2f} s" if cell.seconds >= 1 else f"{cell.seconds * 1000:.3g} ms"
+        f"{cell.seconds:.1f} s" if cell.seconds >= 1 else f"{float(f'{cell.seconds * 1000:.2g}'):g} ms"
     ) + f", {cell.mebibytes:,.0f} MiB"
 
 
@@ -123,7 +123,7 @@ def compare_with_peers(folder, runs):
             ours,
             peer_name,
             theirs,
-            f"{ratio:,.1f} times faster" if ratio > 1 else f"{1 / ratio:.2f} times its cost",
+            f"{float(f'{ratio:.2g}'):,g} times faster" if ratio > 1 else f"{1 / ratio:.1f} times its cost",
         )
 
     heading("Work", "rspec", "Peer", "Peer's cost", "Ratio")
@@ -137,7 +137,8 @@ def compare_with_peers(folder, runs):
     against("`rspec graph add` for 1,024 nodes", add, "`flux ion-R encode`", (ion, *add[1:]) if has_ion else None)
     parse = timed("json", "graph", folder)
     against("Validate a graph of 103,425 vertices", timed("rspec", "validate-graph", folder), "`json.loads`", parse)
-    against("The same, and build `R.graph`", timed("rspec", "networkx", folder), "`json.loads`", parse)
+    against("Load it and write it again", timed("rspec", "round-trip", folder), "`json.loads`", parse)
+    against("Load it and build `R.graph`", timed("rspec", "networkx", folder), "`json.loads`", parse)
     bare = [sys.executable, "-c", "import argparse, dataclasses, json"]
     against(
         "`rspec validate` on a small file",
@@ -157,18 +158,22 @@ def write_largest(folder):
         (folder / f"{name}.json").write_text(start + ending)
 
 
-def at_the_largest_size(folder, usual, runs):
+def at_the_largest_size(folder, runs):
     in_another_process(write_largest, folder)
     heading("On 1,163,521 vertices", "Cost", "Ratio")
     faults = {"dangling": "an edge to nowhere", "repeated": "a repeated key", "cut": "a cut"}
     validations = [timed("rspec", f"validate-{name}", folder) for name in ["graph", *faults]]
     parse, clean, *faulty = best(runs, timed("json", "graph", folder), *validations)
     row("`json.loads`", parse, "")
-    row("`validate`", clean, f"{clean.mebibytes / parse.mebibytes:.2f} times the memory of `json.loads`")
+    ratios = (
+        f"{clean.seconds / parse.seconds:.1f} times its time, {clean.mebibytes / parse.mebibytes:.2f} of its memory"
+    )
+    row("`validate`", clean, ratios)
     for fault, cost in zip(faults.values(), faulty):
         row(f"`validate`, with {fault} at the very end", cost, f"{cost.seconds / clean.seconds:.2f} times a clean run")
-    large, small = best(runs, timed("rspec", "allocate", folder), timed("rspec", "allocate", usual))
-    row("`allocate` of one node, once indexed", large, f"{large.seconds / small.seconds:.2f} times that on 1,024 nodes")
+    for work, title in (("allocate", "The first `allocate` of a node"), ("release", "`release` of one rank")):
+        (cost,) = best(runs, timed("rspec", work, folder))
+        row(f"{title}, after loading", cost, f"{cost.seconds / parse.seconds:.2g} of `json.loads`")
 
 
 def growth(full, tenth, runs):
@@ -194,7 +199,7 @@ def main():
         if arguments.only in (None, "peers"):
             compare_with_peers(full, arguments.runs)
         if arguments.only in (None, "largest"):
-            at_the_largest_size(Path(temporary, "largest"), full, arguments.runs)
+            at_the_largest_size(Path(temporary, "largest"), arguments.runs)
         if arguments.only in (None, "growth"):
             growth(full, Path(temporary, "tenth"), arguments.runs)
 

@@ -25,11 +25,13 @@ def with_rspec(work, read):
 
         text = read("graph.json")
         return lambda: rspec.loads(text).graph.number_of_edges()
-    if work == "allocate":
+    if work == "round-trip":
+        text = read("graph.json")
+        return lambda: rspec.dumps(rspec.loads(text))
+    if work in ("allocate", "release"):
         inventory = rspec.loads(read("graph.json"))
-        first, second = (rspec.build(inventory.nodelist[rank], "0-95", "0-3", ranks=[rank]) for rank in (0, 1))
-        inventory.allocate(first)
-        return lambda: inventory.allocate(second, exclusive=True)
+        node = rspec.build(inventory.nodelist[5], "0-95", "0-3", ranks=[5])
+        return lambda: inventory.allocate(node, exclusive=True) if work == "allocate" else inventory.release("5")
     return common(work, read, rspec.loads, lambda R: rspec.dumps(R.normalize()), reload)
 
 

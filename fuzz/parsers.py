@@ -19,9 +19,6 @@ with atheris.instrument_imports(include=["rspec"]):
     for source in sorted(ROOT.glob("rspec/_[!_]*/**/[!_]*.py")):
         import_module(".".join(source.relative_to(ROOT).with_suffix("").parts))
     import rspec
-    from rspec._render.comparison import differences
-    from rspec._render.summary import summary, summary_text
-    from rspec._render.tree import branches_of
 
 INVENTORY = rspec.build("oak[1-4],x[1-2]c0,login", "0-3", properties={"ssd": "0-2"})
 # Work that lists every member is rightly slow on a short text that stands for millions.
@@ -47,6 +44,8 @@ def hostlist(data):
 def document(data):
     report = rspec.validate(data)
     assert all(str(finding).isprintable() for finding in report.findings)
+    # A long text is packed a piece at a time, and must be judged the same.
+    assert report.ok == rspec.validate(data + b" " * 50_000).ok
     if not report.ok:
         return
     R = rspec.loads(data)
@@ -55,9 +54,9 @@ def document(data):
         first = R.select(ranks=list(R.ranks)[:1])
         for result in (R.normalize(), R.remap(), R - first, first | R, R.allocate(first), R.release(first.ranks)):
             assert rspec.validate(rspec.dumps(result)).ok
-        assert bool(differences(R, first, ("A", "B"))) == (first != R)
-        summary_text(summary(R))
-        branches_of(R)
+        assert bool(rspec.compare(R, first)) == (first != R)
+        rspec.summary(R)
+        rspec.tree(R)
 
 
 def constraint(data):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import rspec
 
 from .._document.document import Document, document_of
-from .._document.io import dumps
-from .._document.reader import Reader, is_bare_scheduling, read_bare_scheduling, read_document, read_text
-from .._document.scheduling import Scheduling, scheduling_of
+from .._document.io import dumps, read_document_or_scheduling
+from .._document.reader import Reader, read_document, read_text
+from .._document.scheduling import Scheduling
 from .._findings.errors import Error
 from .._findings.findings import Findings
 from .._findings.messages import printable
@@ -30,15 +30,7 @@ def parse_documents(data: str | bytes, path: str) -> list[Document]:
 
 def parse_either(data: str | bytes, path: str) -> list[Document | Scheduling]:
     """As `parse_documents`, but each value may also be a bare scheduling one."""
-
-    def read(value: Any, findings: Findings) -> Document | Scheduling | None:
-        if is_bare_scheduling(value):
-            writer = read_bare_scheduling(value, findings)
-            return scheduling_of(writer) if writer else None
-        parts = read_document(value, findings)
-        return document_of(parts) if parts else None
-
-    return _parse(data, path, read)
+    return _parse(data, path, read_document_or_scheduling)
 
 
 def read_documents(paths: Sequence[str | None]) -> list[Document]:

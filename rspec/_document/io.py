@@ -14,8 +14,8 @@ from .._json.copying import checked_copy
 from .._os import files
 from .._os.files import PathOrFile
 from .document import Document, data_of, document_of
-from .reader import read_document, read_or_raise
-from .scheduling import Scheduling
+from .reader import is_bare_scheduling, read_bare_scheduling, read_document, read_or_raise
+from .scheduling import Scheduling, scheduling_of
 
 
 def loads(text: Union[str, bytes]) -> Document:
@@ -81,3 +81,11 @@ def to_document(source: Document | Mapping[str, Any] | str | bytes) -> Document:
     if isinstance(source, Document):
         return source
     return loads(source) if isinstance(source, (str, bytes)) else from_dict(source)
+
+
+def read_document_or_scheduling(value: Any, findings: Findings) -> Document | Scheduling | None:
+    if is_bare_scheduling(value):
+        writer = read_bare_scheduling(value, findings)
+        return scheduling_of(writer) if writer else None
+    parts = read_document(value, findings)
+    return document_of(parts) if parts else None

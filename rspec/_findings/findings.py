@@ -10,9 +10,7 @@ from .errors import InvalidDocument
 from .limits import FINDINGS_PER_RULE
 from .places import Fault, Source
 from .places import Path as Path
-from .report import Finding
-from .report import Report as Report
-from .report import message_with_pointer as message_with_pointer
+from .report import Finding, Report
 from .rules import RULES
 
 
