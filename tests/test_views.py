@@ -182,6 +182,9 @@ class TestBareFiles:
         assert networkx.is_arborescence(graph)
         assert (len(paths), "/cluster0/rank2/socket1/core3" in paths) == (28, True)
 
+    def test_another_writers_data_has_no_tree(self, cli):
+        assert "neither Fluxion's graph nor" in cli("graph", "tree", stdin='{"writer": "mine"}', status=1).err
+
     def test_fmt_writes_the_form_that_it_read(self, cli):
         scheduling = rabbit_machine().scheduling
         assert json.loads(cli("fmt", stdin=json.dumps({"writer": "fluxion:jgf", **scheduling})).out) == scheduling

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .._findings.errors import Error
 from .branch import Branch, Folder, Likeness
 from .graph_outline import graph_outline
 from .layout import totals
@@ -33,6 +34,8 @@ def tree(source: Source, *, exact: bool = False) -> list[Branch]:
     content = content_of(source)
     if content.graph:
         return _folded(graph_outline(content.graph), exact)
+    if not content.resources and not content.topologies:
+        raise Error("this scheduling value has neither Fluxion's graph nor a topology of TreePool")
     resources = content.nodes()
     nodes = (part for _, part in nodes_of(resources, content.topologies))
     [branch] = _folded([named("cluster", "TreePool" if content.topologies else "R_lite", contents=nodes)], exact)
