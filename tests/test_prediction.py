@@ -344,6 +344,7 @@ class TestCommand:
         rspec.dump(PLAIN, tmp_path / "plain")
         options = ["--scheduler=fluxion", "--inventory", tmp_path / "plain"]
         assert "--inventory has no graph" in recover('scheduling = "x"\n', *options, status=0).err
-        notes = cli("recover", "--scheduler=fluxion", stdin=json.dumps({"id": 1, "R": job().to_dict()})).err
-        assert "there is no --config" in notes
-        assert "there is no inventory" in notes
+        notes = cli("recover", "--scheduler=fluxion", stdin=json.dumps({"id": 1, "R": job().to_dict()}))
+        assert "there is no --config" in notes.err
+        assert "there is no inventory" in notes.err
+        assert "none of 1 job, as far as can be told" in notes.out

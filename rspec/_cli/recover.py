@@ -65,6 +65,8 @@ def _recover(arguments: Namespace) -> int:
     if arguments.save is not None and not (arguments.from_flux and arguments.save):
         raise streams.UsageError("--save needs --from-flux, and the name of a folder")
     hosts = None if arguments.host is None else Hostlist(",".join(arguments.host))
+    if hosts is not None and not hosts:
+        raise streams.UsageError("--host needs the name of a host")
     configuration = None if arguments.config is None else _read_configuration(arguments)
     inventory = _read_inventory(arguments, configuration)
     snapshot = None

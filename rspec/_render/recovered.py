@@ -45,7 +45,8 @@ def state_text(state: State) -> str:
     fields += [[f"  in {shorten(name, 30)}", _amount(free)] for name, free in (state.free_by_queue or {}).items()]
     if state.unadoptable is not None:
         killed = f"{len(state.unadoptable):,}" if state.unadoptable else "none"
-        fields.append(["Reload", f"Fluxion would kill {killed} of {counted(len(state.jobs), 'job')}"])
+        limit = "" if state.free else ", as far as can be told with no inventory"
+        fields.append(["Reload", f"Fluxion would kill {killed} of {counted(len(state.jobs), 'job')}{limit}"])
     blocks = [table(rows, right=[1, 3, 4, 5]), table(fields)]
     if state.problems:
         labels = {job.id: label(job) for job in state.jobs}

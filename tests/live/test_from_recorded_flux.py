@@ -243,6 +243,7 @@ def test_saving_over_a_file_is_refused(cli, flux, tmp_path):
     ("arguments", "message"),
     [
         (["--from-flux", "jobs.jsonl"], "name no file"),
+        (["--from-flux", "--host", ""], "the name of a host"),
         (["--save", "snapshot"], "--save needs --from-flux"),
         (["--from-flux", "--save", ""], "the name of a folder"),
         (["--from-flux", "--config", "absent.toml"], "absent.toml: No such file"),
