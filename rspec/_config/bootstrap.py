@@ -39,7 +39,7 @@ class Bootstrap:
             for index, entry in enumerate(self._entries)
         ]
         self.hosts: list[Run] = []
-        self.is_known = None not in self._hosts_of and bool(self._entries or not settings.is_faulty("bootstrap"))
+        self.is_known = None not in self._hosts_of and bool(self._entries or not settings.is_faulty(*_HOSTS))
         try:
             if self.is_known:
                 self.hosts = without_repeats([run for runs in self._hosts_of for run in runs or ()])
@@ -83,7 +83,7 @@ class Bootstrap:
         """Report what else keeps the brokers from meeting."""
         settings, size = self._settings, hostruns.size(self.hosts)
         count = ranges.size(resources.ranks) if resources else 0
-        if self.is_known and not size and "bootstrap" in settings.merged and count > 1:
+        if not size and count > 1 and "bootstrap" in settings.merged and not settings.is_faulty("bootstrap"):
             message = f"with no hosts listed, the instance has one, but the resources have {counted(count, 'host')}"
             settings.add("bootstrap-mismatch", _HOSTS, message, at_key=True)
         for index, runs in enumerate(self._hosts_of):
@@ -122,14 +122,10 @@ class Bootstrap:
                 self._settings.add("bootstrap-invalid", path, f"the parent {quote(name)} is not one of the hosts")
         # Any other shape of tree takes no notice of the parents.
         follows_parents = self._settings.merged_table("tbon").get("topo", "custom") == "custom"
-        for path, rank in rank_of.items():
-            above = {spans.value_at(givers, rank)}
-            while follows_parents and (last := spans.value_at(givers, rank)) in rank_of:
-                rank = rank_of[last or ()]
-                if (step := spans.value_at(givers, rank)) in above:
-                    break
-                above.add(step)
-            if path in above:
+        # For each setting of a parent, the one that gives that parent its own.
+        above = {path: spans.value_at(givers, rank) for path, rank in rank_of.items()}
+        for path in above:
+            if above[path] == path or (follows_parents and _is_in_cycle(path, above)):
                 self._settings.add("bootstrap-invalid", path, "this puts a host below itself in the tree of brokers")
         if follows_parents and (first := spans.value_at(givers, 0)) and not self._settings.is_faulty(*first):
             self._settings.add("bootstrap-invalid", first, "the first host is the top of the tree, and has no parent")
@@ -156,6 +152,15 @@ class Bootstrap:
 def unknown_hosts(runs: list[Run], known: HostSet) -> list[Run]:
     """The hosts of a list that are not known."""
     return _at(runs, ranges.difference(((0, hostruns.size(runs)),), known.positions_in(runs))) if runs else []
+
+
+def _is_in_cycle(start: Path, above: dict[Path, Path | None]) -> bool:
+    seen = set()
+    step = above[start]
+    while step in above and step != start and step not in seen:
+        seen.add(step)
+        step = above[step or ()]
+    return step == start
 
 
 def _at(runs: list[Run], positions: Ranges) -> list[Run]:

@@ -92,7 +92,7 @@ def _reading(site: Configuration, key: str, read: Callable[[], T]) -> T | None:
         message = f"cannot read {quote(name, 200)}: {printable(error.strerror or str(error))}"
         if isinstance(error, FileNotFoundError) and name:
             is_mapped = os.path.isabs(name) or name != site.settings.table("resource")[key]
-            message += "; a path map can say where it is" if is_mapped else "; the path starts at the working directory"
+            message += "; --path-map can say where it is" if is_mapped else "; the path starts at the working directory"
         site.settings.add("file-unreadable", ("resource", key), message)
         return None
 

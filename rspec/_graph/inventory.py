@@ -24,6 +24,8 @@ from .graph import Graph
 from .join import Join
 from .links import NONE
 
+_FIX = "; `rspec graph sync` mends that"
+
 
 def check(graph: Graph, resources: Resources | None, excluded: Ranges, path: Path, findings: Findings) -> None:
     """The graph must load, and hold exactly what `resources` does. Excluded hosts may be there or not."""
@@ -97,16 +99,17 @@ class _Inventory:
 
     def check_metadata(self) -> None:
         graph, shapes = self._graph, self._graph.vertices.shapes
-        odd = {shape for shape in set(shapes) if shape.metadata.get("status") or shape.metadata.get("size", 1) != 1}
+        odd = {shape for shape in set(shapes) if shape.metadata.get("status") or shape.metadata.get("size", 1) < 1}
         targets = graph.targets()
         for vertex in compress(count(), map(odd.__contains__, shapes)) if odd else ():
-            is_target, kind, size = ranges.contains(targets, vertex), graph.type(vertex), graph.size(vertex)
+            is_target, size = ranges.contains(targets, vertex), graph.size(vertex)
             # Flux sets the status of each rank's node, whatever the graph says.
             if graph.status(vertex) and not (is_target and graph.rank(vertex) >= 0):
                 self._add("graph-down", vertex, "status", f"{self._named(vertex)} is down, and nothing brings it up")
-            if size == 0 or (size > 1 and (is_target or kind in CHILD_TYPES)):
-                message = f"{self._named(vertex)} has the size {size}, so Fluxion counts it {size} times"
-                self._add("graph-size", vertex, "size", message)
+            if size == 0:
+                self._add("graph-size", vertex, "size", f"{self._named(vertex)} has the size 0, so no job gets it")
+            elif size < -1:
+                self._add("value-invalid", vertex, "size", f"Fluxion refuses the size {size} of {self._named(vertex)}")
         for kind, vertices in graph.below(None).items():
             for vertex in ranges.members(vertices):
                 if graph.rank(vertex) >= 0 and ranges.intersection(graph.subtree(((vertex, vertex + 1),)), targets):
@@ -138,7 +141,7 @@ class _Inventory:
         if strangers:
             names = list(map(graph.name, strangers))
             hosts = abridged(fold(list(map(run_of, names)))) if all(map(is_name, names)) else quote(",".join(names))
-            self._add("graph-extra-host", strangers[0], "", f"the graph has a node for {hosts} beyond those of R_lite")
+            self._add("graph-extra-host", strangers[0], "", f"the graph has a node for {hosts} beyond R_lite's{_FIX}")
 
     def check_other_children(self, join: Join) -> None:
         graph = self._graph
@@ -153,7 +156,7 @@ class _Inventory:
             kind, ids = extra[0]
             first = graph.with_ids(graph.below(join.target_of[ranks[0]])[kind], ids.ranges)[0][0]
             what, hosts = abridged(child.short_text(extra)), abridged(join.resources.hostlist(ranges.from_ids(ranks)))
-            self._add("graph-extra-resource", first, "", f"the graph gives {hosts} {what}, which R_lite does not")
+            self._add("graph-extra-resource", first, "", f"the graph gives {hosts} {what}, which R_lite does not{_FIX}")
 
     def _report_repeats(self, target: int) -> None:
         graph = self._graph
@@ -177,7 +180,7 @@ class _Inventory:
                     ranks_with[name].append(rank)
         for name, ranks in ranks_with.items():
             hosts = abridged(join.resources.hostlist(ranges.from_ids(ranks)), 100)
-            message = f"the graph gives {hosts} the property {quote(name)}, but R does not"
+            message = f"the graph gives {hosts} the property {quote(name)}, but R does not{_FIX}"
             self._add("graph-extra-property", join.target_of[ranks[0]], "properties", message)
 
     def _named(self, vertex: int) -> str:

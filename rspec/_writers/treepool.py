@@ -27,6 +27,7 @@ from .opaque import Writer, names_for
 _KEYS = {"core": "cores", "gpu": "gpus"}
 _DOMAIN_KEYS = frozenset({"cores", "gpus", "memory", "storage", "socket", "numa"})
 _SCHEDULING_KEYS = frozenset({"writer", "children", "attributes"})
+_FIX = "; `rspec graph sync` mends that"
 
 
 class TreePool(Writer):
@@ -76,7 +77,7 @@ class TreePool(Writer):
             findings.add("topology-rank-gap", path, gap)
         elif (size := ranges.size(described)) != ranges.size(usable):
             message = f"there are cores for {counted(size, 'rank')}, but TreePool gets {ranges.size(usable):,}"
-            findings.add("topology-rank-count", path, message + ", the excluded aside" * bool(excluded))
+            findings.add("topology-rank-count", path, message + ", the excluded aside" * bool(excluded) + _FIX)
         else:
             by_position = [span[:3] for span in move_spans(indexes, placement.to_zero(described))]
             for (index, children), ranks in _pairs(by_position, resources).items():
@@ -170,8 +171,8 @@ def _check_counted(topo: Json, held: Children, hosts: str, path: Path, findings:
     unused = child.intersect(lacking, children_in(topo))
     for rule, children, message in (
         ("topology-unused", unused, "TreePool passes over {} of {}: only the outermost domains with cores count"),
-        ("topology-lacks-resource", child.subtract(lacking, unused), "the topology lacks {} of {}"),
-        ("topology-extra-resource", child.subtract(used, held), "the topology has {} of {}, which R_lite lacks"),
+        ("topology-lacks-resource", child.subtract(lacking, unused), "the topology lacks {} of {}" + _FIX),
+        ("topology-extra-resource", child.subtract(used, held), "the topology has {} of {}, which R_lite lacks" + _FIX),
     ):
         if children:
             findings.add(rule, path, message.format(abridged(child.short_text(children)), hosts))

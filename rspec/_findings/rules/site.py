@@ -38,7 +38,7 @@ INVENTORY = {
         _FLUXION,
     ),
     "graph-size": warning(
-        "A vertex has the size 0, so no job gets it. Or a node, core or GPU has more than 1, so several jobs do.",
+        "A vertex has the size 0, so there is nothing of it to give to a job.",
         'Remove "size", which is for pools such as memory.',
         _FLUXION,
     ),
