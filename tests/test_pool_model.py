@@ -133,7 +133,7 @@ class Scheduler(RuleBasedStateMachine):
         assert all(self.site.ssds[ssd] & set(R.ranks) for ssd in ssds)
         assert (R.queue, R.nslots, R.starttime, R.expiration) == (queue, slots, 1000, 1060)
         assert R.nnodes == (ask.nodes or R.nnodes)
-        assert not rspec.validate(R.to_dict()).findings
+        assert not rspec.validate(R.to_dict(), role="job").findings
         if ask.exclusive:
             assert got == {atom for atom in self.whole if atom[0] in R.ranks}
             assert len(ssds) >= slots * ask.ssds

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .._findings.errors import Error
@@ -45,7 +44,6 @@ class Count(NamedTuple):
         return number * self.operand if self.operator == "*" else int(number ** min(self.operand, 64))
 
 
-@lru_cache(maxsize=256)
 def exactly(number: int) -> Count:
     return Count(_positive(number, "it"), number)
 

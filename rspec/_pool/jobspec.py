@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import marshal
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple, Union
 
 from .._findings.errors import Error
@@ -22,6 +24,7 @@ _VERTEX_KEYS = frozenset({"type", "count", "with", "label", "exclusive", "unit"}
 _OBJECT = (dict, Mapping)
 # What may lie in what. Any other type is a leaf, such as a core.
 _DEEPEST = ("slot", "node", "slot")
+_encode = json.JSONEncoder(default=dict).encode
 
 
 class Ask(NamedTuple):
@@ -33,7 +36,9 @@ class Ask(NamedTuple):
     for_each_node: bool
 
 
-class Request(NamedTuple):
+class Shape(NamedTuple):
+    """What `resources` asks for."""
+
     # None where the slots may be on any number of nodes.
     nodes: Count | None
     # On each node if `nodes` are counted, and otherwise in all.
@@ -41,12 +46,12 @@ class Request(NamedTuple):
     asks: tuple[Ask, ...]
     exclusive: bool
     # More than 1 where a slot is several whole nodes.
-    nodes_per_slot: int
-    # 0 for no limit.
-    duration: float
-    queue: str | None
-    # As JSON text, which can be a key.
-    constraints: str | None
+    nodes_per_slot: int = 1
+
+    @property
+    def units(self) -> Count:
+        """The count of the outermost resource: nodes, or else slots."""
+        return self.nodes or self.slots
 
     @property
     def has_inner_ranges(self) -> bool:
@@ -55,6 +60,15 @@ class Request(NamedTuple):
             if ask.amount.least != ask.amount.most:
                 return True
         return self.nodes is not None and self.slots.least != self.slots.most
+
+
+class Request(NamedTuple):
+    shape: Shape
+    # 0 for no limit.
+    duration: float
+    queue: str | None
+    # As JSON text, which can be a key.
+    constraints: str | None
 
 
 class _Vertex(NamedTuple):
@@ -73,24 +87,43 @@ def read_jobspec(jobspec: Jobspec) -> Request:
         raise _invalid((), f'it must be an object with "resources", not {describe(data)}')
     if "resources" not in data:
         raise _invalid((), 'it has no "resources"')
-    asks, top = _read_contents(data["resources"], ("resources",), ())
+    shape = _remembered_shape(data["resources"])
+    system = _read_object(_read_object(data, ("attributes",)), _SYSTEM)
+    duration = _read_duration(system, is_required=data.get("version") == 1)
+    return Request(shape, duration, _read_queue(system), _read_constraints(system))
+
+
+def _remembered_shape(resources: Any) -> Shape:
+    """A waiting job is tried again and again, and most jobs have one of a few shapes."""
+    try:
+        # Unlike ==, these bytes tell 1 from true and from 1.0. Later versions of the format vary with object identity.
+        key = marshal.dumps(resources, 2)
+    except ValueError:
+        return _read_shape(resources)
+    return _unmarshalled_shape(key)
+
+
+@lru_cache(maxsize=256)
+def _unmarshalled_shape(key: bytes) -> Shape:
+    return _read_shape(marshal.loads(key))
+
+
+def _read_shape(resources: Any) -> Shape:
+    asks, top = _read_contents(resources, ("resources",), ())
     if top is None or asks:
         raise _invalid(("resources",), "it must hold one node or one slot, with all else inside that")
-    system = _read_object(_read_object(data, ("attributes",)), _SYSTEM)
-    terms = _read_duration(system, data.get("version") == 1), _read_queue(system), _read_constraints(system)
     if top.kind == "slot" and top.inner is None:
         _check_cores(top.asks)
         # As in Flux's own pool, an exclusive slot has a node to itself.
-        if top.exclusive:
-            return Request(top.amount, _ONE, tuple(top.asks), True, 1, *terms)
-        return Request(None, top.amount, tuple(top.asks), False, 1, *terms)
+        nodes, slots = (top.amount, _ONE) if top.exclusive else (None, top.amount)
+        return Shape(nodes, slots, tuple(top.asks), top.exclusive)
     node, nodes_per_slot = (top, 1) if top.kind == "node" else _nodes_of_slot(top)
     if node.inner is None:
         raise _invalid(("resources", 0), "a node needs a slot in it, or around it")
     slot = node.inner
     asks = slot.asks + node.asks
     _check_cores(asks)
-    return Request(node.amount, slot.amount, tuple(asks), node.exclusive or slot.exclusive, nodes_per_slot, *terms)
+    return Shape(node.amount, slot.amount, tuple(asks), node.exclusive or slot.exclusive, nodes_per_slot)
 
 
 def _nodes_of_slot(slot: _Vertex) -> tuple[_Vertex, int]:
@@ -180,7 +213,7 @@ def _read_object(parent: Mapping[str, Any], path: Path) -> Mapping[str, Any]:
     return value or {}
 
 
-def _read_duration(system: Mapping[str, Any], is_required: bool) -> float:
+def _read_duration(system: Mapping[str, Any], *, is_required: bool) -> float:
     duration = system.get("duration")
     if duration is None:
         if is_required:
@@ -203,7 +236,7 @@ def _read_constraints(system: Mapping[str, Any]) -> str | None:
     if constraints is None:
         return None
     try:
-        return json.dumps(constraints, default=dict)
+        return _encode(constraints)
     except RecursionError:
         raise _invalid((*_SYSTEM, "constraints"), "it nests too deeply") from None
     except (TypeError, ValueError):

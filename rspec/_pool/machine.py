@@ -69,9 +69,9 @@ class Machine:
 
     def written(self, held: Held, request: Request, terms: Json, scheduling: bool | Literal["shorthand"]) -> Parts:
         """The R of a job that holds this. `terms` has its times and slots."""
-        grant, listed = operations.grant_of(request.exclusive, scheduling), held.nodes
+        grant, listed = operations.grant_of(request.shape.exclusive, scheduling), held.nodes
         if self.pools.units:
-            grant = grant._replace(pools=self.pools.vertices(held, exclusive=request.exclusive))
+            grant = grant._replace(pools=self.pools.vertices(held, exclusive=request.shape.exclusive))
             listed = spans.joined(
                 (low, high, stock.layout.in_r_lite(children))
                 for start, stop, children in held.nodes

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from .._ids import spans
 from .counts import Count
 from .gauges import Mask, at_least, highest, lowest
-from .jobspec import Request
+from .jobspec import Shape
 from .ledger import Ledger
 from .machine import Machine
 from .pools import Held
@@ -41,29 +41,29 @@ class Placer:
         self._eligible = eligible
         self._policy = policy
 
-    def grant(self, request: Request) -> Grant | None:
+    def grant(self, shape: Shape) -> Grant | None:
         """Of each range the most that fit: first of the nodes, then of the slots, then of what a slot holds."""
-        count = request.nodes or request.slots
-        need = self.least_need(request)
+        count = shape.units
+        need = self.least_need(shape)
         choice = self.choose(need, count.most)
         if choice.found < count.least:
             return None
         units = count.at_most(choice.found)
-        widest = self._widest_need(request, units) if request.has_inner_ranges else need
+        widest = self._widest_need(shape, units) if shape.has_inner_ranges else need
         if units != choice.found or widest != need:
             need, choice = widest, self.choose(widest, units)
         held = [
             (start, stop, carved(self._nodes.stock(start), need, each)) for start, stop, each in sorted(choice.units)
         ]
-        slots = units * (need.slots_per_node or 1) // request.nodes_per_slot
+        slots = units * (need.slots_per_node or 1) // shape.nodes_per_slot
         return Grant(Held(spans.joined(held), choice.budget.granted() if choice.budget else ()), slots)
 
-    def fits(self, request: Request) -> bool:
-        least = (request.nodes or request.slots).least
-        return self.choose(self.least_need(request), least).found == least
+    def fits(self, shape: Shape) -> bool:
+        least = shape.units.least
+        return self.choose(self.least_need(shape), least).found == least
 
-    def least_need(self, request: Request) -> Need:
-        return self._need(request, request.slots.least, [ask.amount.least for ask in request.asks])
+    def least_need(self, shape: Shape) -> Need:
+        return self._need(shape, shape.slots.least, [ask.amount.least for ask in shape.asks])
 
     def choose(self, need: Need, most: int) -> Choice:
         """Room for up to `most` units. Slots go to the finest domains that have room, on whichever nodes."""
@@ -89,27 +89,27 @@ class Placer:
                 break
         return Choice(chosen, most - left, budget)
 
-    def _need(self, request: Request, slots: int, amounts: list[int]) -> Need:
+    def _need(self, shape: Shape, slots: int, amounts: list[int]) -> Need:
         slot: list[tuple[str, int]] = []
         node: list[tuple[str, int]] = []
-        for ask, amount in zip(request.asks, amounts):
+        for ask, amount in zip(shape.asks, amounts):
             amount = self._machine.pools.in_own_unit(ask.kind, amount, ask.unit) if ask.unit else amount
             (node if ask.for_each_node else slot).append((ask.kind, amount))
-        return Need(tuple(slot), tuple(node), slots if request.nodes else None, request.exclusive)
+        return Need(tuple(slot), tuple(node), slots if shape.nodes else None, shape.exclusive)
 
-    def _widest_need(self, request: Request, units: int) -> Need:
-        counts: list[Count] = [request.slots, *(ask.amount for ask in request.asks)]
+    def _widest_need(self, shape: Shape, units: int) -> Need:
+        counts: list[Count] = [shape.slots, *(ask.amount for ask in shape.asks)]
         settled = [count.least for count in counts]
-        for index in range(0 if request.nodes else 1, len(counts)):
+        for index in range(0 if shape.nodes else 1, len(counts)):
             fits, too_many = counts[index].least, counts[index].most + 1
             while too_many - fits > 1:
                 settled[index] = middle = min(2 * fits, (fits + too_many) // 2)
-                if self.choose(self._need(request, settled[0], settled[1:]), units).found == units:
+                if self.choose(self._need(shape, settled[0], settled[1:]), units).found == units:
                     fits = middle
                 else:
                     too_many = middle
             settled[index] = counts[index].at_most(fits)
-        return self._need(request, settled[0], settled[1:])
+        return self._need(shape, settled[0], settled[1:])
 
     def _fitting(self, need: Need) -> tuple[Mask, Budget | None]:
         """The nodes that have enough for one unit, and a budget if some of that comes from stores."""

@@ -152,7 +152,7 @@ class Pool:
         start = time.time() if now is None else _checked_time(now, "now", NO_LIMIT)
         expiration = self._end(start, request.duration)
         placer = Placer(machine, self._nodes, self._stores, eligible & self._up, self._policy)
-        grant = placer.grant(request)
+        grant = placer.grant(request.shape)
         if grant is None:
             self._check(request, eligible)
             down = size(eligible & self._present & ~self._up)
@@ -239,7 +239,7 @@ class Pool:
     def _check(self, request: Request, eligible: Mask) -> None:
         machine = self._machine
         placer = Placer(machine, machine.nodes, machine.stores, eligible & self._present, "first")
-        if not placer.fits(request):
+        if not placer.fits(request.shape):
             raise Unsatisfiable(shortage(placer, machine, request, now=False))
 
     def _end(self, start: float, duration: float) -> float:

@@ -13,8 +13,8 @@ _NOUNS = {"core": "core", "gpu": "GPU"}
 
 def shortage(placer: Placer, machine: Machine, request: Request, *, now: bool, down: int = 0) -> str:
     """Such as `the job needs 3 nodes with 2 free GPUs in queue batch; 1 has`. Unless `now`, all counts as free."""
-    wanted = (request.nodes or request.slots).least
-    need = placer.least_need(request)
+    wanted = request.shape.units.least
+    need = placer.least_need(request.shape)
     found = placer.choose(need, wanted).found
     amounts = totals(need, 1)
     if len(amounts) > 1:
@@ -25,7 +25,7 @@ def shortage(placer: Placer, machine: Machine, request: Request, *, now: bool, d
     contents = listed([_amount_text(machine, kind, amount, free) for kind, amount in amounts])
     where = f" in queue {shorten(request.queue)}" if request.queue else ""
     where += " under its constraints" * (request.constraints not in (None, "{}"))
-    if request.nodes is None:
+    if request.shape.nodes is None:
         units, there = counted(wanted, "slot"), f"there is room for {found:,}"
     else:
         units = counted(wanted, "idle node" if now and need.exclusive else "node")

@@ -5,7 +5,6 @@ All here is immutable and alike on many nodes, so the answers are cached.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable
 from functools import lru_cache
 from typing import NamedTuple
@@ -21,6 +20,7 @@ from .gauges import Gauges, Readings
 Amounts = tuple[tuple[str, int], ...]
 # The domains of one size, such as a node's sockets.
 Tier = tuple[Children, ...]
+_Claims = tuple[tuple[Children, int], ...]
 
 # The gauge that reads 1 on a node that no job uses. Each kind has a gauge too, as does (tier, domain, kind).
 IDLE = None
@@ -66,9 +66,9 @@ class Layout:
         readings: dict[Hashable, int] = {IDLE: int(free == self.children)}
         readings.update(self.amounts(free).items())
         for tier in range(tier_count):
-            for index, domain in enumerate(self.tier(tier)):
-                local = child.intersect(free, domain)
-                readings.update(((tier, index, k), ranges.size(ids.ranges)) for k, ids in local if k in LOCAL_KINDS)
+            for index, (_, amounts) in enumerate(_by_domain(self, free, tier)):
+                for kind in LOCAL_KINDS:
+                    readings[tier, index, kind] = amounts.get(kind, 0)
         return readings
 
     def in_r_lite(self, children: Children) -> Children:
@@ -92,35 +92,47 @@ class Stock(NamedTuple):
     code: int
     free: Children
     # What is held by more than one job, and by how many more.
-    contested: tuple[tuple[Children, int], ...]
+    contested: _Claims
     layout: Layout
     gauges: Gauges
     # How many tiers, short of the whole node, the gauges read.
     tier_count: int
 
-    def having(self, free: Children, contested: Counter[Children]) -> Stock:
+    def having(self, free: Children, contested: _Claims) -> Stock:
         code = self.gauges.code(self.layout.readings(free, self.tier_count))
-        claims = tuple(item for item in contested.items() if item[0] and item[1])
-        return Stock(code, free, claims, self.layout, self.gauges, self.tier_count)
+        return Stock(code, free, contested, self.layout, self.gauges, self.tier_count)
+
+
+class _Domain(NamedTuple):
+    """What is free of one domain."""
+
+    free: Children
+    amounts: dict[str, int]
 
 
 @_cached
 def after_taking(stock: Stock, children: Children) -> Stock:
-    contested = Counter(dict(stock.contested))
-    contested[child.subtract(child.intersect(children, stock.layout.children), stock.free)] += 1
+    contested = stock.contested
+    if not_free := child.subtract(children, stock.free):
+        contested = _recounted(contested, [(child.intersect(not_free, stock.layout.children), 1)])
     return stock.having(child.subtract(stock.free, children), contested)
 
 
 @_cached
 def after_returning(stock: Stock, children: Children) -> Stock:
-    freed = child.intersect(children, stock.layout.children)
-    contested = Counter(dict(stock.contested))
+    freed, contested = child.intersect(children, stock.layout.children), stock.contested
     for claim, _ in stock.contested:
         if still_held := child.intersect(freed, claim):
-            contested[claim] -= 1
-            contested[child.subtract(claim, still_held)] += 1
+            contested = _recounted(contested, [(claim, -1), (child.subtract(claim, still_held), 1)])
             freed = child.subtract(freed, still_held)
     return stock.having(child.unite(stock.free, freed), contested)
+
+
+def _recounted(claims: _Claims, changes: list[tuple[Children, int]]) -> _Claims:
+    counts = dict(claims)
+    for claim, change in changes:
+        counts[claim] = counts.get(claim, 0) + change
+    return tuple((claim, count) for claim, count in counts.items() if claim and count)
 
 
 @_cached
@@ -146,8 +158,8 @@ def room(stock: Stock, need: Need, tier: int) -> int:
     if tier < len(layout.tiers) - 1:
         local = _local(need.slot)
         by_tier = (
-            sum(_slots_in(layout.amounts(child.intersect(stock.free, domain)), local) for domain in domains)
-            for domains in layout.tiers[: tier + 1]
+            sum(_slots_in(amounts, local) for _, amounts in _by_domain(layout, stock.free, finer))
+            for finer in range(tier + 1)
         )
         slots = min(slots, max(by_tier))
     return slots if need.slots_per_node is None else int(slots >= need.slots_per_node)
@@ -161,14 +173,21 @@ def carved(stock: Stock, need: Need, units: int) -> Children:
         return layout.children
     slots = need.slots_per_node or units
     owed = {kind: amount for kind, amount in totals(need, units) if kind not in layout.shared}
-    for domains in layout.tiers[:-1]:
-        for domain in sorted(domains, key=lambda domain: _awkwardness(layout, child.intersect(free, domain), need)):
-            inside = child.intersect(free, domain)
-            here = min(slots, _slots_in(layout.amounts(inside), _local(need.slot)))
+    local = _local(need.slot)
+    for tier in range(len(layout.tiers) - 1):
+        roomy = (
+            [domain for domain in _by_domain(layout, free, tier) if _slots_in(domain.amounts, local)] if slots else []
+        )
+        for domain in sorted(roomy, key=lambda domain: _awkwardness(domain, need)):
+            # Domains may share GPUs and pools, which an earlier one has taken.
+            inside = child.intersect(free, domain.free)
+            here = min(slots, _slots_in(layout.amounts(inside), local))
             part = covering(layout, inside, {kind: min(each * here, owed.get(kind, 0)) for kind, each in need.slot})
             for kind, amount in layout.amounts(part).items():
                 owed[kind] -= amount
             free, slots = child.subtract(free, part), slots - here
+            if not slots:
+                break
     return child.unite(child.subtract(stock.free, free), covering(layout, free, owed))
 
 
@@ -195,10 +214,15 @@ def _closest_cover(sizes: dict[int, int], amount: int) -> Ranges:
     return ranges.from_ids(taken)
 
 
-def _awkwardness(layout: Layout, free: Children, need: Need) -> tuple[bool, int]:
+@lru_cache(maxsize=256)
+def _by_domain(layout: Layout, free: Children, tier: int) -> tuple[_Domain, ...]:
+    insides = (child.intersect(free, domain) for domain in layout.tier(tier))
+    return tuple(_Domain(inside, layout.amounts(inside)) for inside in insides)
+
+
+def _awkwardness(domain: _Domain, need: Need) -> tuple[bool, int]:
     """A domain that also has the slot's memory comes first. Then the fullest, to keep others whole."""
-    amounts = layout.amounts(free)
-    return not _slots_in(amounts, need.slot), amounts.get("core", 0)
+    return not _slots_in(domain.amounts, need.slot), domain.amounts.get("core", 0)
 
 
 def _local(slot: Amounts) -> Amounts:
@@ -206,4 +230,4 @@ def _local(slot: Amounts) -> Amounts:
 
 
 def _slots_in(amounts: dict[str, int], slot: Amounts) -> int:
-    return min((amounts.get(kind, 0) // amount for kind, amount in slot), default=UNBOUNDED)
+    return min([amounts.get(kind, 0) // amount for kind, amount in slot], default=UNBOUNDED)
