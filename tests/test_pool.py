@@ -110,6 +110,7 @@ def test_expiration(duration, inventory, expiration):
 def test_an_expired_inventory_starts_no_job_until_it_is_extended():
     pool = rspec.Pool(oaks(expiration=1000))
     assert "expired" in refusal(rspec.Unsatisfiable, pool.allocate, 1, jobspec())
+    assert "within a second" in refusal(rspec.Unsatisfiable, pool.allocate, 1, jobspec(), now=999.5)
     pool.expiration = None
     before = time.time()
     assert before <= pool.allocate(1, jobspec()).starttime <= time.time()
@@ -288,6 +289,14 @@ def test_an_ssd_is_not_granted_again_after_a_reload(inventory, first, scheduling
     refusal(rspec.Busy, pool.allocate, 2, jobspec(ssd=1))
     pool.release(1)
     assert len(vertices(pool.allocate(2, jobspec(ssd=1)), "ssd")) == 1
+
+
+@pytest.mark.parametrize(("nodes", "writer"), [("0-3", "fluxion:jgf_shorthand"), ("0,2-3", None)])
+def test_shorthand_is_written_only_where_fluxion_can_fill_it_in(nodes, writer):
+    inventory = site(racks=2).select(ranks=nodes)
+    R = rspec.Pool(inventory).allocate(1, jobspec(2, exclusive=True), scheduling="shorthand")
+    assert (R.scheduling.get("writer"), len(vertices(R, "core"))) == (writer, 0 if writer else 8)
+    assert not rspec.validate(R.to_dict(), role="job", inventory=inventory).findings
 
 
 def test_a_pool_that_is_down_is_not_granted():

@@ -153,7 +153,11 @@ class Scheduler(RuleBasedStateMachine):
             return [sum(atom[1] == kind for atom in on(free, rank)) for kind in ("core", "gpu")]
 
         if self.site.has_sockets:
-            assert ask.nodes or local_slots(got) == min(ask.slots, local_slots(free))
+            if ask.nodes:
+                local = [sum(local_slots(on(things, rank)) >= ask.slots for rank in RANKS) for things in (got, free)]
+            else:
+                local = [local_slots(got), local_slots(free)]
+            assert local[0] == min(ask.nodes or ask.slots, local[1])
             return
         order = {"first": lambda _: 0, "pack": size, "spread": lambda rank: [-number for number in size(rank)]}
         fitting = [rank for rank in RANKS if slots_in(on(free, rank), ask) >= (ask.slots if ask.nodes else 1)]

@@ -101,6 +101,15 @@ def at_least(digits: list[Mask], amount: int, among: Mask) -> Mask:
     return enough & among
 
 
+def add_one(digits: list[Mask], nodes: Mask) -> None:
+    """Count up on these nodes, in a gauge of the caller's own."""
+    for index, plane in enumerate(digits):
+        digits[index], nodes = plane ^ nodes, plane & nodes
+        if not nodes:
+            return
+    digits.append(nodes)
+
+
 def highest(digits: list[Mask], among: Mask) -> Mask:
     for plane in reversed(digits):
         among = among & plane or among

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 from .._ids import spans
 from .counts import Count
-from .gauges import Mask, at_least, highest, lowest
+from .gauges import Mask, add_one, at_least, highest, lowest
 from .jobspec import Shape
 from .ledger import Ledger
 from .machine import Machine
 from .pools import Held
-from .stock import IDLE, LOCAL_KINDS, Need, Stock, carved, room, totals
+from .stock import IDLE, Need, Stock, carved, room, totals
 from .stores import Budget
 
 Policy = Literal["first", "pack", "spread"]
@@ -71,10 +71,11 @@ class Placer:
         tier_count = len(self._nodes.tier_sizes)
         chosen: list[tuple[int, int, int]] = []
         left = most
-        first_tier = tier_count if need.exclusive else 0
+        # A single core cannot straddle two domains.
+        first_tier = 0 if tier_count and not need.exclusive and need.local != (("core", 1),) else tier_count
         for tier in range(first_tier, tier_count + 1):
             more = []
-            candidates = fitting if tier == tier_count else self._with_room_in_a_domain(need, tier, fitting)
+            candidates = fitting if tier == tier_count else self._with_room_in_domains(need, tier, fitting)
             for start, stop, stock in self._in_order(candidates):
                 each = room(stock, need, tier) - (room(stock, need, tier - 1) if tier > first_tier else 0)
                 if not each:
@@ -124,15 +125,20 @@ class Placer:
             fitting = enough
         return fitting, budget
 
-    def _with_room_in_a_domain(self, need: Need, tier: int, among: Mask) -> Mask:
-        found = 0
+    def _with_room_in_domains(self, need: Need, tier: int, among: Mask) -> Mask:
+        """The nodes on which each slot of one unit fits a domain of this tier."""
+        wanted = need.slots_per_node or 1
+        slots: list[Mask] = []
         for domain in range(self._nodes.tier_sizes[tier]):
+            gauges = [(self._nodes.digits((tier, domain, kind)), amount) for kind, amount in need.local]
             enough = among
-            for kind, amount in need.slot:
-                if kind in LOCAL_KINDS:
-                    enough = at_least(self._nodes.digits((tier, domain, kind)), amount, enough)
-            found |= enough
-        return found
+            for count in range(1, wanted + 1):
+                for digits, amount in gauges:
+                    enough = at_least(digits, amount * count, enough)
+                if not enough:
+                    break
+                add_one(slots, enough)
+        return at_least(slots, wanted, among)
 
     def _in_order(self, nodes: Mask) -> Iterator[tuple[int, int, Stock]]:
         """By free cores, then by free GPUs, then by rank, as Flux's own pool has it."""

@@ -32,7 +32,7 @@ from .pools import Held
 from .shortage import shortage
 
 # Fluxion counts in whole seconds, and on reload kills a job that has none.
-_SHORTEST = 1
+SHORTEST = 1
 
 
 class _Holding(NamedTuple):
@@ -244,9 +244,10 @@ class Pool:
 
     def _end(self, start: float, duration: float) -> float:
         latest = min(self._expiration or NO_LIMIT, NO_LIMIT)
-        if start >= latest:
-            raise Unsatisfiable(f"the inventory expired {start - latest:,.0f} s ago")
-        return min(start + max(duration, _SHORTEST), latest) if 0 < duration < NO_LIMIT else latest
+        if start + SHORTEST > latest:
+            when = f"expired {start - latest:,.0f} s ago" if start >= latest else "expires within a second"
+            raise Unsatisfiable(f"the inventory {when}")
+        return min(start + max(duration, SHORTEST), latest) if 0 < duration < NO_LIMIT else latest
 
 
 def _checked_id(job_id: int | str) -> int:

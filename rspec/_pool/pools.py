@@ -6,6 +6,7 @@ each store, so that a ledger can keep them as children.
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -104,7 +105,10 @@ class Pools:
 
     def in_own_unit(self, kind: str, amount: int, unit: str) -> int:
         """A jobspec's amount as the inventory counts that kind, rounded up."""
-        return -(-amount * self._ratio(kind, unit) // 1)
+        if (ratio := self._ratio(kind, unit)) is None:
+            own = quote(self.units[kind])
+            raise Error(f"the inventory counts {quote(kind)} in {own}, to which {quote(unit)} does not convert")
+        return math.ceil(amount * ratio)
 
     def vertices(self, held: Held, *, exclusive: bool) -> Ranges:
         """The vertices of the pools in `held`. An exclusive job has those of its nodes without saying."""
@@ -165,16 +169,15 @@ class Pools:
                     yield kind, vertex
 
     def _size(self, vertex: int) -> int:
+        """Fluxion ignores units, so a size whose unit does not convert counts as it stands."""
         graph = self._graph
-        return max(0, graph.size(vertex) * self._ratio(graph.type(vertex), graph.unit(vertex)) // 1)
+        return max(0, graph.size(vertex) * (self._ratio(graph.type(vertex), graph.unit(vertex)) or 1) // 1)
 
-    def _ratio(self, kind: str, unit: str) -> Fraction | int:
+    def _ratio(self, kind: str, unit: str) -> Fraction | int | None:
         own = self.units.get(kind, "")
         if unit == own or not unit or not own:
             return 1
-        if unit not in _BYTES or own not in _BYTES:
-            raise Error(f"the inventory counts {quote(kind)} in {quote(own)}, to which {quote(unit)} does not convert")
-        return Fraction(_BYTES[unit], _BYTES[own])
+        return Fraction(_BYTES[unit], _BYTES[own]) if unit in _BYTES and own in _BYTES else None
 
 
 def _pool_vertices(graph: Graph) -> dict[str, Ranges]:

@@ -85,6 +85,11 @@ class Need(NamedTuple):
     slots_per_node: int | None
     exclusive: bool
 
+    @property
+    def local(self) -> Amounts:
+        """What of a slot is kept to one domain."""
+        return tuple(item for item in self.slot if item[0] in LOCAL_KINDS)
+
 
 class Stock(NamedTuple):
     """The state of one node."""
@@ -156,7 +161,7 @@ def room(stock: Stock, need: Need, tier: int) -> int:
         return 0
     slots = _slots_in(free, tuple(item for item in need.slot if item[0] not in layout.shared))
     if tier < len(layout.tiers) - 1:
-        local = _local(need.slot)
+        local = need.local
         by_tier = (
             sum(_slots_in(amounts, local) for _, amounts in _by_domain(layout, stock.free, finer))
             for finer in range(tier + 1)
@@ -173,7 +178,7 @@ def carved(stock: Stock, need: Need, units: int) -> Children:
         return layout.children
     slots = need.slots_per_node or units
     owed = {kind: amount for kind, amount in totals(need, units) if kind not in layout.shared}
-    local = _local(need.slot)
+    local = need.local
     for tier in range(len(layout.tiers) - 1):
         roomy = (
             [domain for domain in _by_domain(layout, free, tier) if _slots_in(domain.amounts, local)] if slots else []
@@ -223,10 +228,6 @@ def _by_domain(layout: Layout, free: Children, tier: int) -> tuple[_Domain, ...]
 def _awkwardness(domain: _Domain, need: Need) -> tuple[bool, int]:
     """A domain that also has the slot's memory comes first. Then the fullest, to keep others whole."""
     return not _slots_in(domain.amounts, need.slot), domain.amounts.get("core", 0)
-
-
-def _local(slot: Amounts) -> Amounts:
-    return tuple(item for item in slot if item[0] in LOCAL_KINDS)
 
 
 def _slots_in(amounts: dict[str, int], slot: Amounts) -> int:

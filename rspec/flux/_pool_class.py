@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Literal, Optional, Union
 
+from flux.job import JobID  # type: ignore[import-not-found]
 from flux.resource import InfeasibleRequest, InsufficientResources, ResourceSet  # type: ignore[import-not-found]
 from flux.resource.ResourcePool import ResourcePool  # type: ignore[import-not-found]
 from flux.resource.Rv1Pool import ResourceRequest  # type: ignore[import-not-found]
@@ -20,7 +21,7 @@ from .._ids.idset import IdSet
 from .._json.values import Json
 from .._pool.errors import Busy
 from .._pool.placing import Policy
-from .._pool.pool import Pool
+from .._pool.pool import SHORTEST, Pool
 from .._resources.terms import NO_LIMIT
 from .._writers.opaque import scheme_of
 
@@ -32,20 +33,21 @@ class Allocation:
         self.R = R
         self._latest = latest
         self._carried = carried
-        self._times = {"starttime": R.starttime or 0, "expiration": R.expiration or NO_LIMIT}
+        self._start = R.starttime or 0
+        self._end = R.expiration or NO_LIMIT
 
     def set_starttime(self, starttime: float) -> None:
-        self._times["starttime"] = starttime
+        self._start = starttime
 
     def set_expiration(self, expiration: float) -> None:
-        self._times["expiration"] = min(expiration or NO_LIMIT, self._latest)
+        self._end = min(expiration or NO_LIMIT, self._latest)
 
     def dumps(self) -> str:
         return parts_of(self.R).resources.short_text()
 
     def to_dict(self) -> Json:
         data = self.R.to_dict()
-        data["execution"].update(self._times)
+        data["execution"].update(starttime=self._start, expiration=max(self._end, self._start + SHORTEST))
         return {**data, **self._carried}
 
 
@@ -145,7 +147,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
             raise _infeasible(error) from None
         self._track(jobid, R)
         allocation = Allocation(R, self.expiration or NO_LIMIT, self._carried)
-        self._report(syslog.LOG_DEBUG, f"alloc: {jobid}: {allocation.dumps()}")
+        self._report(syslog.LOG_DEBUG, f"alloc: {JobID(jobid).f58}: {allocation.dumps()}")
         return allocation
 
     def register_alloc(self, jobid: int, R: FluxPool) -> None:
@@ -153,7 +155,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         job = self.pool.adopt({"id": jobid, "R": R._as_job()})
         self._track(jobid, job.R)
         held = parts_of(job.R).resources.short_text() if job.R else "its R is unreadable"
-        self._report(syslog.LOG_INFO, f"hello: {jobid}: {held}")
+        self._report(syslog.LOG_INFO, f"hello: {JobID(jobid).f58}: {held}")
 
     def free(self, jobid: int, R: Any = None, final: bool = False) -> None:
         if jobid not in self._end_times:
@@ -163,7 +165,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         if ranks is None or jobid not in self.pool:
             del self._end_times[jobid]
         self.generation += 1
-        self._report(syslog.LOG_DEBUG, f"free: {jobid}: {'all' if ranks is None else f'ranks {ranks}'}")
+        self._report(syslog.LOG_DEBUG, f"free: {JobID(jobid).f58}: {'all' if ranks is None else f'ranks {ranks}'}")
 
     def update_expiration(self, jobid: int, expiration: float) -> None:
         if jobid in self._end_times:
