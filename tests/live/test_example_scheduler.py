@@ -1,6 +1,7 @@
 """examples/queue_scheduler.py, loaded into real Flux."""
 
 import itertools
+import json
 
 import pytest
 from cluster import eventually, inventory
@@ -125,3 +126,42 @@ def test_it_adopts_jobs_of_sched_simple_in_the_anonymous_queue(start, example_ca
 
     assert members(cluster.stats()) == {"": {job}}
     assert_undisturbed(cluster, [job, cluster.submit("-n11")])
+
+
+def test_a_job_on_a_rank_that_has_since_been_excluded_runs_on(start):
+    cluster = start("example", inventory().generate_graph(), QUEUES)
+    job = cluster.submit("-q", "batch", "-N2")
+    cluster.unload()
+    excluding = {**cluster.config, "resource": {**cluster.config["resource"], "exclude": "oak0"}}
+    cluster.flux("config", "load", stdin=json.dumps(excluding))
+    cluster.flux("module", "reload", "resource")
+    cluster.load("example")
+
+    stats = cluster.stats()
+    assert stats["queues"] == {"batch": {str(job): "oak[0-1]"}}
+    assert [problem["kind"] for problem in stats["problems"]] == ["outside-inventory"]
+    assert_undisturbed(cluster, [job, cluster.submit("-q", "debug", "-N2")])
+    cluster.end(job)
+    assert str(cluster.R(cluster.submit("-q", "batch", "-N1")).nodelist) == "oak1"
+
+
+def test_an_expired_inventory_refuses_jobs_and_keeps_the_instance(start):
+    cluster = start("example")
+    cluster.flux("queue", "stop")
+    job = cluster.submit("-n1", wait="priority")
+    cluster.unload()
+    rspec.dump(inventory(starttime=1, expiration=1000), cluster.folder / "expired.json")
+    cluster.flux("resource", "reload", cluster.folder / "expired.json")
+    cluster.load("example")
+    cluster.flux("queue", "start")
+
+    assert "the inventory expired" in cluster.flux("job", "wait-event", job, "exception")
+    assert cluster.stats()["pending_jobs"] == 0
+
+
+def test_a_waiting_job_says_what_is_short(start):
+    cluster = start("example")
+    cluster.submit("-N3")
+    waiting = cluster.submit("-N2", wait="priority")
+    reason = "the job needs 2 idle nodes with 1 core; 1 has"
+    eventually(lambda: cluster.flux("jobs", "-no", "{sched.reason_pending}", waiting).strip(), reason)
