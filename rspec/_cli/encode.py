@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
 
-from .._config.config import from_config
-from .._config.hwloc import from_hwloc
-from .._document.building import build
-from .._document.document import Document
-from .._findings.errors import Error
-from .._findings.messages import quote
-from .._ids import ranges
+import rspec
+
 from .._ids.hostlist import Hostlist, hostlist_of
 from .._ids.idset import IdSet
 from .._os import programs
 from . import docio, streams
 from .progress import working
+from .sites import add_path_map
 from .streams import UsageError
 
 
@@ -32,7 +27,7 @@ def encode(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME[:RANKS]",
-        help="on all ranks or some; may be repeated",
+        help="on all ranks, or on some ranks or hosts; may be repeated",
     )
     parser.add_argument(
         "-l", "--local", action="store_true", help="take cores and GPUs from this machine, through lstopo"
@@ -61,10 +56,12 @@ def _encode(arguments: Namespace) -> None:
         raise UsageError("give only one of --cores and --gpus, --xml, and --local")
     hosts = _hosts(arguments)
     if from_topology:
-        document = from_hwloc(_topology(arguments), hosts, ranks=arguments.ranks)
+        document = rspec.from_hwloc(_topology(arguments), hosts, ranks=arguments.ranks)
     else:
-        document = build(hosts, arguments.cores if has_ids else "0", arguments.gpus, ranks=arguments.ranks)
-    document = with_properties(document, arguments.property).replace(
+        document = rspec.build(hosts, arguments.cores if has_ids else "0", arguments.gpus, ranks=arguments.ranks)
+    for setting in arguments.property:
+        document = document.with_property(*setting.split(":", 1))
+    document = document.replace(
         starttime=arguments.starttime, expiration=arguments.expiration, nslots=arguments.nslots, queue=arguments.queue
     )
     with working("making the graph"):
@@ -87,22 +84,9 @@ def _topology(arguments: Namespace) -> str | bytes:
     return programs.run(["lstopo", "--restrict", "binding", "--of", "xml", "-"], absent=hint)
 
 
-def with_properties(document: Document, settings: Iterable[str]) -> Document:
-    """Add properties given as `NAME` or `NAME:RANKS`."""
-    added: dict[str, list[tuple[int, int]]] = {}
-    for setting in settings:
-        name, colon, ranks = setting.partition(":")
-        if not name:
-            raise Error(f"the property {quote(setting)} has no name")
-        added.setdefault(name, []).extend(ranges.parse(ranks if colon else str(document.ranks)))
-    properties = document.properties
-    for name, pairs in added.items():
-        properties[name] = properties.get(name, IdSet()) | ranges.to_text(ranges.merge(pairs))
-    return document.replace(properties=properties).normalize() if added else document
-
-
 def parse_config(parser: ArgumentParser) -> None:
     streams.add_file_argument(parser, "path", metavar="PATH", help="a TOML file, or a folder of them")
+    add_path_map(parser)
     streams.add_output(parser)
     parser.epilog = "example:\n  rspec parse-config /etc/flux/system/conf.d | rspec show"
     parser.set_defaults(run=_parse_config)
@@ -110,7 +94,7 @@ def parse_config(parser: ArgumentParser) -> None:
 
 def _parse_config(arguments: Namespace) -> None:
     with working("reading the configuration"):
-        document = from_config(arguments.path)
+        document = rspec.from_config(arguments.path, dict(arguments.path_map))
     # `flux R` always writes both times, and scripts may read them.
     document = document.replace(starttime=document.starttime or 0.0, expiration=document.expiration or 0.0)
     docio.write_document(document, arguments.output)

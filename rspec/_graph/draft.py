@@ -10,8 +10,8 @@ from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._json.values import Json
 from .._resources import placement
-from .columns import NO_DIRECTORY, Pieces
-from .dialect import CONTAINMENT
+from .columns import NO_DIRECTORY, Pieces, Vertices
+from .dialect import CONTAINMENT, default_id
 from .graph import Graph
 from .links import NONE
 from .shapes import BLANK_PATH, BLANKS, PLAIN_EDGE, EdgeShape, VertexShape, fingerprint
@@ -68,6 +68,17 @@ class Draft:
         self._fill("leaves", row, row + 1, leaf)
         self._reshape(row, row + 1, "paths", {**paths, CONTAINMENT: BLANK_PATH} if slash else paths)
 
+    def renumber(self, vertex: int, number: int) -> None:
+        """Give a vertex another label and unique id. Its `id`, which may default to that, stays what it was."""
+        graph, one, row = self._graph, ((vertex, vertex + 1),), self._row(vertex)
+        self._fill("labels", row, row + 1, str(number))
+        if "uniq_id" in graph.given(vertex):
+            self.set(one, "uniq_id", number)
+        if "id" not in graph.given(vertex) and default_id(graph.type(vertex), graph.name(vertex), number) != graph.id(
+            vertex
+        ):
+            self.set(one, "id", graph.id(vertex))
+
     def path(self, vertex: int) -> str:
         return self._vertices.path(self._row(vertex))
 
@@ -105,6 +116,21 @@ class Draft:
         made.names += [""] * number
         made.directories += [directory] * number
         made.leaves += made.numbered(kind, ids)
+
+    def add_siblings(self, parent: int, siblings: Vertices, rank: int) -> int:
+        """Add copies of some rows in one step, and return the first. All or none of them have a rank, or a uniq_id."""
+        number, directory = len(siblings), self.path(parent)
+        first = self._grow(parent, number)
+        made, labels = self._vertices, self.new_labels(number)
+        made.labels += labels
+        made.shapes += siblings.shapes
+        made.ids += siblings.ids
+        made.ranks += siblings.ranks if siblings.ranks[0] < 0 else array("i", [rank]) * number
+        made.unique_ids += siblings.unique_ids if siblings.unique_ids[0] < 0 else array("q", map(int, labels))
+        made.names += siblings.names
+        made.directories += [directory] * number
+        made.leaves += siblings.leaves
+        return first
 
     def add_copy(self, other: Graph, vertex: int, label: str) -> int:
         """Add a vertex of another graph, with no edge yet."""

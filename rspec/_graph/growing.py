@@ -54,7 +54,7 @@ def completed(graph: Graph, resources: Resources, is_shorthand: bool, loosened: 
             draft.add_children(join.target_of[rank] if home is None else home, kind, ids.ranges, rank, exclusive=is_job)
     home = hiding_place(None)
     if home is None and newcomers:
-        home = _root(graph, draft)
+        home = root_of(graph, draft)
     labels = list(labelled(resources.properties))
     for start, stop, children in newcomers:
         for rank in range(start, stop):
@@ -71,7 +71,7 @@ def add_node(draft: Draft, parent: int | None, host: str, rank: int, properties:
     return draft.add(parent, metadata, host)
 
 
-def _root(graph: Graph, draft: Draft) -> int:
+def root_of(graph: Graph, draft: Draft) -> int:
     """Where new nodes go."""
     for root in ranges.members(ranges.difference(graph.roots(), graph.targets())):
         if graph.path(root):
@@ -89,7 +89,11 @@ def relabelled(graph: Graph, before: Resources, after: Resources) -> Graph:
         lost = set(spans.value_at(old_labels, rank) or ()).difference(new)
         own = graph.properties(target)
         kept = {key: value for key, value in own.items() if key not in lost and f"{key}={value}" not in lost}
-        kept.update({name: "" for name in new if not has_property(kept, name)})
-        if kept != own:
-            draft.set(((target, target + 1),), "properties", kept or None)
+        if (made := with_names(kept, new)) != own:
+            draft.set(((target, target + 1),), "properties", made or None)
     return draft.done()
+
+
+def with_names(properties: dict[str, str], names: Collection[str]) -> dict[str, str]:
+    """A vertex's properties, with those of R's that it lacks."""
+    return {**properties, **{name: "" for name in names if not has_property(properties, name)}}
