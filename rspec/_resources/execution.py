@@ -75,7 +75,7 @@ def read_execution(execution: Any, findings: Findings, known: tuple[Json, Resour
         hosts = _hosts_from_nodelist(runs, lite.ranks, lite, findings)
     if hosts is None or lite.ranks is None or lite.repeats:
         return None
-    return Resources(lite.ranks, lite.children, hosts, properties, lite.extras)
+    return Resources(lite.ranks, lite.children, hosts, properties, lite.extras or ())
 
 
 class _Entries:
