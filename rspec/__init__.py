@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from ._findings.rules.rule import Rule
     from ._ids.hostlist import Hostlist
     from ._ids.idset import IdSet
+    from ._inventories.changes import Change, Synced
+    from ._inventories.sync import sync
+    from ._inventories.topology import add_topology
     from ._pool.errors import Busy, Unsatisfiable
     from ._pool.pool import Pool
     from ._recovery.files import read_records
@@ -46,6 +49,7 @@ __all__ = [
     "NO_LIMIT",
     "Branch",
     "Busy",
+    "Change",
     "Difference",
     "Document",
     "Error",
@@ -62,8 +66,10 @@ __all__ = [
     "Rule",
     "Scheduling",
     "State",
+    "Synced",
     "Unsatisfiable",
     "Verification",
+    "add_topology",
     "append",
     "build",
     "compare",
@@ -86,6 +92,7 @@ __all__ = [
     "rules",
     "schema",
     "summary",
+    "sync",
     "tree",
     "validate",
     "validate_config",

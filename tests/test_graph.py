@@ -285,7 +285,7 @@ class TestShorthand:
 
 
 class TestGivingBack:
-    WHOLE = RACKED.with_property("+login", "0").with_property("ssd", "0-1")
+    WHOLE = RACKED.with_properties({"+login": "0", "ssd": "0-1"})
 
     @given(parts(INVENTORY))
     def test_the_rest_and_the_job_are_the_inventory_with_no_marks(self, part):

@@ -204,11 +204,11 @@ def test_new_attributes_never_drop_the_queue_unnoticed():
 
 
 def test_properties_come_and_go_by_rank_or_by_host(cli):
-    R = rspec.build("oak[1-4]", "0").generate_graph().with_property("ssd", "oak[2-3]").with_property("ssd", [3])
+    R = rspec.build("oak[1-4]", "0").generate_graph().with_properties([("ssd", "oak[2-3]"), ("ssd", [3])])
     assert (R.properties, rules(R)) == ({"ssd": rspec.IdSet("1-3")}, [])
     left = rspec.loads(cli("set-property", "--remove", "ssd:oak2", "big:0", stdin=rspec.dumps(R)).out)
     assert {name: str(ranks) for name, ranks in left.properties.items()} == {"ssd": "2-3", "big": "0"}
-    assert R.without_property("ssd") == rspec.build("oak[1-4]", "0").generate_graph()
+    assert R.without_properties({"ssd": None}) == rspec.build("oak[1-4]", "0").generate_graph()
     assert cli("decode", "-i", "oak[2-4]", "-x", "oak3", "--ranks", stdin=rspec.dumps(R)).out == "1,3\n"
 
 
@@ -218,7 +218,7 @@ def test_properties_come_and_go_by_rank_or_by_host(cli):
         (["ssd:oak[2-9]"], "this R has no host oak[3-9]"),
         (["--remove", "sdd"], 'no rank has the property "sdd"'),
         (["--remove", "ssd:7"], "this R does not have rank 7"),
-        ([":0"], "a property needs a name"),
+        ([":0"], "a property has no name"),
     ],
 )
 def test_a_property_that_cannot_be_set(cli, arguments, reason):

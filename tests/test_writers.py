@@ -84,4 +84,4 @@ class TestABareFile:
 
     def test_its_properties_can_be_set(self, cli):
         changed = self.bare(cli("set-property", "ssd:elm09", stdin=self.TEXT).out)
-        assert rspec.from_scheduling(changed) == self.R.with_property("ssd", "1")
+        assert rspec.from_scheduling(changed) == self.R.with_properties({"ssd": "1"})

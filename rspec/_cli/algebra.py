@@ -76,10 +76,23 @@ def rerank(parser: ArgumentParser) -> None:
     _verb(parser, lambda documents, arguments: _united(documents).rerank(arguments.hosts), example)
 
 
+def labelled_ranks(text: str) -> tuple[str, str | None]:
+    """NAME or NAME:RANKS, as an item for `Document.with_properties`."""
+    name, colon, ranks = text.partition(":")
+    return name, ranks if colon else None
+
+
 def set_property(parser: ArgumentParser) -> None:
-    parser.add_argument("properties", nargs="*", metavar="NAME[:RANKS]", help="a property, for all ranks or some")
     parser.add_argument(
-        "--remove", action="append", default=[], metavar="NAME[:RANKS]", help="take one away first; may be repeated"
+        "properties", nargs="*", type=labelled_ranks, metavar="NAME[:RANKS]", help="a property, for all ranks or some"
+    )
+    parser.add_argument(
+        "--remove",
+        action="append",
+        default=[],
+        type=labelled_ranks,
+        metavar="NAME[:RANKS]",
+        help="take one away first; may be repeated",
     )
     streams.add_file_argument(parser, "-i", "--input", action="append", default=[], help="default: standard input")
     streams.add_output(parser)
@@ -98,10 +111,9 @@ def _set_property(arguments: Namespace) -> None:
     values = [value for path in paths for value in docio.parse_either(streams.read_input(path), path)]
     with working("working"):
         document = _united([from_scheduling(value) if isinstance(value, Scheduling) else value for value in values])
-        for setting in arguments.remove:
-            document = document.without_property(*setting.split(":", 1))
-        for setting in arguments.properties:
-            document = document.with_property(*setting.split(":", 1))
+        if arguments.remove:
+            document = document.without_properties(arguments.remove)
+        document = document.with_properties(arguments.properties)
     writer = parts_of(document).scheduling
     is_bare = all(isinstance(value, Scheduling) for value in values)
     docio.write_document(scheduling_of(writer) if is_bare and writer else document, arguments.output)

@@ -11,6 +11,7 @@ from .._ids.hostlist import Hostlist, hostlist_of
 from .._ids.idset import IdSet
 from .._os import programs
 from . import docio, streams
+from .algebra import labelled_ranks
 from .progress import working
 from .sites import add_path_map
 from .streams import UsageError
@@ -59,8 +60,7 @@ def _encode(arguments: Namespace) -> None:
         document = rspec.from_hwloc(_topology(arguments), hosts, ranks=arguments.ranks)
     else:
         document = rspec.build(hosts, arguments.cores if has_ids else "0", arguments.gpus, ranks=arguments.ranks)
-    for setting in arguments.property:
-        document = document.with_property(*setting.split(":", 1))
+    document = document.with_properties(map(labelled_ranks, arguments.property))
     document = document.replace(
         starttime=arguments.starttime, expiration=arguments.expiration, nslots=arguments.nslots, queue=arguments.queue
     )

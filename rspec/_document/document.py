@@ -6,8 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Optional, Union
 
-from .._findings.errors import Error
-from .._findings.messages import near_miss, quote
+from .._findings.messages import quote
 from .._graph.cutting import with_right_ranks
 from .._graph.growing import generated
 from .._graph.networkx_view import DiGraph, MultiDiGraph, from_networkx, to_networkx
@@ -23,8 +22,7 @@ from .._resources.constraint import matching_ranks
 from .._resources.fit import located
 from .._resources.renumbering import moves_to_order
 from .._resources.resources import Resources
-from .._resources.selection import ranks_named
-from .._resources.terms import ranks_text
+from .._resources.selection import Labels, properties_with, properties_without
 from .._writers.opaque import Writer
 from . import editing, operations
 from .node import Node as Node
@@ -174,33 +172,17 @@ class Document:
             warnings.warn(message, stacklevel=2)
         return made
 
-    def with_property(self, name: str, ranks: Optional[IdSetLike] = None) -> Document:
-        """A copy in which all ranks, or these ranks or hosts, have a property too.
+    def with_properties(self, properties: Labels) -> Document:
+        """A copy in which ranks gain properties. Each name goes with ranks or hosts, or None for all.
 
-        >>> rspec.build("oak[1-4]", "0").with_property("ssd", "oak[2-3]").properties
-        {'ssd': IdSet('1-2')}
+        >>> rspec.build("oak[1-4]", "0").with_properties({"ssd": "oak[2-3]", "batch": None}).properties
+        {'ssd': IdSet('1-2'), 'batch': IdSet('0-3')}
         """
-        return self._with_ranks_of(name, self.properties.get(name, IdSet()) | self._ranks_named(ranks))
+        return self.replace(properties=properties_with(self._resources, properties)).normalize()
 
-    def without_property(self, name: str, ranks: Optional[IdSetLike] = None) -> Document:
-        """A copy in which all ranks, or these ranks or hosts, lack a property that some rank has."""
-        if name not in self._resources.properties:
-            meant = near_miss(name, self._resources.properties)
-            raise Error(
-                f"no rank has the property {quote(name)}" + (f"; did you mean {quote(meant)}?" if meant else "")
-            )
-        gone = self._ranks_named(ranks)
-        if unknown := gone - self.ranks:
-            raise Error(f"this R does not have {ranks_text(ranges_of(unknown))}")
-        return self._with_ranks_of(name, self.properties[name] - gone)
-
-    def _ranks_named(self, ranks: Optional[IdSetLike]) -> IdSet:
-        return self.ranks if ranks is None else idset_of(ranks_named(self._resources, ranks))
-
-    def _with_ranks_of(self, name: str, ranks: IdSet) -> Document:
-        if not name:
-            raise Error("a property needs a name")
-        return self.replace(properties={**self.properties, name: ranks}).normalize()
+    def without_properties(self, properties: Labels) -> Document:
+        """A copy in which ranks lose properties, given as for `with_properties`. Some rank must have each."""
+        return self.replace(properties=properties_without(self._resources, properties)).normalize()
 
     def normalize(self) -> Document:
         """The normal form: equal ranks grouped, shortest idsets, hosts folded, legacy forms upgraded."""
