@@ -56,6 +56,7 @@ def test_a_folder_is_merged_and_may_name_other_files(tmp_path):
         (TOML.encode("utf-16-le"), "error not-utf8"),
         (TOML.replace("b[", "\xe9[").encode("latin-1"), "a.toml:3:9: error not-utf8"),
         (b"[resource", "not TOML"),
+        (TOML.replace("\n", "\r").encode(), "Unix line endings"),
         ('hosts =\xa0"a"'.encode(), r'1:8: error toml-syntax: this is not TOML: Invalid value, at "\u00a0'),
         (b"a = " + b"[" * 5000, "limit-nesting"),
         (b"a." * 500 + b"a = 1", "limit-nesting"),

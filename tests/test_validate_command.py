@@ -152,8 +152,19 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_is_quiet():
     assert b"\n" not in shown
 
 
-def test_a_clean_file_needs_no_heavy_import():
+def test_a_plain_r_needs_only_its_own_reader():
     script = "import sys; from rspec._cli.main import main; main(['validate', '-']); print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=GOOD, text=True, capture_output=True, cwd=ROOT, check=True
+    )
+    heavy = ("rspec._graph", "rspec._config", "rspec._render", "rspec._document.document", "rspec._writers.fluxion")
+    assert "valid" in done.stderr
+    assert [module for module in done.stdout.split() if module.startswith(heavy)] == []
+
+
+@pytest.mark.parametrize("arguments", [["-"], ["examples/site/conf.d", "--path-map", "/etc/flux/system=examples/site"]])
+def test_a_clean_file_needs_no_heavy_import(arguments):
+    script = f"import sys; from rspec._cli.main import main; main(['validate', *{arguments}]); print(*sys.modules)"
     text = (DATA / "flux" / "inventory-with-graph.json").read_text()
     done = subprocess.run(
         [sys.executable, "-c", script], input=text, text=True, capture_output=True, cwd=ROOT, check=True

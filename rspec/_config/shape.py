@@ -53,6 +53,8 @@ def sound_copy(value: Any, name: str, add: Add) -> Json:
 
 def check_table_names(settings: Mapping[Any, Any], add: Add) -> None:
     """Flux passes over a table that no module asks for, and a key that is in no table."""
+    if not settings.keys() & known_keys():
+        add("config-empty", (), f"nothing was checked, as this has none of the tables {listed(list(known_keys()))}")
     for name, value in settings.items():
         if name in known_keys() or not isinstance(name, str):
             continue

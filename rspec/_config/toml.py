@@ -72,6 +72,9 @@ def _report_syntax(reason: str, text: str, findings: Findings) -> None:
     if _has_stray_byte(rest[:1]) or "\0" in text[:2]:
         findings.add("not-utf8", (), _NOT_UTF8)
         return
+    if rest.startswith("\r"):
+        findings.add("toml-syntax", (), "a line ends in a carriage return alone; save the file with Unix line endings")
+        return
     # The text itself shows what the parser's message does not, such as a no-break space.
     where = f", at {quote(rest, 40)}" if rest else ""
     findings.add("toml-syntax", (), f"this is not TOML: {shorten(_PLACE.sub('', reason), 200)}{where}")

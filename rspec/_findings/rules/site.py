@@ -101,6 +101,11 @@ CONFIGURATION = {
         "Write it as the message says.",
         _CORE,
     ),
+    "config-empty": warning(
+        "The configuration has no table that bears on resources or queues. It may be the wrong file, or a part of one.",
+        "Give the whole folder, as `flux start --config-path` gets it.",
+        "rspec",
+    ),
     "setting-unknown": error(
         "A table has a key that its module does not know, and the module then refuses to start.",
         "Correct the spelling, or move the key above the header of the table that it fell into.",
