@@ -1,9 +1,10 @@
-"""Fuzz the readers of what batch systems print. Anything but a strictly valid R or an rspec.Error is a fault.
+"""Fuzz the readers of what batch systems print. Anything but a valid R or an rspec.Error is a fault.
 
 pip install atheris
 python fuzz/batch_output.py CORPUS_FOLDER -max_total_time=600
 """
 
+import json
 import os
 import re
 import sys
@@ -16,7 +17,8 @@ with atheris.instrument_imports(include=["rspec"]):
     import rspec.batch
     from rspec._findings import limits
     from rspec._os.programs import ProgramFailed
-    from rspec.batch._importing import read_job
+    from rspec.batch._cluster import read_cluster
+    from rspec.batch._job import read_job
     from rspec.batch._sources import Sources
 
 RECORDINGS = Path(__file__).parent.parent / "tests" / "data" / "batch"
@@ -29,14 +31,16 @@ limits.LISTED = 2000
 class Replayed(Sources):
     """Answers from sections of the input, which are named as the recordings are."""
 
-    def __init__(self, sections):
+    def __init__(self, sections, *, inside):
         lines = sections.get("env", "").splitlines()
         variables = dict(line.partition("=")[::2] for line in lines)
-        super().__init__({name: name if name in sections else value for name, value in variables.items()}, inside=True)
+        super().__init__(
+            {name: name if name in sections else value for name, value in variables.items()}, inside=inside
+        )
         self._sections = sections
 
     def _run(self, words, variables):
-        return self._read(f"{words[0]}-{words[1].lstrip('-')}" + "-F" * ("-F" in words))
+        return self._read(f"{words[0]}-{words[1].lstrip('-')}" + "-F" * ("json" in words))
 
     def _read(self, path):
         if path not in self._sections:
@@ -49,13 +53,25 @@ def read_one(data):
     system, _, job = sections.get("job", "").partition(" ")
     if system not in rspec.batch.SYSTEMS or not re.fullmatch(r"[0-9][0-9._+]*", job):
         return
-    try:
-        R, notes = read_job(system, job, Replayed(sections), {})
-    except rspec.Error as error:
-        notes = [str(error)]
-    else:
-        assert not rspec.validate(rspec.dumps(R)).findings
-    assert all(note.isprintable() for note in notes), notes
+    for read in (one_job, whole_cluster):
+        try:
+            notes = read(system, job, sections)
+        except (rspec.Error, ProgramFailed) as error:
+            notes = [str(error)]
+        assert all(note.isprintable() for note in notes), notes
+
+
+def one_job(system, job, sections):
+    R, notes = read_job(system, job, Replayed(sections, inside=True), {})
+    assert not rspec.validate(rspec.dumps(R)).findings
+    return notes + rspec.batch.request(system, R, any_hosts=True).notes
+
+
+def whole_cluster(system, job, sections):
+    cluster = read_cluster(system, Replayed(sections, inside=False), {}, with_jobs=True)
+    assert not rspec.validate(rspec.dumps(cluster.inventory), role="inventory").errors
+    assert not any(rspec.validate(json.dumps(job["R"])).findings for job in cluster.jobs if "R" in job)
+    return [*cluster.notes, *(problem.message for problem in cluster.problems)]
 
 
 def write_seeds(corpus):

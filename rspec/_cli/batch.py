@@ -3,38 +3,63 @@
 from __future__ import annotations
 
 import json
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from .. import batch
 from .._document.document import Document
 from .._findings.errors import Error
 from .._recovery.files import records_in
 from .._recovery.records import Record
-from ..batch._systems import TABLE, flag_of
+from ..batch._systems import TABLE
 from ..batch._variables import assignments
 from . import docio, streams
 from .progress import working
+from .sites import add_path_map
 from .streams import UsageError
+
+# The library names an argument in backticks.
+_ARGUMENT = re.compile("`([a-z_]+)`")
+_SETTINGS = [setting.name for system in TABLE.values() for setting in system.settings]
+_OPTIONS = {"job", "time", "any_hosts", "any_ids", *_SETTINGS}
 
 
 def import_job(parser: ArgumentParser) -> None:
     parser.add_argument("system", nargs="?", choices=batch.SYSTEMS, help="default: the one that is found")
-    parser.add_argument("--job", metavar="ID", help="a running job (default: the one that this is in)")
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--job", metavar="ID", help="a running job (default: the one that this is in)")
+    what.add_argument("--cluster", action="store_true", help="the whole cluster, as an inventory")
+    parser.add_argument("--save", metavar="DIR", help="with --cluster: keep it there with the queues and running jobs")
     streams.add_output(parser)
     _add_settings(parser, reading=True)
     parser.epilog = """What is assumed or missing is said on standard error.
 
 examples:
   rspec import -o R.json
-  rspec import slurm --job 4217 | rspec show"""
-    parser.set_defaults(run=_import_job)
+  rspec import slurm --job 4217 | rspec show
+  rspec import slurm --cluster --save now -o R.json
+  rspec recover now/jobs.jsonl --inventory now/inventory.json --config now/config.json"""
+    parser.set_defaults(run=_import)
 
 
-def _import_job(arguments: Namespace) -> None:
-    with working("asking the batch system"):
-        R, notes = batch.import_job(arguments.system, arguments.job, environment=None, **_site(arguments))
+def _import(arguments: Namespace) -> None:
+    if arguments.save is not None and not arguments.cluster:
+        raise UsageError("--save needs --cluster; for one job's R, use -o FILE")
+    if arguments.save == "":
+        raise UsageError("--save needs the name of a folder")
+    site = _site(arguments)
+    with working("asking the batch system"), _naming_options():
+        if arguments.cluster:
+            cluster = batch.import_cluster(arguments.system, jobs=arguments.save is not None, **site)
+            R, notes = cluster.inventory, (*cluster.notes, *(problem.message for problem in cluster.problems))
+        else:
+            R, notes = batch.import_job(arguments.system, arguments.job, **site)
     _warn(notes)
+    if arguments.save is not None:
+        cluster.save(arguments.save)
     docio.write_document(R, arguments.output)
 
 
@@ -44,12 +69,15 @@ def request(parser: ArgumentParser) -> None:
     parser.add_argument("--any-hosts", action="store_true", help="ask for the same shape on any hosts")
     parser.add_argument("--any-ids", action="store_true", help="ask for any cores and GPUs of the same hosts")
     parser.add_argument("--memory-per-core", metavar="SIZE", help="such as 512M or 1.5G, in powers of 1024")
+    parser.add_argument("--time", metavar="LENGTH", help="such as 90m, 1.5h or 1:30:00 (default: as long as R lasts)")
+    parser.add_argument("--queue", metavar="NAME", help="the queue or partition, or '' for none (default: R's)")
+    parser.add_argument("--account", metavar="NAME", help="the account, or '' for none (default: R's)")
     streams.add_output(parser)
     _add_settings(parser, reading=False)
     parser.epilog = """What the system cannot be asked for is named on standard error.
 
 examples:
-  rspec request slurm R.json --any-hosts --memory-per-core 1.5G
+  rspec request slurm R.json --any-hosts --memory-per-core 1.5G --time 90m --queue long
   rspec request oar R.json --memory-per-core 2G --memory-per-core-property memcore --where "cluster='fat'"
   rspec request sge R.json --parallel-environment mpi"""
     parser.set_defaults(run=_request)
@@ -58,22 +86,30 @@ examples:
 def _request(arguments: Namespace) -> None:
     if len(arguments.files) > 1:
         raise UsageError("request takes one file; `rspec decode` unites several")
-    directives, notes = batch.request(
-        arguments.system,
-        docio.read_one(arguments.files[0] if arguments.files else None),
-        any_hosts=arguments.any_hosts,
-        any_ids=arguments.any_ids,
-        memory_per_core=arguments.memory_per_core,
-        **_site(arguments),
-    )
+    R = docio.read_one(arguments.files[0] if arguments.files else None)
+    with _naming_options():
+        directives, notes = batch.request(
+            arguments.system,
+            R,
+            any_hosts=arguments.any_hosts,
+            any_ids=arguments.any_ids,
+            memory_per_core=arguments.memory_per_core,
+            time=arguments.time,
+            queue=arguments.queue,
+            account=arguments.account,
+            **_site(arguments),
+        )
     _warn(notes)
     streams.write("\n".join(directives), arguments.output)
 
 
 def variables(parser: ArgumentParser) -> None:
     streams.add_input(parser)
-    streams.add_file_argument(parser, "--inventory", metavar="R", help="the cluster's R, for the three node counts")
-    parser.add_argument("--down", metavar="HOSTLIST", help="the hosts that are down; '' for none")
+    streams.add_file_argument(
+        parser, "--inventory", metavar="R", help="the cluster's R or configuration, for the counts"
+    )
+    add_path_map(parser)
+    parser.add_argument("--down", metavar="HOSTLIST", help="the hosts that are down, or '' (default: as imported)")
     streams.add_file_argument(
         parser, "--jobs", nargs="*", action="extend", help="the other running jobs, as R or as job records"
     )
@@ -82,14 +118,16 @@ def variables(parser: ArgumentParser) -> None:
     streams.add_output(parser)
     parser.epilog = """examples:
   eval "$(rspec import | rspec vars)"
+  rspec vars R.json --inventory now/inventory.json --jobs now/jobs.jsonl   # after import --cluster --save now
   rspec vars R.json --inventory cluster.json --down 'oak[3-4]' --jobs running/*.json --format json"""
     parser.set_defaults(run=_variables)
 
 
 def _variables(arguments: Namespace) -> None:
+    R, path = docio.read_one(arguments.file), arguments.inventory
     values = batch.variables(
-        docio.read_one(arguments.file),
-        inventory=None if arguments.inventory is None else docio.read_one(arguments.inventory),
+        R,
+        inventory=None if path is None else docio.read_inventory(path, dict(arguments.path_map)),
         down=arguments.down,
         jobs=None if arguments.jobs is None else _jobs_in(arguments.jobs),
         chunk_size=arguments.chunk_size,
@@ -101,11 +139,16 @@ def _variables(arguments: Namespace) -> None:
 
 def _jobs_in(paths: Sequence[str]) -> Iterator[Document]:
     for path in paths:
-        for record in map(Record, records_in(streams.read_input(path), streams.name_of(path))):
-            if record.held is None:
+        for fields in records_in(streams.read_input(path), streams.name_of(path)):
+            record = Record(fields)
+            if record.held is not None:
+                yield record.held
+            # The file is sound: this is a job that `import --cluster` could not read.
+            elif isinstance(fields, dict) and "job" in fields and "error" in fields:
+                _warn([f"{record.faults[0]}; its nodes may count as unused"])
+            else:
                 with streams.about(path):
                     raise Error(record.faults[-1])
-            yield record.held
 
 
 def _add_settings(parser: ArgumentParser, *, reading: bool) -> None:
@@ -113,23 +156,41 @@ def _add_settings(parser: ArgumentParser, *, reading: bool) -> None:
     for system in TABLE.values():
         group = parser.add_argument_group(f"for {system.title}")
         for setting in system.settings:
-            if setting.read or not reading:
+            if setting.bears_on(reading=reading):
                 default = f" (default: {setting.default})" if setting.default else ""
-                flag = flag_of(setting.name)
-                group.add_argument(flag, action="append", metavar=setting.metavar, help=setting.help + default)
+                values: dict[str, Any] = (
+                    {"choices": setting.choices} if setting.choices else {"metavar": setting.metavar}
+                )
+                group.add_argument(_flag(setting.name), action="append", help=setting.help + default, **values)
                 names.append(setting.name)
     parser.set_defaults(settings=names)
 
 
-def _site(arguments: Namespace) -> dict[str, str]:
+def _site(arguments: Namespace) -> dict[str, Any]:
     given = {name: values for name in arguments.settings if (values := getattr(arguments, name))}
     for name, values in given.items():
         # argparse would keep the last, and a lost --where would go unnoticed.
         if len(values) > 1:
-            raise UsageError(f"give {flag_of(name)} only once")
+            raise UsageError(f"give {_flag(name)} only once")
     return {name: values[0] for name, values in given.items()}
+
+
+def _flag(argument: str) -> str:
+    return "--" + argument.replace("_", "-")
+
+
+def _with_flags(message: str) -> str:
+    return _ARGUMENT.sub(lambda found: _flag(found[1]) if found[1] in _OPTIONS else found[0], message)
+
+
+@contextmanager
+def _naming_options() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise Error(_with_flags(str(error))) from None
 
 
 def _warn(notes: Iterable[str]) -> None:
     for note in notes:
-        streams.complain(f"warning: {note}")
+        streams.complain(f"warning: {_with_flags(note)}")

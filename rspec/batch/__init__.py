@@ -1,8 +1,19 @@
-"""R for other batch systems: a job's resources as R, and R as a request or as scheduler variables."""
+"""R for other batch systems: a job or a whole cluster as R, and R as a request or as scheduler variables."""
 
-from ._importing import Imported, import_job
-from ._requesting import Request, request
-from ._systems import SYSTEMS
+from ._cluster import Cluster, import_cluster
+from ._job import Imported, import_job
+from ._request import Request, request
+from ._systems import SYSTEMS, SystemName
 from ._variables import variables
 
-__all__ = ["SYSTEMS", "Imported", "Request", "import_job", "request", "variables"]
+__all__ = [
+    "SYSTEMS",
+    "Cluster",
+    "Imported",
+    "Request",
+    "SystemName",
+    "import_cluster",
+    "import_job",
+    "request",
+    "variables",
+]

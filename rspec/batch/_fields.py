@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import time
 from typing import Any
 
 from .._findings.errors import Error
@@ -13,6 +14,7 @@ from .._ids import ranges
 from .._ids.ranges import Ranges
 
 _ID_RANGE = re.compile("([0-9]{1,10})(?:-([0-9]{1,10}))?").fullmatch
+_EXAMPLE_TIME = 1_798_219_600
 
 
 def is_number(text: str) -> bool:
@@ -44,18 +46,31 @@ def duration(text: str, what: str) -> int:
     return sum(int(part) * unit for part, unit in zip(reversed(parts), (1, 60, 3600)))
 
 
-def json_object(text: str) -> dict[str, Any]:
+def local_time(text: str, form: str, what: str) -> int:
+    """The seconds since 1970 of a time that is written in `form`, in this process's time zone."""
+    try:
+        return int(time.mktime(time.strptime(text, form)))
+    except (ValueError, OverflowError):
+        example = time.strftime(form, time.gmtime(_EXAMPLE_TIME))
+        raise Error(f'{what} is {quote(text)}, not a time such as "{example}"') from None
+
+
+def json_value(text: str) -> Any:
     try:
         # PBS leaves control characters in strings as they are.
-        value = json.loads(text, strict=False)
+        return json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
         raise Error(f"its output is not JSON: {error}") from None
+
+
+def json_object(text: str) -> dict[str, Any]:
+    value = json_value(text)
     if not isinstance(value, dict):
         raise Error(f"its output is {describe(value)}, not a JSON object")
     return value
 
 
 def scalars(record: object, prefix: str = "") -> dict[str, str]:
-    """The strings and numbers of a JSON object, as text."""
+    """The strings, numbers and booleans of a JSON object, as text."""
     items = record.items() if isinstance(record, dict) else ()
-    return {prefix + key: str(value) for key, value in items if type(value) in (str, int, float)}
+    return {prefix + key: str(value) for key, value in items if type(value) in (str, int, float, bool)}

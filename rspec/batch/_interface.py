@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ._allocation import Allocation
 from ._demand import Demand
+from ._listing import Listing
 from ._sources import Sources
 
 Site = Mapping[str, str]
@@ -19,8 +20,13 @@ class Setting(NamedTuple):
     help: str
     default: str = ""
     metavar: str = "NAME"
-    # Whether reading a job needs it too.
+    # Whether it bears on importing, on asking, or on both.
     read: bool = False
+    ask: bool = True
+    choices: tuple[str, ...] = ()
+
+    def bears_on(self, *, reading: bool) -> bool:
+        return self.read if reading else self.ask
 
 
 class System(NamedTuple):
@@ -29,7 +35,9 @@ class System(NamedTuple):
     program: str
     # The id of the job that has this environment, if any.
     current_job: Callable[[Mapping[str, str]], str | None]
-    read: Callable[[str, Sources, Site], Allocation]
+    read_job: Callable[[str, Sources, Site], Allocation]
+    # The last argument says whether the jobs are wanted.
+    read_cluster: Callable[[Sources, Site, bool], Listing]
     # The directives. What they cannot say goes in the demand's notes.
     ask: Callable[[Demand, Site], list[str]]
     settings: tuple[Setting, ...] = ()

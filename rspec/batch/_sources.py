@@ -1,4 +1,4 @@
-"""Where the text about a job comes from. No other module here runs a command or opens a file."""
+"""Where the text about jobs and nodes comes from. No other module here runs a command or opens a file."""
 
 from __future__ import annotations
 
@@ -12,8 +12,6 @@ from .._os import programs
 from .._os.programs import ProgramFailed
 
 T = TypeVar("T")
-
-_PATIENCE_SECONDS = 60
 
 
 class NotRunning(Error):
@@ -35,11 +33,12 @@ def unknown(job: str) -> Error:
 class Sources:
     """The system's commands and, for those `inside` the job, its variables and the files that they name."""
 
-    def __init__(self, environment: Mapping[str, str], *, inside: bool) -> None:
+    def __init__(self, environment: Mapping[str, str], *, inside: bool, patience: int = 60) -> None:
         self.inside = inside
         self.variables = environment if inside else {}
         self.notes: list[str] = []
         self._environment = environment
+        self._patience = patience
 
     def command(
         self,
@@ -69,6 +68,21 @@ class Sources:
             self.note(message)
             return None
 
+    def first_of(
+        self,
+        *commands: tuple[Sequence[str], Callable[[str], T]],
+        optional: bool = False,
+        complaints: Mapping[str, Error] | None = None,
+    ) -> T | None:
+        """As `command`, with the first that works. Why the others failed matters only if all do."""
+        before = len(self.notes)
+        for index, (words, parse) in enumerate(commands, 1):
+            found = self.command(words, parse, optional=optional or index < len(commands), complaints=complaints)
+            if found is not None:
+                del self.notes[before:]
+                return found
+        return None
+
     def file(self, variable: str, parse: Callable[[str], T]) -> T | None:
         """Parse the file that a variable names. If that fails, note why and give None."""
         path = self.variables.get(variable)
@@ -85,7 +99,7 @@ class Sources:
             self.notes.append(message)
 
     def _run(self, words: Sequence[str], variables: Mapping[str, str]) -> str:
-        printed = programs.run(words, environment={**self._environment, **variables}, timeout=_PATIENCE_SECONDS)
+        printed = programs.run(words, environment={**self._environment, **variables}, timeout=self._patience)
         # A job's name or comment may be in any encoding, and must not cost the rest.
         return printed.decode(errors="replace")
 

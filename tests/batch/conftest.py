@@ -1,3 +1,4 @@
+import json
 import os
 import time
 from typing import NamedTuple
@@ -7,16 +8,41 @@ from support import DATA, plain
 
 import rspec
 
-_PROGRAMS = ("scontrol", "oarstat", "qstat", "qhost", "qconf")
+_PROGRAMS = ("scontrol", "oarstat", "qstat", "qhost", "qconf", "oarnodes", "pbsnodes")
 # Prints the file that is named after its first words, or fails with the one that ends in .err.
 _REPLAY = """#!/bin/sh
 file="${0%/*}/../${0##*/}-${1#-}"
-[ "$2" = -F ] && file="$file-F"
+case "$*" in *"-F json"*) file="$file-F";; "-p -J"*) file="$file-J";; esac
 echo "${0##*/} $* $SLURM_TIME_FORMAT" >> "${0%/*}/../calls"
 PATH=/usr/bin:/bin
 [ -e "$file.err" ] && { cat "$file.err" >&2; exit 1; }
 exec cat "$file.txt"
 """
+
+
+def _hosts(R):
+    """Each host in order of rank, as `name cores` or `name cores gpus`."""
+    return [
+        " ".join([node.host, *(str(node.children[kind]) for kind in ("core", "gpu") if kind in node.children)])
+        for node in R.nodes()
+    ]
+
+
+class Saved(NamedTuple):
+    """The files of `import --cluster --save`, and what recovery makes of them."""
+
+    inventory: "Result"
+    config: dict
+    state: rspec.State
+
+    @property
+    def jobs(self):
+        return {job.id: _hosts(job.R) for job in self.state.jobs if job.R}
+
+    @property
+    def properties(self):
+        R = self.inventory.R
+        return {name: str(R.select(ranks=ranks).nodelist) for name, ranks in R.properties.items()}
 
 
 class Result(NamedTuple):
@@ -25,11 +51,7 @@ class Result(NamedTuple):
 
     @property
     def hosts(self):
-        """Each host in order of rank, as `name cores` or `name cores gpus`."""
-        return [
-            " ".join([node.host, *(str(node.children[kind]) for kind in ("core", "gpu") if kind in node.children)])
-            for node in self.R.nodes()
-        ]
+        return _hosts(self.R)
 
     @property
     def scheduler(self):
@@ -82,6 +104,15 @@ class Job:
         R = rspec.loads(out)
         assert len({host for host, _, _ in plain(R).values()}) == R.nnodes
         return Result(R, err)
+
+    def saved(self, *arguments):
+        folder = self.folder / "saved"
+        out, err = self._run([*arguments, "--cluster", "--save", folder], 0)
+        assert (folder / "inventory.json").read_text() == out
+        assert not rspec.validate(out, role="inventory").findings
+        config = json.loads((folder / "config.json").read_text())
+        state = rspec.recover(rspec.read_records(folder / "jobs.jsonl"), out, config)
+        return Saved(Result(rspec.loads(out), err), config, state)
 
     def refused(self, *arguments, status=1):
         out, err = self._run(arguments, status)

@@ -95,12 +95,12 @@ def test_oar_on_any_hosts():
 def test_oar_has_memory_only_as_a_property(name, where, tests, warns):
     options = {"memory_per_core": "1.5G", "memory_per_core_property": name, "where": where}
     assert [line for line in lines("oar", EVEN, **options) if line.startswith("#OAR -p")] == tests
-    assert ("--memory-per-core-property" in notes("oar", EVEN, **options)) == warns
+    assert ("`memory_per_core_property`" in notes("oar", EVEN, **options)) == warns
 
 
 @pytest.mark.parametrize("where", ["a=1\nreboot", "a=1) OR (b=1", "(a=1", "a='x", "\"a='x' AND b=1\"", "'a=1'"])
 def test_a_where_that_would_not_stay_in_its_place_is_refused(where):
-    with pytest.raises(rspec.Error, match="--where"):
+    with pytest.raises(rspec.Error, match="`where`"):
         batch.request("oar", EVEN, where=where)
 
 
@@ -127,8 +127,8 @@ def test_sge_counts_gpus_per_slot(cores, each):
 
 def test_pbs_has_short_names_and_memory_per_chunk():
     assert lines("pbs", labelled(UNEVEN.replace(queue="workq"), account="p"), memory_per_core=100) == [
-        "#PBS -l select=1:host=oak1:ncpus=2:mem=200mb+1:host=oak2:ncpus=2:mem=200mb"
-        "+1:host=big:ncpus=4:ngpus=2:mem=400mb",
+        "#PBS -l select=1:host=oak1:ncpus=2:mem=200mb:mpiprocs=2+1:host=oak2:ncpus=2:mem=200mb:mpiprocs=2"
+        "+1:host=big:ncpus=4:ngpus=2:mem=400mb:mpiprocs=4",
         "#PBS -l place=scatter",
         "#PBS -l walltime=26:03:00",
         "#PBS -q workq",
@@ -148,15 +148,21 @@ def test_pbs_cannot_tell_hosts_with_one_short_name_apart():
         ("slurm", EVEN, {}, "cannot be asked for core ids"),
         ("slurm", UNEVEN, {}, "heterogeneous job of 2 components"),
         ("slurm", EVEN.replace(expiration=1061), {}, "rounds the time limit 0:01:01 up"),
-        ("slurm", EVEN, {"where": "a=1"}, "--where means nothing to Slurm"),
+        ("slurm", EVEN, {"where": "a=1"}, "`where` means nothing to Slurm"),
         ("pbs", UNEVEN, {}, "cannot be asked for core and GPU ids"),
         ("pbs", labelled(EVEN, qos="high"), {}, 'the qos "high"'),
         ("oar", labelled(EVEN, reservation="r"), {}, 'the reservation "r"'),
+        ("oar", EVEN, {}, "which are Linux's CPU numbers"),
+        ("oar", labelled(EVEN, memory_per_core=100), {}, "does not manage memory"),
+        ("slurm", labelled(EVEN, name="oar", gpu_type="A100"), {}, 'the GPU type "A100"'),
+        ("slurm", labelled(EVEN, hosts_from="NodeHostName"), {}, "only their NodeName"),
+        ("slurm", EVEN.replace(nslots=8), {}, "nslots (8)"),
+        ("slurm", EVEN, {"time": "90"}, "taken as seconds"),
         ("oar", UNEVEN, {}, "R's cores must be those of its GPUs"),
         ("oar", UNEVEN, {"any_hosts": True}, "may put different shapes on one host"),
         ("oar", rspec.build("a", "0-2", "0-1"), {"any_hosts": True}, "4 cores are asked for"),
         ("sge", labelled(EVEN, reservation="r"), {}, 'the reservation "r"'),
-        ("sge", EVEN, {}, "--parallel-environment"),
+        ("sge", EVEN, {}, "`parallel_environment`"),
         ("sge", EVEN, {}, "allocation_rule is 2"),
         ("sge", EVEN, {}, "not those that it must"),
         ("sge", UNEVEN, {}, "uneven shape"),
@@ -172,7 +178,11 @@ def test_what_one_system_cannot_say_is_named(system, R, options, words):
     ("R", "words"),
     [
         (EVEN.replace(properties={"ssd": "0"}), "properties (ssd)"),
-        (EVEN.replace(nslots=2), "nslots"),
+        (EVEN.replace(nslots=3), "nslots (3)"),
+        (labelled(EVEN, gpu_type="a100,v100"), 'the GPU type "a100,v100"'),
+        (labelled(EVEN, other_requests="arch=arm"), '"arch=arm"'),
+        (labelled(EVEN, project="a b"), 'the project "a b"'),
+        (labelled(EVEN, colour=["red"]), "the colour"),
         (EVEN.generate_graph(), "scheduling data"),
         (EVEN.replace(starttime=None), "no start time"),
         (EVEN.replace(expiration=rspec.NO_LIMIT), "no time limit"),
@@ -193,7 +203,7 @@ def test_other_children_are_named():
 
 def test_ranks_of_one_host_are_asked_for_together():
     R = rspec.build("oak1", "0-1") | rspec.build("oak1", "1-2", ranks="1")
-    assert lines("pbs", R)[0] == "#PBS -l select=1:host=oak1:ncpus=3"
+    assert lines("pbs", R)[0] == "#PBS -l select=1:host=oak1:ncpus=3:mpiprocs=3"
 
 
 def test_fractions_of_a_second_do_not_add_a_second():
@@ -273,3 +283,57 @@ def test_the_command_prints_directives_and_warns_apart(cli, tmp_path):
 def test_the_command_loses_no_argument(cli):
     assert "--where only once" in cli("request", "oar", "--where=a", "--where=b", stdin=rspec.dumps(EVEN), status=2).err
     assert "takes one file" in cli("request", "oar", "a.json", "b.json", status=2).err
+
+
+def test_slots_are_tasks():
+    R = UNEVEN.replace(nslots=4)
+    select = "#PBS -l select=2:ncpus=2:mpiprocs=1+1:ncpus=4:ngpus=2:mpiprocs=2"
+    assert lines("pbs", R, any_hosts=True)[0] == select
+    tasks = [line.rpartition("-")[2] for line in lines("slurm", R) if "task" in line]
+    assert tasks == ["node=1", "task=2", "node=2", "task=2"]
+    assert "nslots" not in notes("slurm", R) + notes("pbs", R)
+    assert "nslots (4)" in notes("sge", R)
+
+
+@pytest.mark.parametrize(
+    ("system", "labels", "wanted"),
+    [
+        ("slurm", {"gpu_type": "a100", "memory_per_core": 250}, ["--gres=gpu:a100:2", "--mem-per-cpu=250M"]),
+        ("slurm", {"memory_per_node": 1000}, ["--mem=1000M"]),
+        ("sge", {"project": "p", "parallel_environment": "smp"}, ["-P p", "-pe smp 3"]),
+        ("sge", {"memory_per_node": 1000}, ["-l h_vmem=334M"]),
+        ("pbs", {"project": "p", "memory_per_node": 1000}, ["-P p", "mem=1000mb"]),
+    ],
+)
+def test_what_an_import_knows_is_asked_for(system, labels, wanted):
+    R = labelled(rspec.build("oak1", "0-2", "0-1"), name=system, **labels)
+    assert [text for text in wanted if text not in "\n".join(lines(system, R))] == []
+    assert "is not asked" not in notes(system, R)
+
+
+def test_the_callers_terms_replace_those_of_r(cli):
+    R = labelled(EVEN.replace(queue="a b", expiration=rspec.NO_LIMIT), account="old", memory_per_node=9)
+    options = ["--time", "90m", "--queue", "new", "--account", "lab", "--memory-per-core", "1G", "--any-hosts"]
+    out, err = cli("request", "slurm", *options, stdin=rspec.dumps(R))
+    assert out.split("#SBATCH ")[4:] == [
+        "--mem-per-cpu=1024M\n",
+        "--time=1:30:00\n",
+        "--partition=new\n",
+        "--account=lab\n",
+    ]
+    assert err == ""
+    assert lines("sge", R, queue="", account="", any_hosts=True) == ["#$ -pe * 4", "#$ -l h_vmem=5M"]
+    with pytest.raises(rspec.Error, match="cannot go in a directive"):
+        batch.request("slurm", EVEN, account="a\nreboot")
+
+
+@pytest.mark.parametrize(
+    ("time", "seconds"), [("1.5h", 5400), ("2d", 172800), (90, 90), (0.5, 1), ("100:00:01", 360001), ("1-1:0:0", 90000)]
+)
+def test_lengths_of_time(time, seconds):
+    assert f"#$ -l h_rt={seconds}" in lines("sge", EVEN, time=time)
+
+
+@pytest.mark.parametrize("time", ["", "0", "-1h", "1:30", "1:60:00", "inf", "90 minutes", "1h\n"])
+def test_bad_lengths_of_time(cli, time):
+    assert "--time" in cli("request", "pbs", f"--time={time}", stdin=rspec.dumps(EVEN), status=1).err

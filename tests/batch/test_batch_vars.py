@@ -35,7 +35,7 @@ def test_ten_strings(cli):
     }
 
 
-@pytest.mark.parametrize(("nslots", "procs"), [(None, "2"), (3, "1"), (4, "2"), (9, "3")])
+@pytest.mark.parametrize(("nslots", "procs"), [(None, "2"), (3, "1"), (4, "2"), (5, "1"), (9, "3")])
 def test_procs_are_even_slots_or_the_fewest_cores(nslots, procs):
     R = (JOB | rspec.build("elm", "0-1", ranks="2")).replace(nslots=nslots)
     assert batch.variables(R)["procs_per_node"] == procs
@@ -49,17 +49,34 @@ def test_no_cores():
 def test_a_count_that_cannot_be_known_is_empty():
     assert counts(inventory=INVENTORY) == counts(down="oak1", jobs=[]) == ("", "", "")
     assert counts(inventory=INVENTORY, down="") == ("0", "", "")
-    assert counts(inventory=INVENTORY, jobs=[]) == ("", "2", "")
+    assert counts(inventory=INVENTORY, jobs=[]) == ("", "0", "")
 
 
 def test_each_node_is_counted_once_and_found_by_its_host():
     others = [rspec.build("oak[4-6]", "4"), rspec.build("oak6,elm1", "5")]
-    assert counts(inventory=INVENTORY, down="oak[6,10],elm2", jobs=others) == ("2", "3", "5")
+    assert counts(inventory=INVENTORY, down="oak[6,10],elm2", jobs=others) == ("2", "1", "5")
+
+
+def test_the_jobs_own_nodes_are_neither_busy_nor_unused():
+    assert counts(inventory=INVENTORY, down="", jobs=[JOB]) == ("0", "0", "8")
+
+
+def test_a_name_matches_with_and_without_its_domain():
+    others = [rspec.build("oak[5-6].example.org", "0")]
+    assert counts(inventory=INVENTORY, down="oak1.example.org", jobs=others) == ("1", "2", "5")
+    long = rspec.build("oak[1-5].example.org,oak6.example.net,ash.r[1-2].org,10.0.0.[1-2]", "0")
+    assert counts(inventory=long, down="oak1,ash,10,10.0.0.2", jobs=others) == ("4", "1", "3")
+
+
+def test_the_inventory_may_be_a_configuration(cli, tmp_path):
+    (tmp_path / "site.toml").write_text('[[resource.config]]\nhosts = "oak[1-5]"\ncores = "0-3"\n')
+    out = cli("vars", "--inventory", tmp_path / "site.toml", "--down", "oak1", "--jobs", stdin=rspec.dumps(JOB)).out
+    assert "unused_nodes=2" in out
 
 
 def test_counts_do_not_list_hosts():
     inventory = rspec.build("oak[1-1000000000]", "0")
-    assert counts(inventory=inventory, down="oak[11-1000000000]", jobs=[]) == ("999999990", "2", "8")
+    assert counts(inventory=inventory, down="oak[11-1000000000]", jobs=[]) == ("999999990", "0", "8")
 
 
 def test_jobs_are_documents_or_records(cli, tmp_path):
@@ -69,7 +86,7 @@ def test_jobs_are_documents_or_records(cli, tmp_path):
     (tmp_path / "jobs.jsonl").write_text(json.dumps(record))
     arguments = ["vars", "--inventory", tmp_path / "cluster.json", "--down", "oak10", "--chunk-size", 1, "--jobs"]
     out = cli(*arguments, tmp_path / "other.json", tmp_path / "jobs.jsonl", stdin=rspec.dumps(JOB)).out
-    assert out.splitlines()[-4:] == ["down_nodes=1", "unused_nodes=5", "busy_nodes=4", "chunk_size=1"]
+    assert out.splitlines()[-4:] == ["down_nodes=1", "unused_nodes=5", "busy_nodes=2", "chunk_size=1"]
     (tmp_path / "jobs.jsonl").write_text('{"id": 7}')
     assert "jobs.jsonl: " in cli(*arguments, tmp_path / "jobs.jsonl", stdin=rspec.dumps(JOB), status=1).err
 

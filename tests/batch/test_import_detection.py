@@ -1,3 +1,6 @@
+import pickle
+import typing
+
 import pytest
 
 import rspec
@@ -14,8 +17,8 @@ def test_outside_a_job(recorded_job):
 def test_from_outside_the_system_is_the_one_that_is_installed(recorded_job):
     job = recorded_job("slurm/uneven")
     job.leave()
-    assert "PATH has oar, sge and slurm" in job.refused("--job", "16")
-    job.uninstall("oarstat", "qhost")
+    assert "PATH has oar, sge, slurm and pbs" in job.refused("--job", "16")
+    job.uninstall("oarstat", "qhost", "pbsnodes")
     assert job.imported("--job", "16").scheduler["name"] == "slurm"
 
 
@@ -68,3 +71,21 @@ def test_the_library_refuses_what_it_does_not_know():
         batch.import_job("lsf")
     with pytest.raises(TypeError, match="where"):
         batch.import_job("oar", where="a=1")
+    with pytest.raises(rspec.Error, match=r"`hosts_from` .* must be NodeName or NodeHostName"):
+        batch.import_job("slurm", hosts_from="NodeAddr")
+
+
+def test_the_library_names_arguments_and_the_command_options(recorded_job):
+    with pytest.raises(rspec.Error, match="name one with `job`"):
+        batch.import_job(environment={})
+    job = recorded_job("slurm/uneven")
+    job.leave()
+    assert "name one with --job" in job.refused()
+
+
+def test_public_names_have_types_and_pickle_under_the_package():
+    for name in set(batch.__all__) - {"SYSTEMS", "SystemName"}:
+        assert typing.get_type_hints(getattr(batch, name))
+    asked = batch.request("pbs", rspec.build("oak1", "0"))
+    assert b"crspec.batch\nRequest" in pickle.dumps(asked, 0)
+    assert pickle.loads(pickle.dumps(asked)) == asked

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 PROPERTIES = "OAR_RESOURCE_PROPERTIES_FILE"
@@ -11,7 +13,7 @@ def test_ids_are_the_hosts_own_and_not_the_clusters(recorded_job):
     got = recorded_job("oar/gpu").imported()
     assert got.hosts == ["gpu1 2-5 1-2"]
     assert (got.R.queue, got.R.starttime, got.R.expiration) == ("default", 1798219460, 1798223060)
-    assert (got.scheduler, got.err) == ({"name": "oar", "job": "6", "core_ids": "exact"}, "")
+    assert (got.scheduler, got.err) == ({"name": "oar", "job": "6", "core_ids": "exact", "gpu_type": "A100"}, "")
 
 
 def test_the_project_is_the_account(recorded_job):
@@ -59,8 +61,8 @@ def test_rows_of_other_types_are_no_cores(recorded_job):
 @pytest.mark.parametrize(
     ("cpusets", "cores", "core_ids"),
     [
-        (["1,17", "18,2"], "1-2", "exact"),
-        (["2,3", "4 5"], "1-2", "exact"),
+        (["1,17", "18,2"], "1-2", "os"),
+        (["2,3", "4 5"], "2,4", "os"),
         (["0", "0", "0"], "0-2", "assumed"),
         (["", "5"], "0-1", "assumed"),
     ],
@@ -84,7 +86,7 @@ def test_the_gpu_property_is_the_sites(recorded_job):
 def test_a_site_without_gpus_gets_no_warning_unless_it_names_the_property(recorded_job):
     job = recorded_job("oar/gpu")
     job.write(PROPERTIES, rows(0))
-    assert job.imported().err == ""
+    assert "GPU" not in job.imported().err
     assert '"card" is no property' in job.imported("--gpu-property", "card").err
 
 
@@ -100,7 +102,7 @@ def test_without_oarstat_the_queue_and_times_are_missing(recorded_job):
     job.uninstall()
     got = job.imported()
     assert got.hosts == ["node01 0-1", "node02 0-1"]
-    assert (got.R.queue, got.scheduler["account"], got.scheduler["core_ids"]) == (None, "proj42", "exact")
+    assert (got.R.queue, got.scheduler["account"], got.scheduler["core_ids"]) == (None, "proj42", "os")
     assert "missing from R: the queue, start time and expiration" in got.err
 
 
@@ -138,3 +140,46 @@ def test_a_line_without_a_host(recorded_job):
     job.leave()
     job.write("oarstat-p", rows(0) + "oops\n")
     assert 'oarstat: line 2 has no network_address: "oops"' in job.refused("oar", "--job", "6")
+
+
+def on_host(job, cpusets, own):
+    """A host of two sockets, whose rows are (core, cpuset), and a job that has the rows at these places."""
+    table = [
+        {"network_address": "gpu1", "cpu": 1 + (index >= len(cpusets) / 2), "core": core, "cpuset": str(cpuset)}
+        for index, (core, cpuset) in enumerate(cpusets)
+    ]
+    job.write("oarnodes-J", json.dumps(dict(enumerate(table))))
+    lines = (" , ".join(f"{key} = '{value}'" for key, value in table[index].items()) for index in own)
+    job.write(PROPERTIES, "\n".join(lines))
+    return job.imported()
+
+
+@pytest.mark.parametrize(
+    ("cpusets", "own", "cores", "core_ids"),
+    [
+        pytest.param([(9, 0), (10, 2), (11, 1), (12, 3)], [1, 2], "1-2", "exact", id="sockets in turn"),
+        pytest.param([(9, 0), (10, 2), (11, 1), (12, 3)], [2, 3], "2-3", "exact", id="the second socket"),
+        pytest.param([(1, "0,1"), (2, "2,3"), (3, "4,5"), (4, "6,7")], [3], "3", "exact", id="threads in a row"),
+        pytest.param([(1, 0), (1, 2), (2, 1), (2, 3)], [2, 3], "1", "exact", id="a row for each thread"),
+        pytest.param([(1, 0), (2, 0), (3, 0), (4, 0)], [1, 3], "1,3", "exact", id="not confined"),
+        pytest.param([(1, 1), (2, 0), (3, 2), (4, 3)], [0], "1", "os", id="not in hwloc's order"),
+        pytest.param([(1, 2), (2, 3), (3, 4), (4, 5)], [0], "2", "os", id="cores kept from OAR"),
+    ],
+)
+def test_cpu_numbers_become_logical_cores_where_the_hosts_rows_tell_how(recorded_job, cpusets, own, cores, core_ids):
+    got = on_host(recorded_job("oar/gpu"), cpusets, own)
+    assert (got.hosts, got.scheduler["core_ids"]) == ([f"gpu1 {cores}"], core_ids)
+    assert ("Linux's CPU numbers on gpu1" in got.err) == (core_ids == "os")
+
+
+def test_one_thread_of_a_core_is_said(recorded_job):
+    got = on_host(recorded_job("oar/gpu"), [(1, 0), (1, 2), (2, 1), (2, 3)], [3])
+    assert got.hosts == ["gpu1 1"]
+    assert "only some threads of a core" in got.err
+
+
+def test_threads_are_one_core_without_oarnodes_too(recorded_job):
+    job = recorded_job("oar/gpu")
+    job.uninstall("oarnodes")
+    got = on_host(job, [(1, 0), (1, 8), (2, 1), (2, 9)], range(4))
+    assert (got.hosts, got.scheduler["core_ids"]) == (["gpu1 0-1"], "os")

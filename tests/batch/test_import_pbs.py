@@ -27,12 +27,13 @@ def test_torque_has_no_json_and_gives_ids(recorded_job):
     job.fail("qstat-f-F", "qstat: invalid option -- 'F'")
     got = job.imported("pbs", "--job", "72")
     assert got.hosts == ["oak1 0-11 1,3", "oak2 2,4-5", "oak3 7"]
-    assert (got.R.expiration, got.scheduler["core_ids"], got.err) == (START + 3600, "exact", "")
+    assert (got.R.expiration, got.scheduler["core_ids"]) == (START + 3600, "os")
+    assert "invalid option" not in got.err
 
 
 def test_a_host_without_cores_is_left_out_and_named(recorded_job):
     job = recorded_job("pbs/chunks")
-    job.edit("qstat-f-F", "oak2/1*28", "oak2/1*0")
+    job.edit("qstat-f-F", "ncpus=14", "ncpus=0")
     got = job.imported()
     assert got.hosts == ["oak1 0-4 0"]
     assert "missing from R: oak2, where the job has no core" in got.err
@@ -68,7 +69,7 @@ def test_a_job_that_the_server_does_not_show(recorded_job, complaint, words):
     ("old", "new", "words"),
     [
         ("oak2/1*28", "oak2", "exec_host is"),
-        ("+oak1/1", "", "exec_vnode has 3 chunks, but exec_host has 2"),
+        ("ncpus=14", "ncpus=many", "ncpus is"),
         ("Fri Dec", "Fri Dez", "the start time is"),
         ("26:00:00", "1-02:00", "the walltime is"),
     ],
@@ -77,3 +78,49 @@ def test_bad_output_is_named(recorded_job, old, new, words):
     job = recorded_job("pbs/chunks")
     job.edit("qstat-f-F", old, new)
     assert words in job.imported().err
+
+
+@pytest.mark.parametrize("has_json", [True, False])
+def test_a_chunk_counts_all_its_vnodes_where_exec_host_counts_the_first(recorded_job, has_json):
+    job = recorded_job("pbs/cluster")
+    if not has_json:
+        job.fail("qstat-f-F", "no JSON")
+    got = job.imported("pbs", "--job", "6")
+    assert (got.hosts, got.R.nslots) == (["oak1 0-5", "oak2 0-1 0"], 3)
+    assert (got.scheduler["project"], got.scheduler["memory_per_node"]) == ("proj", 1024)
+    assert not any("pbsnodes" in call for call in job.calls)
+
+
+def test_exec_host_may_be_a_service_node(recorded_job):
+    job = recorded_job("pbs/cluster")
+    job.edit("pbsnodes-av-F", '"host":\t"xc_102"', '"host":\t"nid102"')
+    assert job.imported("pbs", "--job", "1").hosts == ["xc_101 0-23", "nid102 0-11"]
+    job.uninstall("pbsnodes")
+    got = job.imported("pbs", "--job", "1")
+    assert got.hosts == ["xc_101 0-23", "xc_102 0-11"]
+    assert "R has the vnodes xc_[101-102] as hosts" in got.err
+
+
+def test_a_vnode_that_is_named_after_its_host(recorded_job):
+    job = recorded_job("pbs/chunks")
+    job.edit("qstat-f-F", "oak2[0]", "oak2-numa0")
+    assert job.imported().hosts == ["oak2 0-27 0-1", "oak1 0-4 0"]
+
+
+def test_torques_cpusets_count_and_not_its_slots(recorded_job):
+    job = recorded_job("pbs/torque")
+    job.edit("qstat-f", "    exec_gpus", "    cpuset_string = oak2:8+oak3+oak2:10-11\n    exec_gpus")
+    assert job.imported("pbs", "--job", "72").hosts == ["oak1 0-11 1,3", "oak2 8,10-11", "oak3 7"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "hosts", "nslots"),
+    [("a", ["a 0-5"], None), ("a a b b", ["a 0-5", "b 0-5"], 4), ("a a b", ["a 0-5", "b 0"], 3)],
+)
+def test_without_qstat_ncpus_gives_the_cores(recorded_job, lines, hosts, nslots):
+    job = recorded_job("pbs/chunks")
+    job.uninstall()
+    job.write("PBS_NODEFILE", lines.replace(" ", "\n"))
+    job.variables["NCPUS"] = "6"
+    got = job.imported()
+    assert (got.hosts, got.R.nslots) == (hosts, nslots)

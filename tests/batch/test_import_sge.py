@@ -5,7 +5,14 @@ def test_slots_are_counts_in_the_order_of_the_host_file(recorded_job):
     got = recorded_job("sge/uneven").imported()
     assert got.hosts == ["node02 0-2", "big-1.example.test 0-3", "node01 0-1"]
     assert (got.R.queue, got.R.starttime, got.R.expiration) == ("all.q", 1798219438, 1798219438 + 5400)
-    assert got.scheduler == {"name": "sge", "job": "9", "account": "acct7", "core_ids": "assumed"}
+    assert got.scheduler == {
+        "name": "sge",
+        "job": "9",
+        "account": "acct7",
+        "core_ids": "assumed",
+        "memory_per_core": 1024,
+        "parallel_environment": "mpi",
+    }
     assert "core ids are assumed on node02,big-1.example.test,node01" in got.err
 
 
@@ -31,26 +38,41 @@ def test_a_second_socket_cannot_be_numbered_without_the_hosts_layout(recorded_jo
     assert "assumed on node[02,01]:" in job.imported().err
 
 
-def test_sge_binding_gives_cores(recorded_job):
+def test_sge_binding_gives_cpu_numbers(recorded_job):
     job = recorded_job("sge/binding-env-linear")
     job.variables["SGE_BINDING"] = "4 5 7"
     job.uninstall("qstat")
     got = job.imported()
-    assert (got.hosts, got.scheduler["core_ids"]) == (["node01 4-5,7"], "exact")
+    assert (got.hosts, got.scheduler["core_ids"]) == (["node01 4-5,7"], "os")
 
 
-def test_sge_binding_gives_no_cores_where_they_have_threads(recorded_job):
+@pytest.mark.parametrize(
+    ("processors", "cores", "core_ids"),
+    [("1 9 2 10 4 12", "1-2,4", "os"), ("2 3 4 5 8 9", "2,4,8", "os"), ("1 2 4", "0-2", "assumed")],
+)
+def test_the_threads_in_sge_binding_are_one_core(recorded_job, processors, cores, core_ids):
     job = recorded_job("sge/binding-env-linear")
-    job.variables["SGE_BINDING"] = "0 8 1 9 2 10"
+    job.variables["SGE_BINDING"] = processors
     job.edit("qhost-xml", "'m_thread'>8", "'m_thread'>16")
-    assert job.imported().hosts == ["node01 0-2"]
+    job.edit("qstat-j", "binding_inuse", "cpu")
+    got = job.imported()
+    assert (got.hosts, got.scheduler["core_ids"]) == ([f"node01 {cores}"], core_ids)
+
+
+@pytest.mark.parametrize("layout", ["SCCCCScccC", "SCTTCTTCTTCTTScttcttcttCTT"])
+def test_binding_inuse_translates_sge_binding(recorded_job, layout):
+    job = recorded_job("sge/binding-env-linear")
+    job.variables["SGE_BINDING"] = "1 3 5"
+    job.edit("qstat-j", "ScccCSCCCC", layout)
+    got = job.imported()
+    assert (got.hosts, got.scheduler["core_ids"], got.err) == (["node01 4-6"], "exact", "")
 
 
 def test_a_binding_to_fewer_cores_than_slots_is_said(recorded_job):
     job = recorded_job("sge/binding-env-linear")
-    job.variables["SGE_BINDING"] = "4"
+    job.edit("qstat-j", "ScccCSCCCC", "SCCCCScCCC")
     got = job.imported()
-    assert got.hosts == ["node01 4"]
+    assert (got.hosts, got.R.nslots) == (["node01 4"], 3)
     assert "3 slots on node01, but R has the 1 core" in got.err
 
 
@@ -134,3 +156,85 @@ def test_a_bad_host_file_is_not_taken_for_a_serial_job(recorded_job):
     assert "the slot count on line 1" in got.err
     job.uninstall()
     assert "no hosts were found for job 9" in job.refused()
+
+
+def descendant(job, requests=(), granted="", start="1798219101"):
+    """The job on three hosts, as Open Cluster Scheduler prints it. A request is (scope, name, amount, consumed)."""
+    sets = "".join(
+        f"<set><JRS_scope>{scope}</JRS_scope><JRS_hard_resource_list><l><CE_name>{name}</CE_name><CE_doubleval>"
+        f"{amount}</CE_doubleval><CE_consumable>{consumed}</CE_consumable></l></JRS_hard_resource_list></set>"
+        for scope, name, amount, consumed in requests
+    )
+    job.write(
+        "qstat-j",
+        f"<a><djob_info><element><JB_request_set_list>{sets}</JB_request_set_list><JB_ja_tasks><element>"
+        f"<JAT_start_time>{start}</JAT_start_time><JAT_granted_resources_list>{granted}</JAT_granted_resources_list>"
+        "</element></JB_ja_tasks></element></djob_info></a>",
+    )
+    return job.imported()
+
+
+def gpus(got):
+    return [host.partition(" ")[2].partition(" ")[2] for host in got.hosts]
+
+
+def grant(host, *ids):
+    values = "".join(f"<e><RESL_value>{value}</RESL_value></e>" for value in ids)
+    resource_map = f"<GRU_resource_map_list>{values}</GRU_resource_map_list>"
+    return f"<e><GRU_name>gpu</GRU_name><GRU_host>{host}</GRU_host>{resource_map}</e>"
+
+
+@pytest.mark.parametrize("start", ["1798219101042", "1798219101042317", "2026-12-25T18:18:21.693961"])
+def test_the_times_of_univa_and_open_cluster_scheduler(recorded_job, one_hour_east, start):
+    got = descendant(recorded_job("sge/uneven"), [(0, "h_rt", 60, 0)], start=start)
+    assert (got.R.starttime, got.R.expiration) == (1798219101, 1798219161)
+
+
+@pytest.mark.parametrize(
+    ("requests", "held"),
+    [
+        pytest.param([(0, "gpu", 1, 1)], ["0-2", "0-3", "0-1"], id="per slot"),
+        pytest.param([(0, "gpu", 2, 2)], ["0-1", "", ""], id="per job"),
+        pytest.param([(0, "gpu", 2, 3)], ["0-1", "0-1", "0-1"], id="per host"),
+        pytest.param([(1, "gpu", 1, 1)], ["0", "", ""], id="for the master"),
+        pytest.param([(2, "gpu", 1, 1)], ["0-1", "0-3", "0-1"], id="for the others"),
+    ],
+)
+def test_consumables_and_request_sets(recorded_job, requests, held):
+    assert gpus(descendant(recorded_job("sge/uneven"), requests)) == held
+
+
+@pytest.mark.parametrize(
+    ("asked", "words"),
+    [((0, "gpu", 1, 0), "is not consumed"), ((0, "nvidia", 2, 2), '"nvidia" counts them, give it as --gpu-resource')],
+)
+def test_gpus_that_cannot_be_counted_are_said_and_kept(recorded_job, asked, words):
+    got = descendant(recorded_job("sge/uneven"), [asked])
+    assert (got.R.ngpus, got.scheduler["other_requests"]) == (0, f"{asked[1]}={asked[2]}")
+    assert words in got.err
+
+
+def test_a_resource_map_gives_each_hosts_gpus(recorded_job):
+    job = recorded_job("sge/uneven")
+    got = descendant(job, [(0, "gpu", 1, 3)], grant("node01", 3) + grant("big-1", "gpu1") + grant("node02", 0, 2))
+    assert (gpus(got), got.scheduler.get("gpu_ids")) == (["0,2", "1", "3"], None)
+    got = descendant(job, granted=grant("node01", "GPU-5c3f", "GPU-77aa"))
+    assert (gpus(got), got.scheduler["gpu_ids"]) == (["", "", "0-1"], "assumed")
+
+
+@pytest.mark.parametrize(("value", "host"), [("1 3", "gpu1 0-1 1,3"), ("2.000000", "gpu1 0-1 0-1")])
+def test_without_qstat_a_variable_has_this_hosts_gpus(recorded_job, value, host):
+    job = recorded_job("sge/gpu")
+    job.uninstall()
+    job.variables["SGE_HGR_gpu"] = value
+    assert job.imported().hosts == [host]
+
+
+def test_granted_bindings_are_true_for_every_host(recorded_job):
+    granted = "".join(
+        f"<e><GRU_name>slots</GRU_name><GRU_host>{host}</GRU_host>"
+        f"<GRU_binding_inuse><e><ST_name>{layout}</ST_name></e></GRU_binding_inuse></e>"
+        for host, layout in [("node02", "SCccc"), ("big-1", "SccSee"), ("node01", "(S(C(T))(c(t))(C(t)))")]
+    )
+    got = descendant(recorded_job("sge/uneven"), granted=granted)
+    assert (got.hosts, got.scheduler["core_ids"]) == (["node02 1-3", "big-1.example.test 0-3", "node01 1-2"], "exact")

@@ -1,6 +1,7 @@
 import pytest
 
 from rspec import Hostlist
+from rspec.batch._slurm.hostlists import expanded
 
 
 def test_uneven_hosts_have_their_own_cores(recorded_job):
@@ -10,7 +11,7 @@ def test_uneven_hosts_have_their_own_cores(recorded_job):
     assert (got.R.queue, got.R.starttime, got.R.expiration) == ("batch", 1798219588, 1798313428)
     assert got.scheduler["core_ids"] == "exact"
     assert got.err == ""
-    assert job.calls == ["scontrol -d show job 16 %s", "scontrol show nodes node[01-03,10]"]
+    assert job.calls == ["scontrol -d show job 16 %s", "scontrol -a show nodes node[01-03,10]"]
 
 
 def test_cpu_ids_are_threads_and_each_host_has_its_gpus(recorded_job):
@@ -25,6 +26,8 @@ def test_account_qos_and_reservation(recorded_job):
         "qos": "high",
         "reservation": "maint",
         "core_ids": "exact",
+        "memory_per_core": 100,
+        "other_requests": "--constraint=skylake&ib",
     }
 
 
@@ -61,7 +64,7 @@ def test_components_that_share_a_host_share_a_rank_and_end_with_the_first(record
 def test_keys_in_a_name_comment_or_account_are_text(recorded_job):
     got = recorded_job("slurm/look-alike").imported("slurm", "--job", "18")
     assert (got.hosts, got.R.queue) == (["smt1 0-1,4"], "all")
-    assert got.scheduler == {"name": "slurm", "job": "18", "account": "a b qos=c", "core_ids": "exact"}
+    assert (got.scheduler["account"], got.scheduler.get("qos")) == ("a b qos=c", None)
 
 
 def test_a_comment_may_be_in_any_encoding(recorded_job):
@@ -119,7 +122,7 @@ def test_an_unknown_job(recorded_job):
 
 def test_without_the_nodes_the_ids_are_assumed(recorded_job):
     job = recorded_job("slurm/gpu-smt")
-    job.fail("scontrol-show", "Access/permission denied")
+    job.fail("scontrol-a", "Access/permission denied")
     got = job.imported()
     assert (got.hosts, got.scheduler["core_ids"]) == (["gpu1 0-3 1-2", "gpu2 0-3 0-1"], "assumed")
     assert "permission denied" in got.err
@@ -191,6 +194,84 @@ def test_hosts_too_many_for_one_argument(recorded_job):
     names = [f"x{number}c0s0b0n0" for number in range(11520)]
     job = recorded_job("slurm/qos-account-reservation")
     job.edit("scontrol-d", " Nodes=node03", f" Nodes={','.join(names)}")
-    job.write("scontrol-show", "".join(f"NodeName={name}\n   State=MIXED ThreadsPerCore=2\n\n" for name in names))
+    job.write("scontrol-a", "".join(f"NodeName={name}\n   State=MIXED ThreadsPerCore=2\n\n" for name in names))
     got = job.imported()
     assert (got.R.nodelist, got.hosts[-1]) == (Hostlist(names), "x11519c0s0b0n0 0,2")
+
+
+def test_slots_are_tasks_and_not_cores(recorded_job):
+    job = recorded_job("slurm/cluster")
+    got = job.imported("slurm", "--job", "13")
+    assert (got.hosts, got.R.nslots, got.scheduler["memory_per_core"]) == (["node02 2-3"], 1, 250)
+    job.edit("scontrol-d", "NumTasks=1 CPUs/Task=2", "NumTasks=N/A CPUs/Task=2")
+    assert job.imported("slurm", "--job", "13").R.nslots is None
+
+
+def test_a_cancelled_component_leaves_the_others(recorded_job):
+    got = recorded_job("slurm/cluster").imported("slurm", "--job", "7")
+    assert (got.hosts, got.R.nslots) == (["node01 0", "gpu2 4 0"], 2)
+    assert "the component 8, which has ended" in got.err
+    assert (got.scheduler["memory_per_node"], got.scheduler["other_requests"]) == (200, "--partition=gpu")
+
+
+@pytest.mark.parametrize("has_scontrol", [True, False])
+def test_the_variables_of_a_heterogeneous_parent_are_not_the_jobs(recorded_job, has_scontrol):
+    job = recorded_job("slurm/cluster")
+    job.variables.update(SLURM_JOB_ID="13", SLURM_JOB_NODELIST="node02", SLURM_JOB_CPUS_PER_NODE="2")
+    job.variables.update(SLURM_HET_SIZE="1", SLURM_JOB_ID_HET_GROUP_0="7", SLURM_JOB_NODELIST_HET_GROUP_0="node01")
+    if not has_scontrol:
+        job.uninstall()
+    got = job.imported()
+    assert (str(got.R.nodelist), got.R.ncores, got.scheduler["job"]) == ("node02", 2, "13")
+
+
+def test_host_names_that_are_not_node_names(recorded_job):
+    job = recorded_job("slurm/cluster")
+    warned, kept, used = (
+        job.imported("slurm", "--job", "6", *option)
+        for option in ([], ["--hosts-from", "NodeName"], ["--hosts-from", "NodeHostName"])
+    )
+    assert "r1n[1-2] has the NodeHostName vm-a1,vm-b7" in warned.err
+    assert "--hosts-from" in warned.err
+    assert (warned.hosts, kept.hosts, kept.err) == (["r1n1 0", "r1n2 0"], warned.hosts, "")
+    assert (used.hosts, used.err) == (["vm-a1 0", "vm-b7 0"], "")
+
+
+@pytest.mark.parametrize("gres", ["shard:2(IDX:0)", "shard:a100:2(0/4,2/4)", "mps:50(IDX:0)"])
+def test_part_of_a_gpu_is_no_gpu(recorded_job, gres):
+    job = recorded_job("slurm/cluster")
+    job.edit("scontrol-d", "GRES=shard:2(IDX:0)", f"GRES={gres}")
+    got = job.imported("slurm", "--job", "2")
+    assert got.hosts == ["gpu1 0"]
+    assert f"the job's {gres}, since R cannot hold part of a GPU" in got.err
+
+
+def test_the_ids_of_mig_instances_are_not_to_be_bound_to(recorded_job):
+    got = recorded_job("slurm/cluster").imported("slurm", "--job", "3")
+    assert (got.hosts, got.scheduler["gpu_ids"], got.scheduler["gpu_type"]) == (["gpu2 0 2"], "assumed", "1g.5gb")
+    assert "MIG" in got.err
+
+
+def test_a_step_has_the_jobs_gpus_for_the_first_host_and_its_own_for_this_one(recorded_job):
+    job = recorded_job("slurm/gpu-smt")
+    job.uninstall()
+    job.variables.update(SLURM_STEP_ID="0", SLURM_STEP_GPUS="3", SLURMD_NODENAME="gpu2", SLURM_NTASKS="1")
+    got = job.imported()
+    assert (got.hosts, got.R.nslots) == (["gpu1 0-3 1-2", "gpu2 0-3 3"], None)
+    del job.variables["SLURM_JOB_GPUS"]
+    got = job.imported()
+    assert got.hosts == ["gpu1 0-3", "gpu2 0-3 3"]
+    assert "this step's GPUs" in got.err
+
+
+def test_several_pairs_of_brackets_are_in_the_order_that_slurm_gives():
+    printed = "a1b1c1 a1b1c2 a2b1c1 a2b1c2 a1b2c1 a1b2c2 a2b2c1 a2b2c2 x08y1 x08y3 x09y1 x09y3 z"
+    assert expanded("a[1-2]b[1-2]c[1-2],x[08-09]y[1,3],z") == printed.split()
+
+
+@pytest.mark.parametrize(("hosts", "words"), [("r[1-99999]n[1-99999]", "one by one"), ("r[1-2]n[1", "hostlist")])
+def test_bad_pairs_of_brackets(recorded_job, hosts, words):
+    job = recorded_job("slurm/uneven")
+    job.uninstall()
+    job.variables["SLURM_JOB_NODELIST"] = hosts
+    assert words in job.refused()

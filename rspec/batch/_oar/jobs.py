@@ -1,0 +1,204 @@
+"""A job or all jobs, from `oarstat`, `oarnodes` and a job's files."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from ..._findings.errors import Error
+from ..._findings.messages import quote
+from .._allocation import Allocation, Share, hosts_text
+from .._fields import duration, is_number, json_object, number, scalars
+from .._interface import Site
+from .._listing import Listing, Node
+from .._sources import Sources, ended, not_started, unknown
+from .rows import Row, by_host, cores_among, logical_cores, rows_in_json, rows_in_text, share_of, text_of
+
+GPU_PROPERTY = "gpudevice"
+
+_NOT_STARTED = {"Waiting", "Hold", "toAckReservation"}
+_ENDED = {"Terminated", "Error", "toError"}
+# Past this many hosts, all are asked about.
+_MOST_ARGUMENTS = 1000
+_IS_PLAIN_HOST = re.compile(r"\w[\w.-]*").fullmatch
+# The properties with words for values that OAR itself keeps, and the one that its tools add.
+_NO_FEATURES = {
+    *("type", "network_address", "host", "cpuset", "state", "next_state", "finaud_decision", "next_finaud_decision"),
+    *("suspended_jobs", "besteffort", "deploy", "desktop_computing", "drain", "jobs"),
+}
+
+
+def current_job(environment: Mapping[str, str]) -> str | None:
+    return environment.get("OAR_JOB_ID") or environment.get("OAR_JOBID")
+
+
+def read_job(job: str, sources: Sources, site: Site) -> Allocation:
+    number(job, "the job id")
+    variables = sources.variables
+    allocation = sources.command(["oarstat", "-f", "-j", job, "-J"], lambda text: _terms(_jobs(text).get(job), job))
+    allocation = allocation or Allocation([])
+    core_hosts = sources.file("OAR_NODEFILE", str.split) or []
+    rows = sources.file("OAR_RESOURCE_PROPERTIES_FILE", rows_in_text)
+    if rows := rows or sources.command(["oarstat", "-p", "-j", job], rows_in_text):
+        if core_hosts:
+            allocation.shares = [Share(host) for host in core_hosts]
+        hosts = _rows_of_hosts(rows, sources)
+        _fill(allocation, rows, hosts, {host: logical_cores(own) for host, own in hosts.items()}, site)
+        _check_gpu_property(rows, site, sources)
+    else:
+        allocation.shares = [Share(host, 1) for host in core_hosts]
+        sources.note("missing from R: any GPUs")
+    if allocation.starttime and not allocation.expiration:
+        walltime = number(variables.get("OAR_JOB_WALLTIME_SECONDS") or 0, "$OAR_JOB_WALLTIME_SECONDS")
+        allocation.expiration = walltime and allocation.starttime + walltime
+        if not walltime:
+            sources.note("missing from R: the expiration")
+    allocation.labels.setdefault("account", _account(variables.get("OAR_PROJECT_NAME", "")))
+    return allocation
+
+
+def read_cluster(sources: Sources, site: Site, with_jobs: bool) -> Listing:
+    rows = sorted(sources.command(["oarnodes", "-J"], rows_in_json) or (), key=_resource_id)
+    hosts = by_host(rows)
+    logical = {host: logical_cores(own) for host, own in hosts.items()}
+    listing = Listing([_node(host, own, logical[host], site["gpu_property"]) for host, own in hosts.items()])
+    _check_gpu_property(rows, site, sources)
+    records = (sources.command(["oarstat", "-f", "-J"], _jobs) if with_jobs else None) or {}
+    states = {job: scalars(record).get("state") for job, record in records.items()}
+    listing.suspended = [job for job, state in states.items() if state == "Suspended"]
+    running = {job: records[job] for job, state in states.items() if state not in (*_NOT_STARTED, "Suspended")}
+    held = _rows_of_jobs(running, rows, sources)
+
+    def read(job: str) -> Allocation:
+        allocation = _terms(running[job], job)
+        if job not in held:
+            raise Error("oarstat does not give its resources")
+        _fill(allocation, held[job], hosts, logical, site)
+        return allocation
+
+    for job in running:
+        listing.add_job(job, partial(read, job))
+    return listing
+
+
+def _jobs(text: str) -> dict[str, Any]:
+    """Read `oarstat -J`, which succeeds and prints nothing where it knows no job."""
+    return json_object(text) if text.strip() else {}
+
+
+def _terms(record: object, job: str) -> Allocation:
+    """All but the job's cores and GPUs. Its shares are empty, and give the order of its hosts."""
+    if not isinstance(record, dict):
+        raise unknown(job)
+    fields = scalars(record)
+    state = fields.get("state", "")
+    if state in _NOT_STARTED or state in _ENDED:
+        raise (ended if state in _ENDED else not_started)(job, state)
+    walltime = number(fields.get("walltime", 0), "walltime")
+    # OAR 3 has it only in the scheduler's message.
+    if not walltime and (stated := re.match(r"R=[0-9]+,W=([0-9:]+)", fields.get("message", ""))):
+        walltime = duration(stated[1], "the walltime")
+    start = number(fields.get("startTime") or fields.get("start_time", 0), "the start time")
+    hosts = record.get("assigned_network_address")
+    return Allocation(
+        [Share(str(host)) for host in hosts] if isinstance(hosts, list) else [],
+        queue=fields.get("queue") or fields.get("queue_name", ""),
+        starttime=start,
+        expiration=start + walltime if start and walltime else 0,
+        labels={"account": _account(fields["project"])} if fields.get("project") else {},
+        submitted=number(fields.get("submissionTime") or fields.get("submission_time", 0), "the submission time"),
+    )
+
+
+def _account(project: str) -> str:
+    return "" if project == "default" else project
+
+
+def _rows_of_hosts(rows: Sequence[Row], sources: Sources) -> dict[str, list[Row]]:
+    """A core's number on its host follows from the host's other rows, which the job's own do not show."""
+    hosts = sorted(by_host(row for row in rows if text_of(row, "core")))
+    if not hosts:
+        return {}
+    named = hosts if len(hosts) <= _MOST_ARGUMENTS and all(map(_IS_PLAIN_HOST, hosts)) else []
+    found = by_host(sources.command(["oarnodes", "-J", *named], rows_in_json, optional=True) or ())
+    return {host: found[host] for host in hosts if host in found}
+
+
+def _rows_of_jobs(records: Mapping[str, Any], rows: Sequence[Row], sources: Sources) -> dict[str, list[Row]]:
+    """OAR 2 lists the ids of each job's rows. OAR 3 must be asked for the rows."""
+    by_id = {str(_resource_id(row)): row for row in rows}
+    held = {
+        job: [by_id[key] for key in map(str, record["assigned_resources"]) if key in by_id]
+        for job, record in records.items()
+        if isinstance(record, dict) and isinstance(record.get("assigned_resources"), list)
+    }
+    if others := [word for job in records if job not in held and is_number(job) for word in ("-j", job)]:
+        answer = sources.command(["oarstat", "-p", "-J", *others], _jobs, optional=True) or {}
+        held.update({job: cores_among(own) for job, own in answer.items()})
+    return held
+
+
+def _resource_id(row: Row) -> int:
+    text = text_of(row, "resource_id") or text_of(row, "id")
+    return int(text) if is_number(text) else 0
+
+
+def _fill(
+    allocation: Allocation,
+    rows: Sequence[Row],
+    hosts: Mapping[str, Sequence[Row]],
+    logical: Mapping[str, Mapping[object, int]],
+    site: Site,
+) -> None:
+    own = by_host(rows)
+    order = dict.fromkeys([*(share.host for share in allocation.shares), *sorted(own)])
+    allocation.shares = [
+        share_of(host, own.get(host, ()), logical.get(host, {}), site["gpu_property"]) for host in order
+    ]
+    models = {text_of(row, "gpu_model") for row in rows if text_of(row, site["gpu_property"])}
+    allocation.labels["gpu_type"] = ",".join(sorted(models - {""}))
+    if split := [host for host in own if _splits_a_core(own[host], hosts.get(host, ()))]:
+        allocation.notes.append(f"on {hosts_text(split)} the job has only some threads of a core, and R has the core")
+
+
+def _splits_a_core(own: Sequence[Row], whole: Sequence[Row]) -> bool:
+    if len(own) >= len(whole):
+        return False
+    held, there = (Counter(text_of(row, "core") for row in rows) for rows in (own, whole))
+    return any(count < there[core] for core, count in held.items() if core)
+
+
+def _check_gpu_property(rows: Sequence[Row], site: Site, sources: Sources) -> None:
+    name = site["gpu_property"]
+    if not rows or name in rows[0]:
+        return
+    hints = [key for key in rows[0] if "gpu" in key.lower()]
+    if name != GPU_PROPERTY or any(text_of(row, key) not in ("", "NO", "0") for key in hints for row in rows):
+        sources.note(f"missing from R: any GPUs, as {quote(name)} is no property; see `gpu_property`")
+
+
+def _node(host: str, rows: Sequence[Row], logical: Mapping[object, int], gpu_property: str) -> Node:
+    features = _features(rows, [name for name in rows[0] if name not in (*_NO_FEATURES, gpu_property)])
+    # Rows are marked dead, and not deleted, when hardware goes.
+    present = [row for row in rows if row.get("state") != "Dead"] or rows
+    return Node(share_of(host, present, logical, gpu_property), (), features, not any(map(_takes_jobs, rows)))
+
+
+def _features(rows: Sequence[Row], names: Iterable[str]) -> list[str]:
+    """The words that hold for the whole host: `ib` for one that is YES, else such as `cluster=fat`."""
+    features = []
+    for name in sorted(names):
+        value = rows[0][name]
+        is_word = isinstance(value, str) and value not in ("", "NO") and not is_number(value)
+        if is_word and all(row.get(name) == value for row in rows):
+            features.append(name if value == "YES" else f"{name}={value}")
+    return features
+
+
+def _takes_jobs(row: Row) -> bool:
+    # One that is absent until some time is asleep, and OAR wakes it.
+    is_asleep = row.get("state") == "Absent" and text_of(row, "available_upto") not in ("", "0", "1")
+    return (row.get("state", "Alive") == "Alive" or is_asleep) and row.get("drain") != "YES"

@@ -1,0 +1,119 @@
+"""The rows of OAR's table of resources, and the cores and GPUs that they stand for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+
+from ..._findings.errors import Error
+from ..._findings.messages import describe, quote
+from ..._ids import ranges
+from .._allocation import Amount, Share
+from .._fields import ids, is_number, json_value
+
+# A row's properties. Each is text, a number or None, as the command that printed it has it.
+Row = Mapping[str, object]
+
+_PROPERTY = re.compile(r"(?:^|,) *(\w+) = '([^']*)'").findall
+_ARE_DEVICES = re.compile("[0-9, ]+").fullmatch
+
+
+def text_of(row: Row, name: str) -> str:
+    value = row.get(name)
+    # OAR 3 prints a null as None.
+    return "" if value is None or value == "None" else str(value)
+
+
+def _is_core(row: Row) -> bool:
+    """The table also has disks, licences and the like."""
+    return row.get("type", "default") == "default"
+
+
+def rows_in_text(text: str) -> list[Row]:
+    """Read `oarstat -p`, or a job's file of properties."""
+    rows: list[Row] = []
+    for index, line in enumerate(text.split("\n"), 1):
+        row = dict(reversed(_PROPERTY(line)))
+        if line.strip() and _is_core(row):
+            if not text_of(row, "network_address"):
+                raise Error(f"line {index} has no network_address: {quote(line)}")
+            rows.append(row)
+    return rows
+
+
+def rows_in_json(text: str) -> list[Row]:
+    """Read `oarnodes -J`: an object by resource id in OAR 2, and an array in OAR 3."""
+    value = json_value(text)
+    if not isinstance(value, (dict, list)):
+        raise Error(f"its output is {describe(value)}, not a list of resources")
+    return cores_among(list(value.values()) if isinstance(value, dict) else value)
+
+
+def cores_among(values: object) -> list[Row]:
+    rows = values if isinstance(values, list) else ()
+    return [row for row in rows if isinstance(row, dict) and _is_core(row) and row.get("network_address")]
+
+
+def by_host(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    grouped: dict[str, list[Row]] = {}
+    for row in rows:
+        grouped.setdefault(str(row["network_address"]), []).append(row)
+    return grouped
+
+
+@lru_cache(maxsize=4096)
+def _first_thread(cpuset: str) -> int:
+    """-1 where there is none."""
+    threads = ids(cpuset, "cpuset")
+    return threads[0][0] if threads else -1
+
+
+def _cores(rows: Sequence[Row]) -> dict[object, int]:
+    """Each core's lowest CPU number. Rows with one value of `core` are its threads; without one, a row is a core."""
+    lowest: dict[object, int] = {}
+    for index, row in enumerate(rows):
+        core, thread = text_of(row, "core") or index, _first_thread(text_of(row, "cpuset"))
+        lowest[core] = min(thread, lowest.get(core, thread))
+    return lowest
+
+
+def logical_cores(rows: Sequence[Row]) -> dict[object, int]:
+    """hwloc's number for each `core` of a host that has these rows, or nothing if that cannot be told.
+
+    `core` counts through the cluster, socket by socket. hwloc orders sockets, and the cores of each, by their lowest
+    CPU numbers. Where the two orders differ, only the host itself knows.
+    """
+    lowest = _cores(rows)
+    if not all(isinstance(core, str) and is_number(core) for core in lowest):
+        return {}
+    # A gap is a core that OAR does not manage, and hwloc counts it.
+    numbers = sorted(set(lowest.values()) - {-1})
+    if numbers[:1] not in ([], [0]) or len({high - low for low, high in zip(numbers, numbers[1:])}) > 1:
+        return {}
+    ordered = sorted(lowest, key=lambda core: int(str(core)))
+    socket_of: dict[object, str] = {text_of(row, "core"): text_of(row, "cpu") for row in rows}
+    if all(socket_of.values()):
+        firsts: dict[str, int] = {}
+        for core in ordered:
+            firsts.setdefault(socket_of[core], lowest[core])
+        places = [(firsts[socket_of[core]], lowest[core]) for core in ordered]
+        if places != sorted(places):
+            return {}
+    return {core: position for position, core in enumerate(ordered)}
+
+
+def share_of(host: str, rows: Sequence[Row], logical: Mapping[object, int], gpu_property: str) -> Share:
+    lowest = _cores(rows)
+    gpus = _gpus({text_of(row, gpu_property) for row in rows} - {""})
+    if lowest.keys() <= logical.keys():
+        return Share(host, ranges.from_ids(logical[core] for core in lowest), gpus)
+    numbers = set(lowest.values()) - {-1}
+    # A site that does not confine jobs leaves every cpuset at 0.
+    if len(numbers) < len(lowest):
+        return Share(host, len(lowest), gpus)
+    return Share(host, ranges.from_ids(numbers), gpus, os_numbered=True)
+
+
+def _gpus(devices: set[str]) -> Amount:
+    return ids(",".join(devices), "the GPU property") if all(map(_ARE_DEVICES, devices)) else len(devices)
