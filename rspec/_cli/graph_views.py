@@ -23,6 +23,7 @@ _EXPORTS = ("graphml", "dot")
 def tree(parser: ArgumentParser) -> None:
     _add_files(parser)
     _add_exact(parser)
+    parser.epilog = "example:\n  rspec graph tree graph.json"
     parser.set_defaults(run=_tree)
 
 
@@ -34,12 +35,14 @@ def draw(parser: ArgumentParser) -> None:
         parser, "--jobs", action="append", help="job records: colour by queue, and show what is free"
     )
     streams.add_file_argument(parser, "--config", metavar="PATH", help="Flux's configuration, for the queues of --jobs")
+    parser.epilog = "example:\n  rspec graph draw cluster.json --jobs jobs.jsonl -o usage.svg"
     parser.set_defaults(run=_draw)
 
 
 def export(parser: ArgumentParser) -> None:
     _add_files(parser)
     parser.add_argument("--format", choices=_EXPORTS, help="default: the output's extension, or graphml")
+    parser.epilog = "example:\n  rspec graph export graph.json -o graph.graphml"
     parser.set_defaults(run=_export)
 
 

@@ -11,7 +11,6 @@ from .._findings.messages import printable
 from .._render.source import Source
 from .._render.summary import summary, summary_text
 from . import docio, streams
-from .compare import compare as compare
 from .progress import working
 from .sites import add_path_map, is_config
 from .streams import Refused, UsageError
