@@ -70,6 +70,12 @@ class TestCommand:
         ]
         assert files[-1]["path"] == "graph.json"
 
+    @pytest.mark.parametrize(("hosts", "is_lost"), [("oak[1-4]", False), ("oak[3-4]", True)])
+    def test_entries_of_two_files_do_not_add_up(self, cli, tmp_path, hosts, is_lost):
+        for name, text in {"a.toml": "oak[1-2]", "b.toml": hosts}.items():
+            (tmp_path / name).write_text(f'[[resource.config]]\nhosts = "{text}"\ncores = "0"\n')
+        assert ("b.toml:1:12: warning setting-ignored" in cli("validate", tmp_path).out) == is_lost
+
     def test_a_file_may_stand_for_its_folder(self, cli, site):
         changed = ("conf.d/queues.toml", "conf.d/resource.toml")
         assert "4 files checked: valid" in cli("validate", "--conf-d", *changed, *MAP).err

@@ -112,6 +112,13 @@ class Settings:
         if RULES[rule].severity == "error":
             self._faulty.update(path[:length] for length in range(len(path) + 1))
 
+    def replaced(self, table: str, key: str) -> dict[str, Any]:
+        """By file, the values of a key that a later file's has taken the place of."""
+        having = [
+            (file, content) for file, content in self._contents.items() if _depth_reached(content, (table, key)) == 2
+        ]
+        return {file.name: content[table][key] for file, content in having[:-1] if content}
+
     def parsed(self, parse: Callable[[str], T], text: str, path: Path) -> T | None:
         """What a parser makes of a setting's text, or None if that has been reported."""
         try:

@@ -23,6 +23,7 @@ from .._resources.terms import ranks_text
 from . import fluxion, policy
 from .bootstrap import unknown_hosts
 from .config import EXCLUDE, Configuration, PathMap
+from .entries import read_entries
 from .queues import Queues
 from .scheduling import Supplied, check_scheduling
 from .settings import Settings
@@ -106,10 +107,21 @@ def _checked_resources(site: Configuration) -> Resources | None:
         message = "resource.scheduling needs the resources, from resource.path or [[resource.config]]"
         settings.add("key-missing", ("resource", "scheduling"), message, at_key=True)
     parts = _reading(site, "path", site.read_resources)
+    if "config" in table:
+        _check_replaced_entries(settings, parts.resources if parts else None)
     if parts and "path" in site.named:
         inventory.check_ranks(parts, site.named["path"].findings)
         inventory.check_expiration(parts, site.named["path"].findings)
     return parts.resources if parts else None
+
+
+def _check_replaced_entries(settings: Settings, resources: Resources | None) -> None:
+    """Entries in two files look as if they add up. That they do not is said only where it may cost hosts."""
+    for name, entries in settings.replaced("resource", "config").items():
+        earlier = read_entries(Settings({"resource": {"config": entries}}))
+        if not resources or not earlier or unknown_hosts(earlier.runs(), HostSet(resources.runs())):
+            message = f"these entries take the place of those in {quote(name, 200)}; keep them all in one file"
+            settings.add("setting-ignored", ("resource", "config"), message)
 
 
 def _checked_exclusion(site: Configuration, resources: Resources | None) -> Ranges | None:

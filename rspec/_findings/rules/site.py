@@ -160,8 +160,11 @@ CONFIGURATION = {
         "Give those hosts a property, and have the queue require it. With a Flux that takes the key, ignore this rule.",
         _CORE,
     ),
-    "queue-name": warning(
-        "Fluxion splits a queue's name at spaces, and then rejects the queue's jobs.", "Rename the queue.", _FLUXION
+    "queue-name": error(
+        "Fluxion splits a queue's name at spaces. It then runs none of the queue's jobs, or for a virtual queue does "
+        "not start.",
+        "Rename the queue.",
+        _FLUXION,
     ),
     "queue-empty": warning(
         "No host that may run jobs has what a queue requires, so none of its jobs ever runs.",
