@@ -1,6 +1,7 @@
 """Which jobs Fluxion would kill on reload. The verdicts in data/reloads.jsonl are real Fluxion's."""
 
 import json
+import re
 
 import pytest
 from support import DATA, json_lines
@@ -9,6 +10,7 @@ import rspec
 from rspec._document.document import parts_of
 from rspec._document.job import check_job
 from rspec._findings.findings import Findings
+from rspec._graph.loaded import BuiltGraph, GivenGraph
 
 TIMES = {"starttime": 1_800_000_000, "expiration": 1_800_003_600}
 PLAIN = rspec.build("oak[1-2]", "0-1")
@@ -165,6 +167,7 @@ def test_a_fault_has_one_rule_for_both_validation_and_recovery(R, inventory, rul
     (problem,) = state.problems
     assert (problem.kind, state.unadoptable, state.queues) == ("unadoptable", state.jobs, {None: state.jobs})
     assert words in problem.message
+    assert re.fullmatch("Fluxion would kill it: [^;]+; [a-z].+", problem.message)
     assert rspec.recover([{"id": 1, "R": R}], inventory).problems == []
 
 
@@ -312,6 +315,47 @@ def test_jobs_that_hold_the_same_thing():
     assert fates(with_memory(0), with_memory(0)) == [(1, "overlap"), (2, "overlap")]
     assert fates(with_memory(0), with_memory(1)) == [(1, "unadoptable"), (2, "unadoptable")]
     assert fates(job_with(FLAT[:3], FLAT[1:3]), job("1")) == [(2, "unadoptable")]
+
+
+def test_a_job_that_is_killed_anyway_contests_nothing():
+    doomed = job_with(FLAT[:3], FLAT[1:3], R=job(expiration=1e19))
+    state = predicted([{"id": 1, "R": doomed}, {"id": 2, "R": job("1")}], site())
+    assert [one.id for one in state.unadoptable] == [1]
+    assert state.select(hosts="oak1").unadoptable == state.unadoptable
+    assert state.select(hosts="oak2").unadoptable == []
+
+
+def test_a_job_of_treepools_dies_under_fluxion():
+    R = job().replace(scheduling={"writer": "TreePool", "children": [{"ranks": "0", "topo": {"cores": "0"}}]})
+    assert verdict(R).startswith('its scheduling is by "TreePool"')
+
+
+def test_the_graph_that_fluxion_builds_is_numbered_by_entry_of_r_lite():
+    R = rspec.build("oak[1,3]", "0-1", ranks="0,2") | rspec.build("oak2", "4", "0", ranks="1")
+    oak3 = f"{ROOT}/oak3"
+    paths = [*FLAT[:4], oak3, f"{oak3}/core0", f"{oak3}/core1", OAK2, f"{OAK2}/core4", f"{OAK2}/gpu0"]
+    given = GivenGraph(parts_of(R.replace(scheduling={"graph": graph(paths)})).graph)
+    built = BuiltGraph(parts_of(R).resources)
+
+    def facts(loaded, vertex):
+        own = loaded.identity(vertex)
+        edges = [loaded.has_edge(vertex, other) for other in range(len(paths))]
+        numbers = (
+            loaded.rank(vertex),
+            loaded.unique_id(vertex),
+            loaded.position(vertex),
+            loaded.find(own.path, own.rank),
+        )
+        return own, numbers, edges, list(loaded.children(vertex))
+
+    for vertex in range(len(paths)):
+        assert facts(built, vertex) == facts(given, vertex)
+
+
+def test_shorthand_goes_by_positions_in_an_inventory_that_was_cut():
+    cut = site(labels=[0, 11, 12, 13, 1, 2, 3]).select(hosts="oak2")
+    assert verdict(whole_oak2(1), cut) is None
+    assert "cannot be filled in" in verdict(whole_oak2(), site().select(hosts="oak2"))
 
 
 def test_an_unknown_scheduler_is_refused():

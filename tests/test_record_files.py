@@ -110,6 +110,17 @@ def test_a_broken_plain_document_is_named_by_its_file(tmp_path):
     assert "f2A.R:1: the text ends" in rspec.recover([found]).problems[0].message
 
 
+def test_an_open_file_is_named_in_messages(tmp_path):
+    (tmp_path / "jobs").write_text("{")
+    with open(tmp_path / "jobs") as file:
+        assert "jobs:1: " in rspec.read_records(file)[0]["error"]
+
+
+def test_a_record_may_have_keys_that_r_has():
+    fields = {"id": 1, "R": {}, "scheduling": "fifo"}
+    assert rspec.read_records(io.StringIO(json.dumps(fields))) == [fields]
+
+
 def test_a_file_that_is_not_utf8_is_refused():
     with pytest.raises(rspec.Error, match=r"<file>:2:1: .*UTF-8"):
         rspec.read_records(io.BytesIO(b"{}\n\xff"))

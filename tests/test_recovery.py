@@ -145,6 +145,36 @@ def test_ranks_decide_what_leaves_the_free_set():
 def test_jobs_that_disagree_on_a_host_without_an_inventory():
     state = rspec.recover([record(1), {"id": 2, "R": rspec.build("elm0", "1")}])
     assert (problems(state), state.allocated.ncores) == ([(2, "host-mismatch")], 2)
+    assert state.problems[0].message == "rank 0 is on elm0, but an earlier job has it on oak0"
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("17", 17), ("0x1f", 31), ("0000.0000.0001.000a", 65546), ("ƒ21", 58), ("fzzzzzzzzzzz", None), ("9" * 20, None)],
+)
+def test_the_forms_of_an_id(text, number, tmp_path):
+    rspec.dump(INVENTORY, tmp_path / text)
+    assert rspec.recover([record(text)]).jobs[0].id == number
+    assert rspec.read_records(tmp_path / text)[0]["id"] == (text if number is None else number)
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        (7, 'a record must be an object with "id" and "R", not 7;'),
+        (record(None), 'the record has no "id"'),
+        (record(1, userid="me"), 'userid must be an integer, not the string "me"'),
+        (record(1, jobspec={"attributes": 7}), 'the jobspec has 7 where an object with "system" belongs'),
+        (record(1, free="3-1"), 'free is unreadable, so the job is taken to hold all its ranks: "3-1"'),
+    ],
+)
+def test_a_fault_of_a_record_is_named(bad, message):
+    assert rspec.recover([bad]).problems[0].message.startswith(message)
+
+
+def test_a_record_that_comes_twice_holds_what_both_do():
+    scattered = {"id": 1, "R": INVENTORY.select(ranks="0,2")}
+    assert str(rspec.recover([scattered, record(1, 3)], INVENTORY).allocated.ranks) == "0,2-3"
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from .._resources import placement
 from .._resources.fit import misfit
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
+from .._writers.treepool import TreePool
 from .operations import renumbered
 from .parts import Parts
 
@@ -45,6 +46,7 @@ class Adopter:
         reads_graph: bool = True,
         nodes_are_exclusive: bool = False,
     ) -> None:
+        self._inventory = inventory
         self._excluded = excluded
         self._nodes_are_exclusive = nodes_are_exclusive
         self._loaded: Loaded | None = None
@@ -54,7 +56,16 @@ class Adopter:
             self._load(inventory, reads_graph)
 
     def check(self, job: Parts, findings: Findings) -> None:
-        """Whether the job lies inside R_lite is asked of any document that has an inventory, so not again here."""
+        """Report the job's faults, unless the inventory is TreePool's, whose jobs never meet Fluxion.
+
+        Whether the job lies inside R_lite is asked of any document that has an inventory, so not again here.
+        """
+        if self._inventory is not None and isinstance(self._inventory.scheduling, TreePool):
+            return
+        if self._inventory is None and isinstance(job.scheduling, TreePool):
+            message = "only TreePool can take this job back; Fluxion would kill it on reload"
+            findings.add("job-not-fluxions", ("scheduling", "writer"), message)
+            return
         for refusal in (time_refusal(job), self.resource_refusal(job)):
             if refusal and refusal.rule.startswith("job-"):
                 findings.add(refusal.rule, refusal.path, f"Fluxion would kill this job on reload: {refusal}")

@@ -235,7 +235,10 @@ def test_a_faulty_inventory_is_named(cli, flux):
 def test_saving_over_a_file_is_refused(cli, flux, tmp_path):
     flux.install()
     (tmp_path / "file").write_text("kept")
-    assert "this is a file, not a folder" in cli("recover", "--from-flux", "--save", tmp_path / "file", status=2).err
+    assert (
+        "/file: this is a file, not a folder"
+        in cli("recover", "--from-flux", "--save", tmp_path / "file", status=2).err
+    )
     assert (tmp_path / "file").read_text() == "kept"
 
 

@@ -1,6 +1,6 @@
 """The rules of a running job: what Fluxion needs to adopt it."""
 
-from .rule import Rule, error
+from .rule import Rule, error, warning
 
 _SOURCE = "flux-sched 0.54"
 
@@ -15,6 +15,11 @@ JOB: dict[str, Rule] = {
         "Fluxion kills a job on reload if it cannot read its scheduling: another writer's, one with no graph, "
         "or a graph with a vertex that has no path or no number.",
         "Give the job a part of the inventory's graph, or no scheduling.",
+        _SOURCE,
+    ),
+    "job-not-fluxions": warning(
+        "The job has TreePool's scheduling. That is right on a site that runs TreePool, but Fluxion kills such a job.",
+        "Give the site's inventory, which tells which scheduler it is for.",
         _SOURCE,
     ),
     "job-holds-nothing": error(
