@@ -145,7 +145,9 @@ class TestGraph:
         R = recorded(name)
         read = networkx.read_graphml(io.BytesIO(rspec.export(R)))
         for label, metadata in R.graph.nodes(data=True):
-            assert read.nodes[label] == {k: json.dumps(v) if isinstance(v, dict) else v for k, v in metadata.items()}
+            wanted = {key: json.dumps(value) if isinstance(value, dict) else value for key, value in metadata.items()}
+            # Older versions of networkx drop empty strings.
+            assert {"unit": "", **read.nodes[label]} == wanted
         assert list(read.edges(data=True)) == list(R.graph.edges(data=True))
 
     def test_the_library_names_its_arguments(self):

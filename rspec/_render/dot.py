@@ -35,7 +35,7 @@ def dot_string(*lines: str) -> str:
 
 def to_dot(boxes: Sequence[Box]) -> str:
     settings = [
-        "rankdir=LR; nodesep=0.15; ranksep=0.6; pad=0.15",
+        "rankdir=LR; splines=line; nodesep=0.15; ranksep=0.6; pad=0.15",
         'node [shape=box, style=filled, color="#00000050", fontname="Helvetica", fontsize=11, margin="0.15,0.08"]',
         'edge [arrowhead=none, tailport=e, headport=w, color="#888888"]',
     ]
