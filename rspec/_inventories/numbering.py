@@ -6,24 +6,35 @@ nodes. A job's own ids are not compared with the inventory's, so the last vertic
 
 from __future__ import annotations
 
+from contextlib import suppress
+from itertools import compress, count
+from operator import ne
+
+from .._graph.columns import gathered
 from .._graph.draft import Draft, reordered
 from .._graph.graph import Graph, stretches
 
 
 def without_gaps(graph: Graph) -> Graph:
     """The graph with each vertex at the position that its id says, or the same graph if all are."""
-    rows, size = list(graph), len(graph)
-    ids = list(map(graph.unique_id, rows))
-    if ids == list(range(size)):
+    ids, positions = _unique_ids(graph), range(len(graph))
+    if ids == list(positions):
         return graph
-    placed = {number: row for number, row in zip(ids, rows) if 0 <= number < size}
-    staying = set(placed.values())
-    moving = (row for row in rows if row not in staying)
-    order = [placed[position] if position in placed else next(moving) for position in range(size)]
+    row_with = dict(zip(ids, graph))
+    gaps = sorted(set(positions).difference(row_with))
+    moving = sorted(set(graph).difference(map(row_with.get, positions)))
+    row_with.update(zip(gaps, moving))
 
-    moved = reordered(graph, stretches(order), graph.edge_rows())
+    moved = reordered(graph, stretches(map(row_with.__getitem__, positions)), graph.edge_rows())
     draft = Draft(moved)
-    for vertex in moved:
-        if moved.label(vertex) != str(vertex) or vertex not in placed:
-            draft.renumber(vertex, vertex)
+    for vertex in {*gaps, *compress(count(), map(ne, moved.vertices.labels, map(str, positions)))}:
+        draft.renumber(vertex, vertex)
     return draft.done()
+
+
+def _unique_ids(graph: Graph) -> list[int]:
+    # Most graphs have only numbers for labels, and those are converted at the speed of C.
+    if not any("uniq_id" in shape.metadata for shape in set(graph.vertices.shapes)):
+        with suppress(ValueError):
+            return list(map(int, gathered(graph.vertices.labels, graph.rows)))
+    return list(map(graph.unique_id, graph))
