@@ -363,6 +363,7 @@ class TestCommands:
         assert graph.read_text() == text
         cli(*self.SYNC, "-o", "graph.json")
         cli(*self.SYNC, "--check")
+        assert graph.read_text().startswith(text[:100])
 
     @pytest.mark.parametrize(
         ("arguments", "status", "reason"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import NamedTuple
 
@@ -18,10 +19,10 @@ from .progress import working
 from .sites import add_path_map, is_config
 from .streams import UsageError
 
+_EITHER = "an R, or a bare scheduling file (default: standard input)"
 _INSTEAD = "`rspec graph sync` brings it into line, and --replace discards it"
 _NEEDS_GRAPHS = (
-    'note: set match-format = "rv1" (or "rv1_shorthand") in [sched-fluxion-resource]; '
-    "otherwise a reload of Fluxion kills every running job"
+    'note: set match-format = "rv1" in [sched-fluxion-resource]; otherwise a reload of Fluxion kills every running job'
 )
 _NEEDS_WHOLE_NODES = (
     'note: with sockets, set match-policy = "lonodex", "hinodex" or "firstnodex" there too, or a job such as '
@@ -50,7 +51,7 @@ def graph(parser: ArgumentParser) -> None:
         ("add", "make a graph from R_lite, with racks and sockets if given", add),
         ("sync", "bring a graph into line with R_lite, and leave the rest of it alone", sync),
         ("drop", "print the R without its graph", drop),
-        ("tree", "print the graph as a tree, with equal siblings folded", graph_views.tree),
+        ("tree", "print the graph as a tree, with alike siblings folded", graph_views.tree),
         ("draw", "draw that tree, or which queues use an inventory", graph_views.draw),
         ("export", "write every vertex and edge for other tools", graph_views.export),
     ):
@@ -87,9 +88,7 @@ def add(parser: ArgumentParser) -> None:
 
 
 def sync(parser: ArgumentParser) -> None:
-    streams.add_file_argument(
-        parser, "file", nargs="?", help="an R, or a bare scheduling file (default: standard input)"
-    )
+    streams.add_file_argument(parser, "file", nargs="?", help=_EITHER)
     streams.add_file_argument(
         parser, "--inventory", help="the R or the configuration to follow (default: the file's own R_lite)"
     )
@@ -107,7 +106,7 @@ examples:
 
 
 def drop(parser: ArgumentParser) -> None:
-    streams.add_input(parser)
+    streams.add_file_argument(parser, "file", nargs="?", help=_EITHER)
     streams.add_output(parser)
     parser.set_defaults(run=_drop)
 
@@ -133,7 +132,7 @@ def _add_shape(parser: ArgumentParser, hosts: str) -> None:
 
 def _group(text: str) -> GroupOption:
     kind, _, members = text.partition(":")
-    if not (kind and members):
+    if not (kind and members.strip("0")):
         raise ArgumentTypeError(f"{quote(text)} is neither TYPE:N, such as rack:16, nor TYPE:HOSTLIST")
     return GroupOption(kind, int(members) if members.isascii() and members.isdigit() and len(members) < 12 else members)
 
@@ -199,29 +198,40 @@ def _sync(arguments: Namespace) -> int:
     xml, source = _xml(arguments), docio.read_either(arguments.file)
     if isinstance(source, Scheduling) and arguments.inventory is None:
         raise UsageError("a bare scheduling file has no R_lite to follow; give an R or a configuration as --inventory")
+    if writer_of(source) is None:
+        raise Error("this R has no graph to bring into line; `rspec graph add` makes one")
     inventory = None if arguments.inventory is None else _read_inventory(arguments.inventory)
     with working("bringing it into line"):
         result, changes = rspec.sync(
             source, inventory, groups=_groups(arguments), xml=xml, path_map=dict(arguments.path_map)
         )
     if not arguments.check and (changes or not _is_in_place(arguments) or result != source):
-        docio.write_document(result, arguments.output)
+        with working("writing"):
+            text = rspec.dumps(result, _indent_of(arguments.file))
+        streams.write(text, arguments.output)
     tell = print if arguments.check else streams.complain
     for line in changes or ["nothing to change"]:
         tell(str(line))
-    if any(change.kind == "rank-changed" for change in changes):
+
+    kinds = {change.kind for change in changes}
+    if "rank-changed" in kinds:
         streams.complain(_RANKS_MOVE)
-    has_removed = any(change.kind in ("host-removed", "children-removed") for change in changes)
-    if (
-        has_removed
-        and not arguments.check
-        and not isinstance(inventory, str)
-        and isinstance(writer_of(result), Fluxion)
-    ):
+    # With a configuration, the library knows the match-format and closes the gaps where that needs it.
+    may_leave_gaps = not (arguments.check or isinstance(inventory, str)) and isinstance(writer_of(result), Fluxion)
+    if may_leave_gaps and kinds & {"host-removed", "children-removed"}:
         streams.complain(_GAPS)
     if any(change.is_guess for change in changes):
         streams.complain(_GUESSES)
     return int(arguments.check and bool(changes))
+
+
+def _indent_of(path: str | None) -> int | None:
+    """A file that is indented stays so, and then its diff shows only what changed."""
+    if path is None or not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        indented = re.search(rb"\n( +)\S", file.read(1000))
+    return len(indented[1]) if indented else None
 
 
 def _is_in_place(arguments: Namespace) -> bool:

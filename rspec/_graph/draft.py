@@ -74,9 +74,8 @@ class Draft:
         self._fill("labels", row, row + 1, str(number))
         if "uniq_id" in graph.given(vertex):
             self.set(one, "uniq_id", number)
-        if "id" not in graph.given(vertex) and default_id(graph.type(vertex), graph.name(vertex), number) != graph.id(
-            vertex
-        ):
+        default = default_id(graph.type(vertex), graph.vertices.names[vertex], number)
+        if "id" not in graph.given(vertex) and default != graph.id(vertex):
             self.set(one, "id", graph.id(vertex))
 
     def path(self, vertex: int) -> str:

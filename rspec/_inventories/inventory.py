@@ -69,7 +69,7 @@ def ranks_of(hosts: str | Hostlist, resources: Resources, whose: str) -> Ranges:
     except Error as error:
         raise Error(f"the hosts of {whose}: {error}") from None
     if unknown := ranges.difference(ranks, resources.ranks):
-        raise Error(f"the hosts of {whose}: this R does not have {ranks_text(unknown)}")
+        raise Error(f"the hosts of {whose}: the inventory does not have {ranks_text(unknown)}")
     if not ranks:
         raise Error(f"{whose} is given no hosts")
     return ranks

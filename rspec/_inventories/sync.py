@@ -66,7 +66,7 @@ def sync(
 
 def _why_not(data: Json) -> str:
     if "writer" not in data or data["writer"] in ("fluxion", "fluxion:jgf"):
-        return "there is no graph to bring into line; make one first"
+        return "there is no graph to bring into line; add_topology makes one"
     return f"only a whole graph or TreePool's data can be brought into line, and this is of {quote(data['writer'])}"
 
 
