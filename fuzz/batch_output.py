@@ -69,7 +69,7 @@ def one_job(system, job, sections):
 
 def whole_cluster(system, job, sections):
     cluster = read_cluster(system, Replayed(sections, inside=False), {}, with_jobs=True)
-    assert not rspec.validate(rspec.dumps(cluster.inventory), role="inventory").errors
+    assert not rspec.validate(rspec.dumps(cluster.inventory), role="inventory").findings
     assert not any(rspec.validate(json.dumps(job["R"])).findings for job in cluster.jobs if "R" in job)
     return [*cluster.notes, *(problem.message for problem in cluster.problems)]
 

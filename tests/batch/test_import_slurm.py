@@ -262,6 +262,9 @@ def test_a_step_has_the_jobs_gpus_for_the_first_host_and_its_own_for_this_one(re
     got = job.imported()
     assert got.hosts == ["gpu1 0-3", "gpu2 0-3 3"]
     assert "this step's GPUs" in got.err
+    job.variables["SLURM_STEP_GPUS"] = "MIG-5c3f,MIG-77aa"
+    got = job.imported()
+    assert (got.hosts[1], got.scheduler["gpu_ids"]) == ("gpu2 0-3 0-1", "assumed")
 
 
 def test_several_pairs_of_brackets_are_in_the_order_that_slurm_gives():

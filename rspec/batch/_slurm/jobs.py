@@ -9,7 +9,7 @@ from functools import partial
 
 from ..._findings.errors import Error
 from ..._findings.messages import counted, quote
-from .._allocation import Allocation, Share, check_host, hosts_text, ids_of, size_of
+from .._allocation import Allocation, Amount, Share, check_host, hosts_text, ids_of, size_of
 from .._fields import ids, is_number, number
 from .._interface import Site
 from .._listing import Listing
@@ -147,10 +147,16 @@ def _gpu_shares(variables: Mapping[str, str], hosts: list[str], is_step: bool, n
     here = here if here in hosts else hosts[0]
     known = {}
     if "SLURM_JOB_GPUS" in variables or not is_step:
-        known[hosts[0] if is_step else here] = ids(variables.get("SLURM_JOB_GPUS", ""), "$SLURM_JOB_GPUS")
+        known[hosts[0] if is_step else here] = _devices(variables, "SLURM_JOB_GPUS")
     if here not in known:
-        known[here] = ids(variables.get("SLURM_STEP_GPUS", ""), "$SLURM_STEP_GPUS")
+        known[here] = _devices(variables, "SLURM_STEP_GPUS")
         notes.append(f"R has this step's GPUs on {quote(here)}, where the job may have more")
     if len(set(hosts)) > len(known):
         notes.append(f"missing from R: any GPUs on hosts other than {' and '.join(map(quote, known))}")
     return [Share(host, gpus=gpus) for host, gpus in known.items()]
+
+
+def _devices(variables: Mapping[str, str], name: str) -> Amount:
+    """GPUs and MIG instances that go by their UUIDs can only be counted."""
+    text = variables.get(name, "")
+    return len(text.split(",")) if text.startswith(("GPU-", "MIG-")) else ids(text, f"${name}")
