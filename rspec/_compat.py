@@ -17,6 +17,8 @@ _GONE = {
     "_flux": (),
     "_flux.config": ("from_config",),
     "_flux.hwloc": ("from_hwloc",),
+    "batch._importing": ("Imported", "import_job"),
+    "batch._requesting": ("Request", "request"),
 }
 # Exceptions that callers could catch and store, though only their base classes are public.
 _PRIVATE = {"RuleBroken": "rspec._findings.errors", "ProgramFailed": "rspec._os.programs"}
@@ -26,7 +28,8 @@ class _GoneModule(ModuleType):
     def __getattr__(self, name: str) -> object:
         if name not in _GONE[self.__name__.removeprefix("rspec.")]:
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_PRIVATE.get(name, "rspec")), name)
+        package = self.__name__.partition("._")[0]
+        return getattr(import_module(_PRIVATE.get(name, package)), name)
 
 
 def install() -> None:

@@ -360,6 +360,17 @@ class TestAllocatingInShorthand:
         made = RACKED.allocate(rspec.build("oak0", "1"), scheduling="shorthand")
         assert by_path(made) == by_path(RACKED.allocate(rspec.build("oak0", "1")))
 
+    def test_the_deepest_vertices_come_first(self):
+        made = RACKED.allocate(RACKED.select(ranks="1-2"), exclusive=True, scheduling="shorthand")
+        order = [name for _, name in made.graph.nodes(data="name")]
+        assert order[:5] == ["oak1", "oak2", "rack0", "rack1", "cluster0"]
+
+    @pytest.mark.parametrize("whole", [RACKED, recorded("fluxion-rv1-job1")])
+    def test_it_is_spelt_out_where_fluxion_could_not_fill_it_in(self, whole):
+        inventory = whole.release([min(whole.ranks)])
+        full = inventory.allocate(inventory, exclusive=True)
+        assert inventory.allocate(inventory, exclusive=True, scheduling="shorthand") == full
+
     def test_another_word_is_refused(self):
         with pytest.raises(rspec.Error, match='or "shorthand", not "short"'):
             RACKED.allocate(RACKED, scheduling="short")

@@ -2,10 +2,12 @@
 
 import inspect
 import pickle
+import subprocess
 import sys
 import typing
 
 import pytest
+from support import ROOT
 
 import rspec
 import rspec.batch
@@ -52,6 +54,15 @@ def test_an_error_of_the_first_release_opens():
     error = pickle.loads(b"crspec._base.errors\nRuleBroken\n(Vwrong\nVidset-invalid\ntR.")
     assert (isinstance(error, rspec.Error), str(error)) == (True, "wrong")
     assert not hasattr(sys.modules["rspec._base.errors"], "__file__")
+
+
+@pytest.mark.parametrize(
+    ("stored", "now"), [("batch._requesting\nRequest", "Request"), ("batch._importing\nImported", "Imported")]
+)
+def test_the_first_releases_classes_of_batch_open_in_a_new_process(stored, now):
+    script = f"import pickle; found = pickle.loads({f'crspec.{stored}{chr(10)}.'.encode()}); print(found)"
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
+    assert printed == f"<class 'rspec.batch.{now}'>\n"
 
 
 def test_rules_and_schemas_can_be_looked_up():

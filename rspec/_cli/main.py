@@ -36,7 +36,7 @@ _COMMANDS = {
     "rerank": ("number ranks in the order of a hostlist", "algebra.rerank"),
     "set-property": ("give ranks a property, or take one away", "algebra.set_property"),
     "verify": ("check that nodes have what is expected of them", "algebra.verify"),
-    "import": ("print the R of a job of OAR, Grid Engine, Slurm or PBS", "batch.import_job"),
+    "import": ("print the R of a job or a cluster of OAR, Grid Engine, Slurm or PBS", "batch.import_job"),
     "request": ("print the directives that ask a batch system for an R", "batch.request"),
     "vars": ("print the scheduler variables of an R", "batch.variables"),
     "completion": ("print a shell's completion script", "main.completion"),

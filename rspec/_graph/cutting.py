@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import cached_property
+from operator import eq
 
 from .._ids import ranges, spans
 from .._ids.ranges import Ranges
@@ -16,8 +17,8 @@ from .._resources import placement
 from .._resources.resources import Moves, Resources
 from .columns import gathered
 from .dialect import CHILD_TYPES
-from .draft import Draft
-from .graph import Graph
+from .draft import Draft, reordered
+from .graph import Graph, stretches
 from .growing import completed
 from .hierarchy import holders, with_ancestors, with_descendants
 from .join import Join, stand_ins, with_other_rank
@@ -35,6 +36,12 @@ def _ranked_draft(join: Join, kept: Ranges, part: Resources) -> Draft:
         if wrong := join.misranked(rank):
             draft.set(ranges.intersection(wrong, kept), "rank", rank)
     return draft
+
+
+def _deepest_first(graph: Graph) -> Graph:
+    """Fluxion's own order. With the root first, it refuses a job in shorthand once some of its nodes are released."""
+    vertices = sorted(graph, key=lambda vertex: -sum(1 for _ in graph.upward(vertex)))
+    return reordered(graph, stretches(vertices), graph.edge_rows())
 
 
 class Cutter:
@@ -77,7 +84,15 @@ class Cutter:
         above = ranges.members(ranges.difference(kept, taken))
         draft.set(ranges.from_ids(filter(graph.is_exclusive, above)), "exclusive", None)
         draft.set(taken, "exclusive", True)
-        return draft.done()
+        return _deepest_first(draft.done()) if shorthand else draft.done()
+
+    @cached_property
+    def allows_shorthand(self) -> bool:
+        """Fluxion fills shorthand in by position, and kills the job unless each vertex has that as its unique id."""
+        graph, positions = self._graph, range(len(self._graph))
+        if any("uniq_id" in shape.metadata for shape in set(graph.vertices.shapes)):
+            return all(map(eq, map(graph.unique_id, graph), positions))
+        return all(map(eq, gathered(graph.vertices.labels, graph.rows), map(str, positions)))
 
     def renumbered(self, after: Resources, moves: Moves) -> Graph:
         graph, before = self._graph, self.join.resources

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from functools import cached_property
 from typing import Literal
 
 from .._document import operations
@@ -71,8 +70,6 @@ class Machine:
     def written(self, held: Held, request: Request, terms: Json, scheduling: bool | Literal["shorthand"]) -> Parts:
         """The R of a job that holds this. `terms` has its times and slots."""
         grant, listed = operations.grant_of(request.shape.exclusive, scheduling), held.nodes
-        if grant.shorthand and not self._can_be_abridged:
-            grant = grant._replace(shorthand=False)
         if self.pools.units:
             grant = grant._replace(pools=self.pools.vertices(held, exclusive=request.shape.exclusive))
             listed = spans.joined(
@@ -92,12 +89,6 @@ class Machine:
             return Held(job.resources.children)
         nodes, stores = self.pools.held_in(job.graph)
         return Held(combine(job.resources.children, spans.clip(nodes, job.resources.ranks), child.unite), stores)
-
-    @cached_property
-    def _can_be_abridged(self) -> bool:
-        """Fluxion fills in shorthand by position, and kills the job unless each vertex has that as its id."""
-        graph = self.inventory.graph
-        return not graph or all(graph.unique_id(vertex) == position for position, vertex in enumerate(graph))
 
     def _matching_nodes(self, constraints: str) -> Mask:
         """Flux gives each job its queue's `requires` as constraints, so the same few come again and again."""

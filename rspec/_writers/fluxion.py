@@ -111,8 +111,9 @@ class Fluxion(Writer):
         if not self.graph or self.is_shorthand:
             return {}
         cutter = self.cutter(before)
-        graph = cutter.allocated(after, exclusive=grant.exclusive, pools=grant.pools, shorthand=grant.shorthand)
-        return {**self._with_graph(graph), "writer": SHORTHAND} if grant.shorthand else self._with_graph(graph)
+        shorthand = grant.shorthand and cutter.allows_shorthand
+        graph = cutter.allocated(after, exclusive=grant.exclusive, pools=grant.pools, shorthand=shorthand)
+        return {**self._with_graph(graph), "writer": SHORTHAND} if shorthand else self._with_graph(graph)
 
     def renumbered(self, before: Resources, after: Resources, moves: Moves) -> Json:
         return self._with_graph(self.cutter(before).renumbered(after, moves)) if self.graph else self.data
