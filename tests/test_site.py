@@ -76,6 +76,16 @@ class TestCommand:
             (tmp_path / name).write_text(f'[[resource.config]]\nhosts = "{text}"\ncores = "0"\n')
         assert ("b.toml:1:12: warning setting-ignored" in cli("validate", tmp_path).out) == is_lost
 
+    def test_one_edit_has_one_finding_however_many_hosts_it_moves(self, cli, site):
+        edit(site / "conf.d" / "bootstrap.toml", "elm[1-4]", "elm[0-4]")
+        edit(site / "conf.d" / "resource.toml", "elm[1-", "elm[0-")
+        edit(site / "conf.d" / "resource.toml", '"0-1"', '"0-2"')
+        assert re.findall(r"warning \S+ ([^;]*)", cli("validate", "conf.d", *MAP).out) == [
+            "the graph has no node vertex for elm0",
+            "the graph lacks core2 of elm[1-4]",
+            "elm[1-4] have ranks 1-4 in the graph, but ranks 2-5 in Flux",
+        ]
+
     def test_a_file_may_stand_for_its_folder(self, cli, site):
         changed = ("conf.d/queues.toml", "conf.d/resource.toml")
         assert "4 files checked: valid" in cli("validate", "--conf-d", *changed, *MAP).err

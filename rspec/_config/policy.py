@@ -55,14 +55,14 @@ def check_coverage(settings: Settings, queues: Queues, inventory: Resources, exc
     members = {name: ranges.difference(queues.ranks(name), excluded) for name in dict.fromkeys(queues.real.values())}
     if not members:
         return
-    index, order = LabelIndex(members), {name: position for position, name in enumerate(members)}
+    index = LabelIndex(members)
     for name, ranks in members.items():
         path = ("queues", name, "requires") if queues.requires(name) else ("queues", name)
         if not ranks:
             settings.add(
                 "queue-empty", path, f"the queue {quote(name)} has no host: {_why_empty(name, queues, inventory)}"
             )
-        elif order[first := index.meeting(ranks)[0]] < order[name]:
+        elif (first := index.meeting(ranks)[0]) != name:
             shared = abridged(inventory.hostlist(ranges.intersection(ranks, members[first])))
             settings.add("queue-overlap", path, f"the queues {quote(first)} and {quote(name)} both have {shared}")
     covered = ranges.merge(pair for ranks in (excluded, *members.values()) for pair in ranks)

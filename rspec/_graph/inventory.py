@@ -17,6 +17,7 @@ from .._ids.runs import is_name, run_of
 from .._resources import children as child
 from .._resources.children import Children
 from .._resources.resources import Resources
+from .._resources.terms import ranks_text
 from . import agreement
 from .columns import NO_DIRECTORY, gathered
 from .dialect import CHILD_TYPES, CONTAINMENT, property_names
@@ -35,6 +36,8 @@ def check(graph: Graph, resources: Resources | None, excluded: Ranges, path: Pat
     inventory.check_metadata()
     if resources:
         join = Join(graph, resources.select(ranges.difference(resources.ranks, excluded)) if excluded else resources)
+        inventory.gather_moved_hosts(join)
+        inventory.gather_lacks(join)
         agreement.check(join, False, path, findings)
         inventory.check_other_hosts(join, resources.select(excluded))
         inventory.check_other_children(join)
@@ -123,6 +126,41 @@ class _Inventory:
             vertex = parent
         return self._graph.path(vertex).count("/") == 1
 
+    def gather_moved_hosts(self, join: Join) -> None:
+        """One host that comes or goes moves every later one. That is one fault, and not one for each."""
+        graph = self._graph
+        moved = {rank: target for rank, target in join.target_of.items() if 0 <= graph.rank(target) != rank}
+        if not moved:
+            return
+        own, right = ranges.from_ids(map(graph.rank, moved.values())), ranges.from_ids(moved)
+        given = (
+            f"{ranks_text(own)} in the graph, but {ranks_text(right)}"
+            if own != right
+            else "other ranks in the graph than"
+        )
+        message = f"{abridged(join.resources.hostlist(right))} {'has' if len(moved) == 1 else 'have'} {given} in Flux"
+        fix = "; `rspec graph sync` mends that, but a job dies if its host changes rank, so add new hosts last"
+        self._add("graph-rank", moved[right[0][0]], "rank", message + fix)
+        for target in moved.values():
+            self._findings.settle((*self._path, "nodes", target, "metadata", "rank"))
+
+    def gather_lacks(self, join: Join) -> None:
+        """One entry of a configuration gives many hosts the same new cores or GPUs."""
+        ranks_with: defaultdict[Children, list[int]] = defaultdict(list)
+        for rank in join.target_of:
+            ranks_with[join.lacking(rank)].append(rank)
+        for lacking, ranks in ranks_with.items():
+            if lacking and len(ranks) > 1:
+                what, hosts = (
+                    abridged(child.short_text(lacking)),
+                    abridged(join.resources.hostlist(ranges.from_ids(ranks))),
+                )
+                self._add(
+                    "graph-lacks-resource", join.target_of[ranks[0]], "", f"the graph lacks {what} of {hosts}{_FIX}"
+                )
+                for rank in ranks:
+                    self._findings.settle((*self._path, "nodes", join.target_of[rank]))
+
     def check_other_hosts(self, join: Join, excluded: Resources) -> None:
         graph = self._graph
         others = ranges.difference(graph.targets(), ranges.from_ids(join.target_of.values()))
@@ -141,7 +179,12 @@ class _Inventory:
         if strangers:
             names = list(map(graph.name, strangers))
             hosts = abridged(fold(list(map(run_of, names)))) if all(map(is_name, names)) else quote(",".join(names))
-            self._add("graph-extra-host", strangers[0], "", f"the graph has a node for {hosts} beyond R_lite's{_FIX}")
+            self._add(
+                "graph-extra-host",
+                strangers[0],
+                "",
+                f"the graph has a node for {hosts} beyond the inventory's hosts{_FIX}",
+            )
 
     def check_other_children(self, join: Join) -> None:
         graph = self._graph
@@ -156,7 +199,9 @@ class _Inventory:
             kind, ids = extra[0]
             first = graph.with_ids(graph.below(join.target_of[ranks[0]])[kind], ids.ranges)[0][0]
             what, hosts = abridged(child.short_text(extra)), abridged(join.resources.hostlist(ranges.from_ids(ranks)))
-            self._add("graph-extra-resource", first, "", f"the graph gives {hosts} {what}, which R_lite does not{_FIX}")
+            self._add(
+                "graph-extra-resource", first, "", f"the graph gives {hosts} {what}, which the inventory does not{_FIX}"
+            )
 
     def _report_repeats(self, target: int) -> None:
         graph = self._graph
@@ -180,7 +225,7 @@ class _Inventory:
                     ranks_with[name].append(rank)
         for name, ranks in ranks_with.items():
             hosts = abridged(join.resources.hostlist(ranges.from_ids(ranks)), 100)
-            message = f"the graph gives {hosts} the property {quote(name)}, but R does not{_FIX}"
+            message = f"the graph gives {hosts} the property {quote(name)}, but the inventory does not{_FIX}"
             self._add("graph-extra-property", join.target_of[ranks[0]], "properties", message)
 
     def _named(self, vertex: int) -> str:

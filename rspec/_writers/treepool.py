@@ -172,7 +172,11 @@ def _check_counted(topo: Json, held: Children, hosts: str, path: Path, findings:
     for rule, children, message in (
         ("topology-unused", unused, "TreePool passes over {} of {}: only the outermost domains with cores count"),
         ("topology-lacks-resource", child.subtract(lacking, unused), "the topology lacks {} of {}" + _FIX),
-        ("topology-extra-resource", child.subtract(used, held), "the topology has {} of {}, which R_lite lacks" + _FIX),
+        (
+            "topology-extra-resource",
+            child.subtract(used, held),
+            "the topology has {} of {}, which the inventory lacks" + _FIX,
+        ),
     ):
         if children:
             findings.add(rule, path, message.format(abridged(child.short_text(children)), hosts))
