@@ -281,6 +281,10 @@ class TestSyncOfTreePool:
         assert [domain["cores"] for domain in less.scheduling["children"][0]["topo"]["socket"]] == ["1-3", "5-7"]
         assert synced(less, self.MIXED)[0] == old
 
+    def test_more_cores_than_can_be_listed_are_refused(self):
+        with pytest.raises(rspec.Error, match="one by one"):
+            rspec.sync(self.made(elms()), elms(cores="0-2000000000"))
+
     def test_an_excluded_rank_has_no_entry(self):
         result, _ = rspec.sync(self.made(elms()), config("elm[1-4]", exclude="elm[3-4]"))
         assert [entry["ranks"] for entry in result.scheduling["children"]] == ["0-1"]

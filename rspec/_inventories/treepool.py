@@ -92,7 +92,8 @@ def _matched(
     for old, at in sorted(described.items()):
         host = former.host(old) if former else ""
         if host and ranks_on[host]:
-            indexes[new := ranks_on[host].pop()] = at
+            new = ranks_on[host].pop()
+            indexes[new] = at
             if new != old:
                 journal.note_rank(new, host, old)
         elif not host and ranges.contains(usable.ranks, old):
@@ -181,10 +182,13 @@ def _fitted(topo: Json, children: Children) -> Json:
     leaves = _leaves(made)
     for key, ids in wanted.items():
         missing = ranges.difference(ids, ranges.merge(ids_in(made, key)))
-        known = {number: at for at, leaf in enumerate(leaves) for number in ranges.members(tuple(ids_in(leaf, key)))}
-        if missing and known:
-            for number, at in guessed_places(list(ranges.members(missing)), known).items():
-                _add(leaves[at], key, ((number, number + 1),))
+        placed = [ranges.merge(ids_in(leaf, key)) for leaf in leaves]
+        if missing and any(placed):
+            check_listable(ranges.size(missing) + sum(map(ranges.size, placed)), key)
+            known = {number: at for at, own in enumerate(placed) for number in ranges.members(own)}
+            homes = guessed_places(list(ranges.members(missing)), known)
+            for at in set(homes.values()):
+                _add(leaves[at], key, ranges.from_ids(number for number in homes if homes[number] == at))
         elif missing:
             _add(made if key == "gpus" else leaves[0], key, missing)
     _trim(made, wanted)
