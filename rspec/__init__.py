@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from ._config.config import from_config
     from ._config.hwloc import from_hwloc
     from ._config.site import excluded_ranks, validate_config
-    from ._document.building import build, from_scheduling
+    from ._document.building import build
     from ._document.document import Document
-    from ._document.io import dump, dumps, from_dict, load, load_all, loads
+    from ._document.io import dump, dumps, from_dict, from_scheduling, load, load_all, loads
     from ._document.node import Node
     from ._document.reference import explain, rules, schema
     from ._document.scheduling import Scheduling, load_scheduling
@@ -105,9 +105,9 @@ _MODULES = {
     "_config.config": ["from_config"],
     "_config.hwloc": ["from_hwloc"],
     "_config.site": ["validate_config", "excluded_ranks"],
-    "_document.building": ["build", "from_scheduling"],
+    "_document.building": ["build"],
     "_document.document": ["Document"],
-    "_document.io": ["dump", "dumps", "from_dict", "load", "load_all", "loads"],
+    "_document.io": ["dump", "dumps", "from_dict", "load", "load_all", "loads", "from_scheduling"],
     "_document.node": ["Node"],
     "_document.reference": ["explain", "rules", "schema"],
     "_document.scheduling": ["Scheduling", "load_scheduling"],

@@ -343,6 +343,12 @@ class TestDomains:
         assert self.held([RACKED.select(under="/cluster0/rack1/oak2/socket1")]) == [{"oak2": [2, 3]}]
         assert RACKED.select(under="/cluster0/rack1", hosts="oak[0-2]") == RACKED.select(ranks="2")
 
+    def test_a_slip_gets_a_hint(self):
+        with pytest.raises(rspec.Error, match='did you mean "socket"'):
+            RACKED.domains("sockets")
+        with pytest.raises(rspec.Error, match='did you mean "/cluster0/rack1"'):
+            RACKED.select(under="rack1")
+
     def test_under_a_path_that_is_not_there(self):
         with pytest.raises(rspec.Error, match='"/cluster0/rack1", but no vertex'):
             RACKED.select(ranks="0-1").select(under="/cluster0/rack1")

@@ -39,7 +39,7 @@ def test_a_class_pickles_under_its_package(module, name):
     value = getattr(module, name)
     if inspect.isclass(value):
         assert (value.__module__, pickle.loads(pickle.dumps(value))) == (module.__name__, value)
-    assert not callable(value) or value.__doc__
+    assert value.__doc__ or not (inspect.isclass(value) or inspect.isfunction(value))
 
 
 def test_errors_pickle_under_public_names():

@@ -85,3 +85,11 @@ class TestABareFile:
     def test_its_properties_can_be_set(self, cli):
         changed = self.bare(cli("set-property", "ssd:elm09", stdin=self.TEXT).out)
         assert rspec.from_scheduling(changed) == self.R.with_properties({"ssd": "1"})
+
+    def test_the_verbs_take_it_and_write_it_back(self, cli):
+        assert cli("decode", "--nodelist", stdin=self.TEXT).out == f"{self.R.nodelist}\n"
+        assert (
+            self.bare(cli("decode", "-i", "elm09", stdin=self.TEXT).out).to_dict()
+            == self.R.select(ranks="1").scheduling
+        )
+        assert self.bare(cli("remap", stdin=self.TEXT).out) == self.bare()

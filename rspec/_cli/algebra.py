@@ -6,9 +6,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from .._document import verbs
-from .._document.building import document_for, from_scheduling
+from .._document.building import document_for
 from .._document.document import Document, parts_of
-from .._document.scheduling import Scheduling, scheduling_of
 from .._findings.errors import Error
 from .._findings.messages import near_miss, quote
 from .._ids import ranges
@@ -27,10 +26,10 @@ def _verb(parser: ArgumentParser, operation: _Operation, example: str) -> None:
     """Set up a verb that turns the documents of its input into one."""
 
     def run(arguments: Namespace) -> None:
-        documents = docio.read_documents(arguments.files)
+        inputs = docio.read_inputs(arguments.files)
         with working("working"):
-            result = operation(documents, arguments)
-        docio.write_document(result, arguments.output)
+            result = operation(inputs.documents, arguments)
+        inputs.write(result, arguments.output)
 
     streams.add_inputs(parser)
     streams.add_output(parser)
@@ -96,7 +95,7 @@ def set_property(parser: ArgumentParser) -> None:
     )
     streams.add_file_argument(parser, "-i", "--input", action="append", default=[], help="default: standard input")
     streams.add_output(parser)
-    parser.epilog = """RANKS may be hosts. The input may be a bare file of Fluxion's graph.
+    parser.epilog = """RANKS may be hosts.
 
 examples:
   rspec set-property batch:0-2 debug:3 < cluster.json
@@ -107,16 +106,13 @@ examples:
 def _set_property(arguments: Namespace) -> None:
     if not arguments.properties and not arguments.remove:
         raise streams.UsageError("name a property to set, or one to --remove")
-    paths = streams.or_stdin(arguments.input)
-    values = [value for path in paths for value in docio.parse_either(streams.read_input(path), path)]
+    inputs = docio.read_inputs(arguments.input)
     with working("working"):
-        document = _united([from_scheduling(value) if isinstance(value, Scheduling) else value for value in values])
+        document = _united(inputs.documents)
         if arguments.remove:
             document = document.without_properties(arguments.remove)
         document = document.with_properties(arguments.properties)
-    writer = parts_of(document).scheduling
-    is_bare = all(isinstance(value, Scheduling) for value in values)
-    docio.write_document(scheduling_of(writer) if is_bare and writer else document, arguments.output)
+    inputs.write(document, arguments.output)
 
 
 def decode(parser: ArgumentParser) -> None:
@@ -140,7 +136,8 @@ def decode(parser: ArgumentParser) -> None:
 
 
 def _decode(arguments: Namespace) -> None:
-    documents = docio.read_documents(arguments.files)
+    inputs = docio.read_inputs(arguments.files)
+    documents = inputs.documents
     prints_facts = arguments.short or arguments.nodelist or arguments.ranks or arguments.count is not None
     with working("working"):
         document = _united([document.without_graph() for document in documents] if prints_facts else documents)
@@ -151,7 +148,7 @@ def _decode(arguments: Namespace) -> None:
             names = [name for name in (arguments.properties or "").split(",") if name]
             document = document.select(ranks=ranks, constraint={"properties": names})
     if not prints_facts:
-        docio.write_document(document, arguments.output)
+        inputs.write(document, arguments.output)
         return
     facts = [
         parts_of(document).resources.short_text() if arguments.short else None,

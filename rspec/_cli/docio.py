@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import rspec
 
-from .._document.document import Document, document_of
-from .._document.io import dumps, read_document_or_scheduling
+from .._document.document import Document, document_of, writer_of
+from .._document.io import dumps, read_document_or_scheduling, to_document
 from .._document.reader import Reader, read_document, read_text
-from .._document.scheduling import Scheduling
+from .._document.scheduling import Scheduling, scheduling_of
 from .._findings.errors import Error
 from .._findings.findings import Findings
 from .._findings.messages import printable
@@ -33,8 +33,29 @@ def parse_either(data: str | bytes, path: str) -> list[Document | Scheduling]:
     return _parse(data, path, read_document_or_scheduling)
 
 
+class Inputs(NamedTuple):
+    """The documents of some files. A bare graph stands for the R of what it holds."""
+
+    documents: list[Document]
+    # Whether the first was a bare graph, whose form the result is to have.
+    is_bare: bool
+
+    def write(self, result: Document, output: str | None) -> None:
+        writer = writer_of(result) if self.is_bare else None
+        write_document(scheduling_of(writer) if writer else result, output)
+
+
+def read_inputs(paths: Sequence[str | None]) -> Inputs:
+    values = [(path, value) for path in or_stdin(paths) for value in parse_either(read_input(path), path)]
+    documents = []
+    for path, value in values:
+        with about(path):
+            documents.append(to_document(value))
+    return Inputs(documents, isinstance(values[0][1], Scheduling))
+
+
 def read_documents(paths: Sequence[str | None]) -> list[Document]:
-    return [document for path in or_stdin(paths) for document in parse_documents(read_input(path), path)]
+    return read_inputs(paths).documents
 
 
 def read_one(path: str | None) -> Document:
@@ -51,9 +72,7 @@ def read_inventory(path: str, path_map: Mapping[str, str] | None = None) -> Docu
     if is_config(path):
         with working("reading the configuration"):
             return rspec.from_config(path, path_map)
-    value = read_either(path)
-    with about(path):
-        return value if isinstance(value, Document) else rspec.from_scheduling(value)
+    return read_one(path)
 
 
 def write_document(document: Document | Scheduling, output: str | None) -> None:

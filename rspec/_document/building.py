@@ -9,11 +9,10 @@ from .._findings.errors import Error
 from .._ids.hostlist import Hostlist, HostlistLike
 from .._ids.idset import IdSet, IdSetLike
 from .._resources.resources import Resources
-from .document import Document, document_of, writer_of
+from .document import Document, document_of
 from .io import from_dict
 from .normal import assembled
 from .parts import Parts
-from .scheduling import Scheduling
 
 
 def build(
@@ -49,15 +48,6 @@ def build(
     return document.replace(
         properties=properties, queue=queue, starttime=starttime, expiration=expiration, nslots=nslots
     ).normalize()
-
-
-def from_scheduling(scheduling: Scheduling) -> Document:
-    """The R of the hosts, cores, GPUs and properties that Fluxion's graph has, with that graph in it."""
-    writer = writer_of(scheduling)
-    resources = writer.implied_resources() if writer else None
-    if not writer or not resources:
-        raise Error("only a graph that gives each node a host name and a rank of its own can stand for an R")
-    return document_of(assembled(Parts({"version": 1}, resources), resources, writer.normalized()))
 
 
 def document_for(resources: Resources) -> Document:

@@ -8,12 +8,15 @@ import os
 from collections.abc import Mapping
 from typing import Any, Optional, Union
 
+from .._findings.errors import Error
 from .._findings.findings import Findings
 from .._json import values
 from .._json.copying import checked_copy
 from .._os import files
 from .._os.files import PathOrFile
-from .document import Document, data_of, document_of
+from .document import Document, data_of, document_of, writer_of
+from .normal import assembled
+from .parts import Parts
 from .reader import is_bare_scheduling, read_bare_scheduling, read_document, read_or_raise
 from .scheduling import Scheduling, scheduling_of
 
@@ -48,6 +51,15 @@ def from_dict(mapping: Mapping[str, Any]) -> Document:
     return document_of(parts)
 
 
+def from_scheduling(scheduling: Scheduling) -> Document:
+    """The R of the hosts, cores, GPUs and properties that Fluxion's graph has, with that graph in it."""
+    writer = writer_of(scheduling)
+    resources = writer.implied_resources() if writer else None
+    if not writer or not resources:
+        raise Error("only a graph that gives each node a host name and a rank of its own can stand for an R")
+    return document_of(assembled(Parts({"version": 1}, resources), resources, writer.normalized()))
+
+
 def dumps(document: Union[Document, Scheduling], indent: Optional[int] = None) -> str:
     """The document as JSON text: on one line as Flux writes it, or indented.
 
@@ -77,9 +89,11 @@ def documents_in(data: str | bytes, *, several: bool) -> list[Document]:
     return [document_of(parts) for parts in read_or_raise(data, read_document, several=several) if parts]
 
 
-def to_document(source: Document | Mapping[str, Any] | str | bytes) -> Document:
+def to_document(source: Document | Scheduling | Mapping[str, Any] | str | bytes) -> Document:
     if isinstance(source, Document):
         return source
+    if isinstance(source, Scheduling):
+        return from_scheduling(source)
     return loads(source) if isinstance(source, (str, bytes)) else from_dict(source)
 
 

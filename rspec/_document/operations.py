@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from .._findings.errors import Error
-from .._findings.messages import quote
+from .._findings.messages import near_miss, quote
 from .._graph.merging import unmarked
 from .._ids import ranges
 from .._ids.spans import Spans
@@ -22,6 +23,8 @@ from .editing import replaced
 from .normal import assembled, normalized, says_nothing, without_queue
 from .parts import Parts
 from .queue import queue_of
+
+_USUAL_DOMAINS = ("node", "socket", "numa", "rack", "chassis")
 
 
 def restricted(parts: Parts, after: Resources, *, keep_rankless: bool = False) -> Parts:
@@ -137,6 +140,14 @@ def restored(inventory: Parts, parts: Sequence[Resources]) -> Parts:
 
 
 def domains(parts: Parts, kind: str) -> Iterator[Resources]:
+    found = _domains(parts, kind)
+    first = list(islice(found, 1))
+    if not first and kind not in _USUAL_DOMAINS and (meant := near_miss(kind, _USUAL_DOMAINS)):
+        raise Error(f'there is no domain of the kind {quote(kind)}; did you mean "{meant}"?')
+    return chain(first, found)
+
+
+def _domains(parts: Parts, kind: str) -> Iterator[Resources]:
     resources = parts.resources
     if kind == "node":
         yield from (resources.select(((rank, rank + 1),)) for rank in ranges.members(resources.ranks))

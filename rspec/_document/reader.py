@@ -33,9 +33,9 @@ _HOMES = {
 _LOOKALIKES = {
     "tasks": "a jobspec, which asks for resources; `flux job info ID R` prints what a job was given",
     "resources": "a jobspec, which asks for resources; `flux job info ID R` prints what a job was given",
-    "graph": 'a bare graph, which R holds under "scheduling"; check it with `rspec validate --scheduling`',
+    "graph": 'a bare graph, which R holds under "scheduling"; `rspec validate --scheduling` and rspec.load_scheduling read it',
     "edges": "a bare graph, which R holds under scheduling.graph",
-    "writer": 'the "scheduling" of an R; check it with `rspec validate --scheduling`',
+    "writer": 'the "scheduling" of an R; `rspec validate --scheduling` and rspec.load_scheduling read it',
     "R": 'a job record, with its R under "R"; `rspec recover` reads those',
 }
 # Below this, pausing the collector and packing a graph as it is decoded cost more than they save.

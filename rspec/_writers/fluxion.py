@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import ClassVar
 
 from .._findings.errors import Error
@@ -90,7 +91,9 @@ class Fluxion(Writer):
         if not self.graph:
             return super().under(resources, path)
         if not (vertices := self.graph.find(path.rstrip("/"))):
-            raise Error(f"under is {quote(path)}, but no vertex has that path")
+            named = (vertex for vertex in self.graph if self.graph.name(vertex) == path.rstrip("/").rpartition("/")[2])
+            hint = "".join(f"; did you mean {quote(self.graph.path(vertex))}?" for vertex in islice(named, 1))
+            raise Error(f"under is {quote(path)}, but no vertex has that path{hint}")
         return domains.resources_under(self.join(resources), vertices)
 
     def normalized(self) -> Json:
