@@ -33,9 +33,9 @@ _HOMES = {
 _LOOKALIKES = {
     "tasks": "a jobspec, which asks for resources; `flux job info ID R` prints what a job was given",
     "resources": "a jobspec, which asks for resources; `flux job info ID R` prints what a job was given",
-    "graph": 'a bare graph, which R holds under "scheduling"; `rspec validate --scheduling` and rspec.load_scheduling read it',
+    "graph": 'a bare graph, which R holds under "scheduling"; use load_scheduling, or `rspec validate --scheduling`',
     "edges": "a bare graph, which R holds under scheduling.graph",
-    "writer": 'the "scheduling" of an R; `rspec validate --scheduling` and rspec.load_scheduling read it',
+    "writer": 'the "scheduling" of an R; use load_scheduling, or `rspec validate --scheduling`',
     "R": 'a job record, with its R under "R"; `rspec recover` reads those',
 }
 # Below this, pausing the collector and packing a graph as it is decoded cost more than they save.

@@ -17,9 +17,9 @@ from .._resources.resources import Resources
 from .._writers.fluxion import Fluxion
 from .._writers.opaque import Writer
 from . import inventory as inventory_rules
-from .building import from_scheduling
 from .checker import Checker, Role
 from .document import Document, parts_of
+from .io import from_scheduling
 from .job import Adopter
 from .parts import Parts
 from .reader import is_bare_scheduling, is_whole_r, read_bare_scheduling, read_document

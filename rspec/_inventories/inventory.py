@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Optional, Union
 
 from .._config.config import Configuration, PathMap
 from .._config.hwloc import Xml, read_machine
-from .._document.building import from_scheduling
 from .._document.document import Document, parts_of
+from .._document.io import from_scheduling
 from .._document.scheduling import Scheduling
 from .._findings.errors import Error
 from .._ids import ranges, spans
