@@ -3,7 +3,7 @@
 from ._cluster import Cluster, import_cluster
 from ._job import Imported, import_job
 from ._request import Request, request
-from ._systems import SYSTEMS, SystemName
+from ._systems import SYSTEMS
 from ._variables import variables
 
 __all__ = [
@@ -11,7 +11,6 @@ __all__ = [
     "Cluster",
     "Imported",
     "Request",
-    "SystemName",
     "import_cluster",
     "import_job",
     "request",

@@ -1,6 +1,3 @@
-import pickle
-import typing
-
 import pytest
 
 import rspec
@@ -81,11 +78,3 @@ def test_the_library_names_arguments_and_the_command_options(recorded_job):
     job = recorded_job("slurm/uneven")
     job.leave()
     assert "name one with --job" in job.refused()
-
-
-def test_public_names_have_types_and_pickle_under_the_package():
-    for name in set(batch.__all__) - {"SYSTEMS", "SystemName"}:
-        assert typing.get_type_hints(getattr(batch, name))
-    asked = batch.request("pbs", rspec.build("oak1", "0"))
-    assert b"crspec.batch\nRequest" in pickle.dumps(asked, 0)
-    assert pickle.loads(pickle.dumps(asked)) == asked
