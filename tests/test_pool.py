@@ -2,6 +2,8 @@
 
 import copy
 import gc
+import io
+import json
 import time
 import tracemalloc
 
@@ -42,6 +44,11 @@ def test_ranks_and_ids_may_have_gaps_of_any_size():
     pool.mark_down("6-9,2147483647")
     assert str(pool.down) == "6,8,2147483647"
     assert short(pool.allocate(2, jobspec(cores=10**9))) == "rank5/core[8-1000000007]"
+
+
+def test_the_inventory_may_be_a_bare_scheduling_file():
+    bare = rspec.load_scheduling(io.StringIO(json.dumps(site(racks=2).scheduling)))
+    assert vertices(rspec.Pool(bare).allocate(1, jobspec()), "core") == ["/cluster0/rack0/oak0/core0"]
 
 
 def test_an_empty_inventory_has_room_for_nothing():
@@ -242,7 +249,9 @@ def test_a_socket_on_another_node_comes_before_the_policy(nodes):
     ids=["GPUs in no domain", "two domains on the same cores"],
 )
 def test_odd_topologies(topo):
-    R = rspec.Pool(tree_pool("oak0", "0-7", "0-1", topo)).allocate(1, jobspec(slots=2, cores=3, gpus=1))
+    inventory = tree_pool("oak0", "0-7", "0-1", topo)
+    R = rspec.Pool(inventory).allocate(1, jobspec(slots=2, cores=3, gpus=1))
+    assert rspec.validate(R.to_dict(), role="job", inventory=inventory).ok
     assert short(R) == "rank0/core[0-2,4-6],gpu[0-1]"
 
 

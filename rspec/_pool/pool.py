@@ -9,9 +9,10 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Optional, Union, get_args
 
-from .._document.building import document_for
+from .._document.building import document_for, from_scheduling
 from .._document.document import Document, document_of, parts_of
 from .._document.io import to_document
+from .._document.scheduling import Scheduling
 from .._findings.errors import Error
 from .._findings.messages import counted, describe
 from .._ids import ranges, spans
@@ -62,13 +63,13 @@ class Pool:
 
     def __init__(
         self,
-        inventory: Union[Document, Mapping[str, Any], str, bytes],
+        inventory: Union[Document, Scheduling, Mapping[str, Any], str, bytes],
         config: Union[FilePath, Mapping[str, Any], None] = None,
         policy: Policy = "first",
     ) -> None:
         if policy not in get_args(Policy):
             raise Error(f'policy must be "first", "pack" or "spread", not {describe(policy)}')
-        inventory = to_document(inventory)
+        inventory = from_scheduling(inventory) if isinstance(inventory, Scheduling) else to_document(inventory)
         self._policy = policy
         self._expiration = inventory.expiration
         self._machine = machine = Machine(parts_of(inventory), Instance(inventory, config))
