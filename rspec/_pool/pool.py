@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Optional, Union, get_args
 
-from .._document.building import document_for, from_scheduling
+from .._document.building import document_for
 from .._document.document import Document, document_of, parts_of
 from .._document.io import to_document
 from .._document.scheduling import Scheduling
@@ -69,7 +69,7 @@ class Pool:
     ) -> None:
         if policy not in get_args(Policy):
             raise Error(f'policy must be "first", "pack" or "spread", not {describe(policy)}')
-        inventory = from_scheduling(inventory) if isinstance(inventory, Scheduling) else to_document(inventory)
+        inventory = to_document(inventory)
         self._policy = policy
         self._expiration = inventory.expiration
         self._machine = machine = Machine(parts_of(inventory), Instance(inventory, config))
