@@ -8,7 +8,7 @@ _SYNC = "Run `rspec graph sync`, which keeps the vertices that running jobs hold
 
 INVENTORY = {
     "inventory-ranks": warning(
-        "Brokers are numbered from 0 without a gap. A rank with no broker is down for ever.",
+        "Brokers are numbered from 0 without a gap. A job that is given a rank with no broker fails.",
         "Number the ranks from 0 with `rspec remap`, or let [bootstrap] number them.",
         _CORE,
     ),
