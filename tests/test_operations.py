@@ -241,3 +241,21 @@ def test_verify_tells_what_is_missing_and_what_is_extra():
         rspec.build("oak2", "4", ranks="1"),
     )
     assert rspec.verify(rspec.build("oak1", "0"), rspec.build("oak1", "0-1"))
+
+
+def test_rerank_names_both_kinds_of_odd_host():
+    with pytest.raises(rspec.Error) as caught:
+        rspec.build("oak[1-3]", "0", ranks="4-6").rerank("elm7,oak[2-3]")
+    assert str(caught.value).endswith("it leaves out oak1, and R has no rank left for elm7")
+
+
+def test_one_slot_is_enough():
+    assert rspec.build("oak1", "0", nslots=1).nslots == 1
+    with pytest.raises(rspec.InvalidDocument, match="above 0"):
+        rspec.build("oak1", "0", nslots=0)
+
+
+def test_two_spellings_of_one_host_agree():
+    assert (rspec.build("n[1]0", "0") | rspec.build("n10", "1")).ncores == 2
+    with pytest.raises(rspec.Error, match="rank 1 is on n20 in one document and on n11"):
+        rspec.build("n[1-2]0", "0") | rspec.build("n[10-11]", "1")

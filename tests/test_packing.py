@@ -16,7 +16,7 @@ PADDING = " " * 60_000
 JOB = json.loads((DATA / "flux" / "fluxion-rv1-job3.json").read_text())
 ODD_VALUES = [None, 0, -2, 2**31, 2**70, True, 1.5, "", "0", "1", "/", "a/b", "a:b", "é\n", "\ud800", "{0}", '},{"']
 ODD_VALUES += [[], {}, {"containment": "in"}, [{"a": 1}, {"b": [2]}], {"a": {"b": {"c": 1}}}]
-KEYS = ["rnak", "subsystem", "metadata", "uniq_id", "name", "site", "rank", "exclusive", "properties", "{"]
+KEYS = ["rnak", "subsystem", "metadata", "uniq_id", "name", "site", "rank", "exclusive", "properties", "{", "\x001"]
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -52,6 +52,7 @@ def found(text):
 @given(texts())
 def test_a_long_text_has_the_findings_of_a_short_one_and_comes_back_the_same(text):
     assert found(text + PADDING) == found(text)
+    assert rspec.validate(text + PADDING, schema={}).ok == rspec.validate(text).ok
     if rspec.validate(text).ok:
         compact = json.dumps(json.loads(text), separators=(",", ":"))
         assert rspec.dumps(rspec.loads(text + PADDING)) == rspec.dumps(rspec.loads(text)) == compact

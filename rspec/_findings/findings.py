@@ -50,6 +50,11 @@ class Findings:
             del self.faults[known:]
             raise
 
+    @property
+    def total(self) -> int:
+        """How many findings there are, with those that are only counted."""
+        return sum(self._counts.values())
+
     def is_full(self, rule: str) -> bool:
         """Whether further findings of this rule are only counted."""
         return self._counts.get(rule, 0) >= FINDINGS_PER_RULE

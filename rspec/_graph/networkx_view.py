@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -15,7 +16,7 @@ from .._json.values import Json
 from .._os.collector import collector_paused
 from .dialect import CONTAINMENT, FIXED_DEFAULTS, TARGET_TYPES, default_id, number_of
 from .draft import Draft
-from .graph import Graph
+from .graph import Graph, stretches
 from .reader import read_graph
 
 if TYPE_CHECKING:
@@ -198,23 +199,24 @@ def _with_paths(graph: Graph) -> Graph:
 
 def _terse(graph: Graph) -> Graph:
     """The graph without what Fluxion would fill in the same."""
-    needless: dict[str, list[int]] = {}
-    for vertex in graph:
-        full = graph.metadata(vertex)
-        defaults = {
-            **FIXED_DEFAULTS,
-            "basename": full["type"],
-            "uniq_id": number_of(graph.label(vertex)),
-            "id": default_id(full["type"], graph.vertices.names[vertex], full["uniq_id"]),
-            "properties": {},
-        }
-        # A node's name is its host's, and its id may come from it.
-        if full["type"] not in TARGET_TYPES:
-            defaults["name"] = f"{full['basename']}{full['id']}"
-        for key in graph.given(vertex).keys() & defaults.keys():
-            if full[key] == defaults[key]:
-                needless.setdefault(key, []).append(vertex)
+    needless: defaultdict[str, list[int]] = defaultdict(list)
+    for start, stop, _, kind in graph.index.runs:
+        given, vertices = graph.given(start), range(start, stop)
+        for key, default in {**FIXED_DEFAULTS, "basename": kind, "properties": {}}.items():
+            if key != "rank" and given.get(key, ...) == default:
+                needless[key] += vertices
+        for vertex in vertices:
+            full = graph.metadata(vertex)
+            is_default = {
+                "rank": full["rank"] == -1,
+                "uniq_id": full["uniq_id"] == number_of(graph.label(vertex)),
+                "id": full["id"] == default_id(kind, graph.vertices.names[vertex], full["uniq_id"]),
+                # A node's name is its host's, and its id may come from it.
+                "name": kind not in TARGET_TYPES and full["name"] == f"{full['basename']}{full['id']}",
+            }
+            for key in filter(is_default.get, is_default):
+                needless[key].append(vertex)
     draft = Draft(graph)
-    for key, vertices in needless.items():
-        draft.set(ranges.from_ids(vertices), key, None)
+    for key, found in needless.items():
+        draft.set(tuple(stretches(found)), key, None)
     return draft.done()

@@ -71,9 +71,12 @@ def _packed(graph: Json, key: str, kind: type[Array]) -> Array | None:
 def _rows_at_fault(shapes: Sequence[Shape], check: Callable[[Shape, Path, Findings], None]) -> Iterator[int]:
     """The rows whose shape draws a finding."""
     at_fault = set()
+    # One for all, since it stops asking the schema once it has heard enough of a fault.
+    trial = Findings()
     for shape in set(shapes):
-        check(shape, (), trial := Findings())
-        if trial.faults:
+        before = trial.total
+        check(shape, (), trial)
+        if trial.total > before:
             at_fault.add(shape)
     return compress(count(), map(at_fault.__contains__, shapes)) if at_fault else iter(())
 

@@ -32,10 +32,10 @@ def _is_blank(value: Any, blank: Any) -> bool:
 
 
 def _form(sample: Any) -> str:
-    """JSON for str.format, with a field wherever the sample has a NUL and a digit. No real string has a NUL."""
+    """JSON for str.format, with a field for each value that is a NUL and a digit. No real value has a NUL."""
     text = to_json(sample).replace("{", "{{").replace("}", "}}")
     for field in range(6):
-        text = text.replace(f'"\\u0000{field}"', f"{{{field}}}")
+        text = text.replace(f':"\\u0000{field}"', f":{{{field}}}")
     return text
 
 
