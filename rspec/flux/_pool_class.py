@@ -165,7 +165,8 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         if ranks is None or jobid not in self.pool:
             del self._end_times[jobid]
         self.generation += 1
-        self._report(syslog.LOG_DEBUG, f"free: {JobID(jobid).f58}: {'all' if ranks is None else f'ranks {ranks}'}")
+        if R is not None:
+            self._report(syslog.LOG_DEBUG, f"free: {JobID(jobid).f58}: {R.dumps()}{' (final)' * final}")
 
     def update_expiration(self, jobid: int, expiration: float) -> None:
         if jobid in self._end_times:

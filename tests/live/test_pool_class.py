@@ -140,6 +140,9 @@ def test_a_partly_released_job_survives_a_reload_and_a_takeover(start, form):
     cluster.load("fluxion", "match-format=rv1")
 
     assert_all_run_apart(cluster, jobs)
+    if form == "shorthand":
+        # Nor can it free what it has read of such a job.
+        cluster.load("sched-simple", ON_RSPEC)
     cluster.linger(0)
     cluster.wait_for(waiting, "start")
     assert str(cluster.R(waiting).nodelist) == "oak1"
