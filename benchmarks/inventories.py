@@ -1,6 +1,6 @@
-"""What making and syncing a graph costs, against validating it: `inventories.py [NODES]`.
+"""What making and syncing a graph costs, against validating it: `inventories.py [NODES [RUNS]]`.
 
-Each figure is the processor time of a whole command, from reading its input to writing its output.
+Each figure is the least processor time of a whole command, from reading its input to writing its output.
 """
 
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 from workloads import CORES, GPUS, NODES, hosts, span
 
 SOCKETS = 4
+VALIDATE = "`validate --scheduling`"
 SHAPE = ["--group", "row:256", "--group", "rack:16", "--xml", "node.xml"]
 
 
@@ -46,7 +47,7 @@ def seconds(folder, *arguments) -> float:
     return after.children_user + after.children_system - before.children_user - before.children_system
 
 
-def main(nodes: int) -> None:
+def main(nodes: int = NODES, runs: int = 3) -> None:
     last = nodes - 1
     changes = {
         "nothing has changed": config(0, last),
@@ -59,21 +60,22 @@ def main(nodes: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "node.xml").write_text(node_xml())
         Path(folder, "site.toml").write_text(config(0, last))
-        making = seconds(folder, "graph", "add", "site.toml", *SHAPE, "--only-scheduling", "-o", "graph.json")
-        validating = seconds(folder, "validate", "--scheduling", "graph.json")
-
-        def row(work, cost):
-            print(f"| {work} | {cost:.1f} s | {cost / validating:.2f} |", flush=True)
-
+        add = ["graph", "add", "site.toml", *SHAPE, "--only-scheduling", "--replace", "-o", "graph.json"]
+        commands = {
+            "`graph add` with rows, racks and sockets": add,
+            VALIDATE: ["validate", "--scheduling", "graph.json"],
+        }
+        for number, (change, text) in enumerate(changes.items()):
+            Path(folder, name := f"{number}.toml").write_text(text)
+            commands[f"`graph sync`: {change}"] = ["graph", "sync", "graph.json", "--inventory", name, "-o", "new.json"]
+        # They take turns, so that noise falls on all alike.
+        rounds = [[seconds(folder, *command) for command in commands.values()] for _ in range(runs)]
         size = Path(folder, "graph.json").stat().st_size
-        print(f"| {nodes:,} nodes, {size / 1e6:.0f} MB | Time | Against validating |\n|---|---|---|")
-        row("`validate --scheduling`", validating)
-        row("`graph add` with rows, racks and sockets", making)
-        for change, text in changes.items():
-            Path(folder, "new.toml").write_text(text)
-            cost = seconds(folder, "graph", "sync", "graph.json", "--inventory", "new.toml", "-o", "new.json")
-            row(f"`graph sync`: {change}", cost)
+    costs = dict(zip(commands, map(min, zip(*rounds))))
+    print(f"| {nodes:,} nodes, {size / 1e6:.0f} MB | Time | Against validating |\n|---|---|---|")
+    for work, cost in costs.items():
+        print(f"| {work} | {cost:.1f} s | {cost / costs[VALIDATE]:.2f} |")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else NODES)
+    main(*map(int, sys.argv[1:]))
