@@ -4,7 +4,7 @@ import pickle
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DATA, plain
+from support import DATA, ROOT, plain
 
 import rspec
 from rspec.testing import documents, parts
@@ -263,6 +263,12 @@ def test_the_state_of_some_hosts():
     assert {name: R.ncores for name, R in state.free_by_queue.items()} == {"a": 0, "b": 6}
 
 
+@pytest.mark.parametrize("jobs", ["jobs.jsonl", b"{}", DATA, record(1)])
+def test_a_file_or_one_record_is_not_taken_for_jobs(jobs):
+    with pytest.raises(TypeError, match="read_records"):
+        rspec.recover(jobs)
+
+
 def test_results_pickle_under_public_names():
     state = rspec.recover([record(1), record(2)], INVENTORY, CONFIG)
     assert b"_recovery" not in pickle.dumps(state)
@@ -275,10 +281,15 @@ class TestCommand:
 
     def test_the_jobs_on_a_host(self, cli, tmp_path):
         rspec.dump(INVENTORY, tmp_path / "R")
-        arguments = ["recover", "--format=json", "--inventory", tmp_path / "R", "--host", "oak1", "--host", "oak9"]
+        arguments = ["recover", "--format=json", "--inventory", tmp_path / "R", "--host", "oak1", "--host", "oak2"]
         output = cli(*arguments, stdin=json.dumps([record(1, 0), record(2, 0), record(3, 1)]))
         assert json.loads(output.out)["jobs"] == [{"id": 3, "queue": None, "source": None, "hosts": "oak1"}]
-        assert output.err == 'rspec: the inventory has no host "oak9"\n'
+        assert cli(*arguments, "--host=oak9", stdin="[]", status=1).err.endswith('the inventory has no host "oak9"\n')
+        assert "ƒ2" in cli("recover", *arguments[2:4], "--host=oak9", stdin=json.dumps(record(1, 9)), status=1).out
+
+    def test_a_configuration_as_the_inventory_draws_a_note(self, cli):
+        arguments = [ROOT / "examples" / "jobs.jsonl", "--inventory", ROOT / "examples" / "config.toml"]
+        assert "use --config" in cli("recover", *arguments).err
 
     def test_the_configurations_resources_are_the_inventory(self, cli, tmp_path):
         rspec.dump(INVENTORY, tmp_path / "R")

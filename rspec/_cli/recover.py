@@ -12,6 +12,7 @@ import rspec
 from .. import flux
 from .._config.config import Configuration
 from .._document.document import Document, parts_of
+from .._findings.errors import Error
 from .._findings.messages import printable, quote, shorten
 from .._ids import ranges
 from .._ids.hostlist import Hostlist, runs_of
@@ -25,7 +26,7 @@ from .._render.recovered import state_json, state_text
 from .._resources.resources import Resources
 from . import docio, streams
 from .progress import working
-from .sites import add_path_map
+from .sites import add_path_map, is_config
 
 
 def recover(parser: ArgumentParser) -> None:
@@ -99,6 +100,8 @@ def _read_configuration(arguments: Namespace) -> Configuration:
 
 def _read_inventory(arguments: Namespace, configuration: Configuration | None) -> Document | None:
     if arguments.inventory is not None:
+        if configuration is None and is_config(arguments.inventory):
+            streams.complain("--inventory gives only resources; for the queues and exclusions too, use --config")
         return docio.read_inventory(arguments.inventory, dict(arguments.path_map))
     if configuration is None or not configuration.describes_resources:
         return None
@@ -143,11 +146,11 @@ def _ask_flux(folder: str | None) -> Snapshot:
 
 
 def _on_hosts(state: State, hosts: Hostlist, inventory: Document | None) -> State:
-    """A misspelt host would look idle, so it draws a note."""
+    """A misspelt host would look idle, so it is refused."""
     if inventory is not None:
-        known = HostSet(runs_of(inventory.nodelist)).positions_in(runs_of(hosts))
+        known = HostSet(runs_of(inventory.nodelist + state.allocated.nodelist)).positions_in(runs_of(hosts))
         if unknown := ranges.difference(((0, len(hosts)),), known):
-            streams.complain(f"the inventory has no host {quote(hosts[unknown[0][0]])}")
+            raise Error(f"the inventory has no host {quote(hosts[unknown[0][0]])}")
     return state.select(hosts=hosts)
 
 

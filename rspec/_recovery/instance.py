@@ -9,6 +9,7 @@ from .._config.config import Configuration
 from .._document.building import document_for
 from .._document.document import Document, parts_of
 from .._document.io import to_document
+from .._document.scheduling import Scheduling
 from .._findings.messages import listed, quote
 from .._ids import ranges
 from .._ids.abridging import abridged
@@ -31,7 +32,7 @@ class Reading(NamedTuple):
 class Instance:
     def __init__(
         self,
-        inventory: Document | Mapping[str, Any] | str | bytes | None,
+        inventory: Document | Scheduling | Mapping[str, Any] | str | bytes | None,
         config: FilePath | Mapping[str, Any] | None,
     ) -> None:
         self.inventory = None if inventory is None else to_document(inventory)

@@ -1,9 +1,11 @@
 """Recovery: records in, queues out. It never guesses a queue, and one bad job never costs another."""
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Optional, Union
 
 from .._document.document import Document
+from .._document.scheduling import Scheduling
 from .._findings.errors import Error
 from .._findings.messages import describe
 from .._os.files import FilePath
@@ -15,7 +17,7 @@ from .results import Job, Problem, Scheduler, State
 
 def recover(
     jobs: Iterable[Mapping[str, Any]],
-    inventory: Union[Document, Mapping[str, Any], str, bytes, None] = None,
+    inventory: Union[Document, Scheduling, Mapping[str, Any], str, bytes, None] = None,
     config: Union[FilePath, Mapping[str, Any], None] = None,
     *,
     scheduler: Optional[Scheduler] = None,
@@ -28,6 +30,8 @@ def recover(
     >>> [job.id for job in state.queues["debug"]], state.free.ncores, state.problems
     ([104, 105], 164, [])
     """
+    if isinstance(jobs, (str, bytes, os.PathLike, Mapping)):
+        raise TypeError(f"jobs must be several records, not a {type(jobs).__name__}; read_records reads a file of them")
     recovery = Recovery(inventory, config, scheduler=scheduler)
     for record in jobs:
         recovery.add(record)
@@ -38,7 +42,7 @@ def recover(
 class Recovery:
     """Recovers jobs one at a time, as a scheduler meets them in `hello()`.
 
-    `inventory` is the instance's R. `config` is Flux's TOML file or folder, or the same as a mapping.
+    `inventory` is the instance's R or graph. `config` is Flux's TOML file or folder, or its mapping.
     With `scheduler="fluxion"`, each job that Fluxion would kill if it were loaded on those has a problem that says why.
 
     >>> import rspec
@@ -50,7 +54,7 @@ class Recovery:
 
     def __init__(
         self,
-        inventory: Union[Document, Mapping[str, Any], str, bytes, None] = None,
+        inventory: Union[Document, Scheduling, Mapping[str, Any], str, bytes, None] = None,
         config: Union[FilePath, Mapping[str, Any], None] = None,
         *,
         scheduler: Optional[Scheduler] = None,
