@@ -199,8 +199,9 @@ CONFIGURATION = {
     ),
     "match-format-loses-jobs": warning(
         "Fluxion finds a job that has no graph only where nodes hang from the root, and cores from nodes. With racks "
-        "or sockets it kills every such job when it is reloaded or Flux restarts, even if nothing has changed.",
-        'Set match-format = "rv1" under [sched-fluxion-resource], at a time when no job is running.',
+        "or sockets it kills every such job when it is reloaded or Flux restarts, even if nothing has changed. Under "
+        "rv1_shorthand it kills jobs of whole nodes unless each vertex's id is its position.",
+        'Set match-format = "rv1" under [sched-fluxion-resource], and reload when no job is running.',
         _FLUXION,
     ),
 }
