@@ -54,10 +54,14 @@ def without(data: Json, place: tuple[str, ...]) -> Json:
 
 def check_attributes(data: Json, findings: Findings) -> None:
     """Check `attributes`, and that the places agree."""
+    queue = _value_at(data, OWN)
+    # Most jobs have a queue here and nothing else.
+    if type(queue) is str and queue and "scheduling" not in data and data["attributes"] == {"system": {"queue": queue}}:
+        return
     if "attributes" in data:
         _check_objects(data["attributes"], findings)
     found = []
-    for place in PLACES if "scheduling" in data else (OWN, FLUXIONS):
+    for place in PLACES:
         queue = _value_at(data, place)
         if type(queue) is str and queue:
             found.append((place, queue))

@@ -15,9 +15,14 @@ Key = TypeVar("Key", bound=Hashable)
 Spans = Sequence[tuple[int, int, T]]
 
 
-def value_at(spans: Spans[T], rank: int) -> T | None:
+def span_at(spans: Spans[T], rank: int) -> tuple[int, int, T] | None:
     index = bisect_left(spans, (rank + 1,))
-    return spans[index - 1][2] if index and rank < spans[index - 1][1] else None
+    return spans[index - 1] if index and rank < spans[index - 1][1] else None
+
+
+def value_at(spans: Spans[T], rank: int) -> T | None:
+    span = span_at(spans, rank)
+    return span[2] if span else None
 
 
 def clip(spans: Spans[T], ranks: Ranges) -> list[tuple[int, int, T]]:

@@ -90,7 +90,7 @@ class Record:
         if value is None:
             if not self.faults or (len(record) > 1 and "error" not in record):
                 slip = next((key for key in record if isinstance(key, str) and near_miss(key, ["R"])), None)
-                self.faults.append('the record has no "R"' + (f'; did you mean "R" by {quote(slip)}?' if slip else ""))
+                self.faults.append('the record has no "R"' + (f"; is {quote(slip)} a typo for it?" if slip else ""))
             return None
         try:
             return to_document(value)

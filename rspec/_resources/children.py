@@ -30,8 +30,8 @@ def _make(held: Ranges) -> Ids:
     return ids
 
 
-def _parse(text: str) -> Ids:
-    return ids_of(ranges.parse(text))
+def _parse(kind: str, text: str) -> tuple[str, Ids]:
+    return kind, ids_of(ranges.parse(text))
 
 
 # A cluster's nodes share a few idsets. Only short ones are kept, which bounds the caches in bytes.
@@ -44,7 +44,12 @@ def ids_of(held: Ranges) -> Ids:
 
 
 def parse_ids(text: str) -> Ids:
-    return _parse_short(text) if len(text) <= 64 else _parse(text)
+    return parse_child("", text)[1]
+
+
+def parse_child(kind: str, text: str) -> tuple[str, Ids]:
+    """An item of Children. Jobs share the very same one, which spares the cycle collector thousands of visits."""
+    return _parse_short(kind, text) if len(kind) + len(text) <= 68 else _parse(kind, text)
 
 
 def children_of(held: dict[str, Ranges]) -> Children:

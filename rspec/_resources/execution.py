@@ -17,7 +17,7 @@ from .._ids.spans import Spans
 from .._json.keys import check_unknown_keys, malformed
 from .._json.values import Json
 from . import placement, terms
-from .children import Children, parse_ids
+from .children import Children, parse_child
 from .node_keys import check_against_nodelist, hosts_without_nodelist, read_node_key
 from .placement import Placement
 from .resources import Resources
@@ -150,11 +150,11 @@ def _read_children(children: Any, index: int, findings: Findings) -> Children:
     held = []
     for kind, text in children.items():
         try:
-            ids = parse_ids(text) if type(text) is str else None
+            child = parse_child(kind, text) if type(text) is str else None
         except RuleBroken:
-            ids = None
-        if ids:
-            held.append((kind, ids))
+            child = None
+        if child and child[1]:
+            held.append(child)
         else:
             _report_child(kind, text, (*_R_LITE, index, "children", kind), findings)
     if "core" not in children or not _KINDS.issuperset(children):

@@ -31,9 +31,7 @@ def _plainly_inside(part: Resources, inventory: Resources) -> bool:
     if len(part.children) != 1 or len(part.hosts) != 1:
         return False
     start, stop, children = part.children[0]
-    held = spans.clip(inventory.children, part.ranks)
-    return (
-        spans.clip(inventory.hosts, part.ranks) == part.hosts
-        and held[0][:2] == (start, stop)
-        and (children == held[0][2] or not child.subtract(children, held[0][2]))
-    )
+    held, hosts = spans.span_at(inventory.children, start), spans.span_at(inventory.hosts, start)
+    if held is None or hosts is None or stop > held[1] or stop > hosts[1] or hosts[2] != part.hosts[0][2]:
+        return False
+    return children == held[2] or not child.subtract(children, held[2])
