@@ -14,7 +14,26 @@ from rspec._json import packing
 # Enough for a text to be packed a piece at a time.
 PADDING = " " * 60_000
 JOB = json.loads((DATA / "flux" / "fluxion-rv1-job3.json").read_text())
-ODD_VALUES = [None, 0, -2, 2**31, 2**70, True, 1.5, "", "0", "1", "/", "a/b", "a:b", "é\n", "\ud800", "{0}", '},{"']
+ODD_VALUES = [
+    None,
+    0,
+    -2,
+    2**31,
+    2**70,
+    True,
+    1.5,
+    "",
+    "0",
+    "1",
+    "/",
+    "a/b",
+    "a:b",
+    "é\n",
+    "\ud800",
+    "{0}",
+    "%s",
+    '},{"',
+]
 ODD_VALUES += [[], {}, {"containment": "in"}, [{"a": 1}, {"b": [2]}], {"a": {"b": {"c": 1}}}]
 KEYS = ["rnak", "subsystem", "metadata", "uniq_id", "name", "site", "rank", "exclusive", "properties", "{", "\x001"]
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import marshal
 from array import array
-from collections.abc import Iterable, MutableSequence, Sequence
+from collections.abc import Iterable, Iterator, MutableSequence, Sequence
+from itertools import islice
 from json.encoder import encode_basestring_ascii
 from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
@@ -24,6 +25,7 @@ Pieces = Sequence[tuple[int, int]]
 NO_DIRECTORY = "\0"
 # What stands for the label of an item that has none.
 NO_LABEL = "\0"
+_ITEMS_IN_A_PIECE = 1024
 
 
 def gathered(column: Column, pieces: Pieces) -> Column:
@@ -125,11 +127,10 @@ class Vertices(PackedArray):
             self._known_names[stem, numbers] = [f"{stem}{number}" for number in ranges.members(numbers)]
         return self._known_names[stem, numbers]
 
-    def text(self) -> str:
+    def pieces(self) -> Iterator[str]:
         labels, names = map(encode_basestring_ascii, self.labels), map(encode_basestring_ascii, self.names)
         paths = map(encode_basestring_ascii, map("/".join, zip(self.directories, self.leaves)))
-        forms = map(attrgetter("form"), self.shapes)
-        return _array(map(str.format, forms, labels, self.ids, self.ranks, self.unique_ids, names, paths))
+        return _array(self.shapes, zip(labels, self.ids, self.ranks, self.unique_ids, names, paths))
 
     def gathered(self, pieces: Pieces) -> Vertices:
         return self._with_columns([gathered(column, pieces) for column in self._columns()])
@@ -189,10 +190,15 @@ class LabelledEdges(PackedArray):
         key = fingerprint(item)
         self.shapes.append(self._known_shapes.get(key) or self._known_shapes.setdefault(key, EdgeShape(item)))
 
-    def text(self) -> str:
+    def pieces(self) -> Iterator[str]:
         ends = map(encode_basestring_ascii, self.sources), map(encode_basestring_ascii, self.targets)
-        return _array(map(str.format, map(attrgetter("form"), self.shapes), *ends))
+        return _array(self.shapes, zip(*ends))
 
 
-def _array(items: Iterable[str]) -> str:
-    return f"[{','.join(items)}]"
+def _array(shapes: Sequence[VertexShape] | Sequence[EdgeShape], rows: Iterator[tuple[Any, ...]]) -> Iterator[str]:
+    items = zip(map(attrgetter("form"), shapes), rows)
+    yield "["
+    for first in range(0, len(shapes), _ITEMS_IN_A_PIECE):
+        yield "," * bool(first)
+        yield ",".join([text % fields(row) for (text, fields), row in islice(items, _ITEMS_IN_A_PIECE)])
+    yield "]"

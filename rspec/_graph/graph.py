@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .._findings.limits import ID_LIMIT
 from .._ids import ranges
 from .._ids.ranges import Ranges
-from .._json.values import Json, Packed, to_json
+from .._json.values import Json, Packed, pieces_of, to_json
 from .columns import LabelledEdges, Vertices, gathered
 from .dialect import default_id, number_of
 from .links import NONE, Index, Links
@@ -58,7 +58,7 @@ class Graph(Packed):
             return NotImplemented
         if self is other or len(self) != len(other):
             return self is other
-        texts = self.text(), other.text()
+        texts = to_json(self), to_json(other)
         return texts[0] == texts[1] or json.loads(texts[0]) == json.loads(texts[1])
 
     # One vertex, with Fluxion's defaults filled in.
@@ -240,8 +240,8 @@ class Graph(Packed):
         vertices = self.vertices if self.rows == self.all_rows else self.vertices.gathered(self.rows)
         return {**self.header, "nodes": vertices, "edges": edges}
 
-    def text(self) -> str:
-        return to_json(self.packed())
+    def pieces(self) -> Iterator[str]:
+        return pieces_of(self.packed())
 
     def _own(self, vertices: Ranges) -> Ranges:
         return vertices if self.rows is self.all_rows else ranges.intersection(vertices, self.rows)

@@ -7,13 +7,15 @@ type stays in the sample, so that any item can be packed, and is then checked on
 from __future__ import annotations
 
 import marshal
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from .._json.values import Json, to_json
 from .dialect import CONTAINMENT, FIXED_DEFAULTS, is_edge_metadata, relations
 
-# The blank of each key of the metadata that has a column, in the order of a form's fields.
+# The blank of each key of the metadata that has a column, in the order of a row's fields.
 BLANKS: Json = {"id": 0, "rank": 0, "uniq_id": 0, "name": ""}
 BLANK_PATH = "/"
 
@@ -31,12 +33,18 @@ def _is_blank(value: Any, blank: Any) -> bool:
     return type(value) is type(blank) and value == blank
 
 
-def _form(sample: Any) -> str:
-    """JSON for str.format, with a field for each value that is a NUL and a digit. No real value has a NUL."""
-    text = to_json(sample).replace("{", "{{").replace("}", "}}")
-    for field in range(6):
-        text = text.replace(f':"\\u0000{field}"', f":{{{field}}}")
-    return text
+class Form(NamedTuple):
+    """How to write an item: `text % fields(row)`."""
+
+    text: str
+    fields: Callable[[tuple[Any, ...]], Any]
+
+
+def _form(sample: Any) -> Form:
+    """A value that is a NUL and a digit stands for that field of the row. No real value has a NUL."""
+    first, *others = to_json(sample).replace("%", "%%").split(':"\\u0000')
+    text = ":%s".join([first, *[other[2:] for other in others]])
+    return Form(text, itemgetter(*[int(other[0]) for other in others]) if others else itemgetter(slice(0)))
 
 
 class VertexShape:
@@ -69,7 +77,7 @@ class VertexShape:
         return made
 
     @cached_property
-    def form(self) -> str:
+    def form(self) -> Form:
         """The text of a vertex, with fields for its label, the keys of BLANKS, and its path."""
         if type(self.sample) is not dict:
             return _form(self.sample)
@@ -94,7 +102,7 @@ class EdgeShape:
         self.key_count = len(fields) + len(self.metadata) + len(_as_object(self.metadata.get("name")))
 
     @cached_property
-    def form(self) -> str:
+    def form(self) -> Form:
         """The text of an edge, with fields for its source and its target."""
         keys = enumerate(["source", "target"])
         ends = {key: f"\0{field}" for field, key in keys if _as_object(self.sample).get(key) == ""}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import marshal
 from abc import ABC, abstractmethod
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from typing import Any
 
 Json = dict[str, Any]
@@ -25,8 +25,8 @@ class Packed(ABC):
     __slots__ = ()
 
     @abstractmethod
-    def text(self) -> str:
-        """The value as compact JSON."""
+    def pieces(self) -> Iterator[str]:
+        """The value as compact JSON, in pieces, so that a long text is put together only once."""
 
 
 class PackedArray(Packed):
@@ -41,13 +41,24 @@ class PackedArray(Packed):
 
 def to_json(value: Any) -> str:
     """Compact JSON, as Flux writes it."""
-    if isinstance(value, Packed):
-        return value.text()
     try:
         return _encode(value)
     except TypeError:
-        # Something in this object is packed.
-        return "{" + ",".join([f"{_encode(key)}:{to_json(item)}" for key, item in value.items()]) + "}"
+        return "".join(pieces_of(value))
+
+
+def pieces_of(value: Any) -> Iterator[str]:
+    """As `to_json`, for a value that is packed or an object with something packed in it."""
+    if isinstance(value, Packed):
+        yield from value.pieces()
+        return
+    for index, (key, item) in enumerate(value.items()):
+        yield f"{',' if index else '{'}{_encode(key)}:"
+        try:
+            yield _encode(item)
+        except TypeError:
+            yield from pieces_of(item)
+    yield "}"
 
 
 def copy(value: Any) -> Any:
