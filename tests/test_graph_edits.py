@@ -135,3 +135,31 @@ def test_a_sites_own_keys_survive_networkx():
     assert R.with_graph(R.graph.copy()).to_dict() == value
     with pytest.raises(TypeError, match="read-only"):
         R.graph.nodes["2"]["site"]["tags"].append("b")
+
+
+def test_in_shorthand_an_exclusive_pool_stands_for_nothing():
+    for size, found in [(1, []), (64, ["graph-lacks-host"])]:
+        value = with_cores("0", [{"id": 0}], beside=[{"type": "ssd", "size": size, "exclusive": True}])
+        value["scheduling"]["writer"] = "fluxion:jgf_shorthand"
+        value["execution"].update(R_lite=[{"rank": "0-1", "children": {"core": "0"}}], nodelist=["oak[1-2]"])
+        assert rules(value) == found
+
+
+def test_a_union_changes_only_the_vertex_that_both_have():
+    left = with_cores("0", [{"id": 0}])
+    right = with_cores("0", [{"id": 0}], node={"properties": {"fast": "yes"}})
+    right["scheduling"]["graph"]["nodes"][1]["metadata"]["paths"]["power"] = "/pdu0/oak1"
+    assert (rspec.from_dict(left) | rspec.from_dict(right)).scheduling == right["scheduling"]
+
+
+def test_a_renumbered_vertex_gets_its_new_label_as_unique_id():
+    left, right = (rspec.from_dict(with_cores(str(i), [{"id": i, "uniq_id": 2}])) for i in (0, 1))
+    cores = {vertex: (data["id"], data["uniq_id"]) for vertex, data in (left | right).graph.nodes(data=True)}
+    assert (cores["2"], cores["3"]) == ((0, 2), (1, 3))
+
+
+def test_a_cut_keeps_a_single_edge_of_another_subsystem():
+    value = with_cores("0-1", [{"id": 0}, {"id": 1}])
+    value["scheduling"]["graph"]["edges"].append({"source": "0", "target": "2", "metadata": {"subsystem": "power"}})
+    cut = rspec.from_dict(value) & rspec.build("oak1", "0")
+    assert set(cut.graph.edges) == {("0", "1", "containment"), ("1", "2", "containment"), ("0", "2", "power")}

@@ -259,3 +259,10 @@ def test_two_spellings_of_one_host_agree():
     assert (rspec.build("n[1]0", "0") | rspec.build("n10", "1")).ncores == 2
     with pytest.raises(rspec.Error, match="rank 1 is on n20 in one document and on n11"):
         rspec.build("n[1-2]0", "0") | rspec.build("n[10-11]", "1")
+
+
+@pytest.mark.parametrize("first", range(4))
+def test_hosts_that_agree_only_at_both_ends_conflict(first):
+    ranks = range(first, first + 3)
+    with pytest.raises(rspec.Error, match=f"rank {first + 1} is on"):
+        rspec.build("n[1-3]", "0", ranks=ranks) | rspec.build("n1,m2,n3", "0", ranks=ranks)
