@@ -54,7 +54,7 @@ def document(data):
         first = R.select(ranks=list(R.ranks)[:1])
         for result in (R.normalize(), R.remap(), R - first, first | R, R.allocate(first), R.release(first.ranks)):
             assert rspec.validate(rspec.dumps(result)).ok
-        assert bool(rspec.compare(R, first)) == (first != R)
+        assert (rspec.compare(R, R.normalize()), bool(rspec.compare(R, first)) or R.nnodes < 2) == ([], True)
         rspec.summary(R)
         rspec.tree(R)
 
