@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from support import document, plain, rules
 
 import rspec
+from rspec._document.document import parts_of
+from rspec._graph.draft import Draft
 from rspec.testing import parts
 
 EDITS = {
@@ -163,3 +165,25 @@ def test_a_cut_keeps_a_single_edge_of_another_subsystem():
     value["scheduling"]["graph"]["edges"].append({"source": "0", "target": "2", "metadata": {"subsystem": "power"}})
     cut = rspec.from_dict(value) & rspec.build("oak1", "0")
     assert set(cut.graph.edges) == {("0", "1", "containment"), ("1", "2", "containment"), ("0", "2", "power")}
+
+
+@pytest.mark.parametrize("metadata", [{}, {"uniq_id": 2}, {"id": 2, "uniq_id": 2}], ids=str)
+def test_a_vertex_that_is_given_another_number_stays_the_same_resource(metadata):
+    draft = Draft(parts_of(rspec.from_dict(with_cores("2", [metadata]))).graph)
+    draft.renumber(2, 9)
+    graph = draft.done()
+    assert (graph.label(2), graph.unique_id(2), graph.id(2), graph.name(2)) == ("9", 9, 2, "core2")
+
+
+def test_a_small_part_is_edited_by_the_rows_of_the_whole():
+    whole = parts_of(INVENTORY).graph
+    (node,) = (vertex for vertex in whole if whole.name(vertex) == "elm10")
+    draft = Draft(whole, ((0, 1), (node, node + 1)))
+    draft.set_paths(node, {"containment": "/cluster0/fir1"})
+    draft.set(((added := draft.add(node, {"type": "ssd"}, "ssd0"), added + 1),), "size", 4)
+    graph = draft.done()
+    assert [(graph.path(vertex), graph.size(vertex), graph.parent(vertex)) for vertex in graph] == [
+        ("/cluster0", 1, None),
+        ("/cluster0/fir1", 1, 0),
+        ("/cluster0/fir1/ssd0", 4, 1),
+    ]

@@ -223,3 +223,12 @@ def test_a_site_schema_never_fetches(tmp_path):
 def test_a_schema_that_cannot_be_applied_is_an_error_of_ours(schema):
     with pytest.raises(rspec.Error, match="schema"):
         rspec.validate(document(), schema=schema)
+
+
+def test_each_entry_inside_a_wide_one_is_blamed_on_that_one():
+    value = document(nodelist="oak[0-9]")
+    value["execution"]["R_lite"] = [{"rank": rank, "children": {"core": "0"}} for rank in ("0-9", "2", "5")]
+    assert [finding.message.partition(";")[0] for finding in rspec.validate(value).findings] == [
+        "entry 0 also has rank 2",
+        "entry 0 also has rank 5",
+    ]

@@ -57,7 +57,7 @@ class Links:
 
 
 class Run(NamedTuple):
-    """Neighbouring rows that are siblings of one shape. A node's cores are usually one run."""
+    """Neighbouring rows that are siblings of one type. A node's cores are usually one run."""
 
     start: int
     stop: int

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, groupby
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from .._findings.errors import Error
@@ -200,8 +200,8 @@ def _with_paths(graph: Graph) -> Graph:
 def _terse(graph: Graph) -> Graph:
     """The graph without what Fluxion would fill in the same."""
     needless: defaultdict[str, list[int]] = defaultdict(list)
-    for start, stop, _, kind in graph.index.runs:
-        given, vertices = graph.given(start), range(start, stop)
+    for shape, alike in groupby(graph, graph.vertices.shapes.__getitem__):
+        given, kind, vertices = shape.metadata, shape.type, list(alike)
         for key, default in {**FIXED_DEFAULTS, "basename": kind, "properties": {}}.items():
             if key != "rank" and given.get(key, ...) == default:
                 needless[key] += vertices

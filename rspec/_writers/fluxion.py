@@ -64,7 +64,7 @@ class Fluxion(Writer):
         if "graph" not in self.data:
             slip = next((key for key in self.data if near_miss(key, ["graph"])), None)
             hint = f"is {quote(slip)} a typo for it?" if slip else "add one, name another writer, or remove scheduling"
-            message = f'there is no "graph", so Fluxion would kill this job on reload; {hint}'
+            message = f'there is no "graph", so Fluxion cannot read this, and kills a job that has it on reload; {hint}'
             findings.add("graph-missing", path, message)
         elif graph := read_graph(self.data["graph"], (*path, "graph"), findings):
             self.data["graph"] = graph
