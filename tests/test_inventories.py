@@ -356,9 +356,18 @@ class TestCommands:
         stale = rspec.dumps(racked()).replace('["elm[1-4]"]', '["oak[1-4]"]')
         assert str(rspec.loads(cli("graph", "drop", stdin=stale).out).nodelist) == "oak[1-4]"
 
-    def test_check_only_tells_and_a_file_that_needs_nothing_is_not_rewritten(self, cli, site):
+    @pytest.mark.parametrize(("host", "is_refused"), [("elm1", True), ("elm8", False)])
+    def test_an_exclusion_that_treepool_refuses_draws_a_warning(self, cli, site, host, is_refused):
+        entries = 'config = [{hosts = "elm[1-8]", cores = "0"}]'
+        (site / "flux.toml").write_text(f'[resource]\nexclude = "{host}"\n{entries}\n')
+        add = ("graph", "add", "flux.toml", "--writer", "treepool", "--only-scheduling", "--replace")
+        for command in (add, self.SYNC):
+            assert ("would not get rank 0" in cli(*command, "-o", "graph.json").err) == is_refused
+
+    @pytest.mark.parametrize("indent", [1, "\t"])
+    def test_check_only_tells_and_a_file_that_needs_nothing_is_not_rewritten(self, cli, site, indent):
         graph, settings = site / "graph.json", site / "flux.toml"
-        graph.write_text(text := json.dumps(json.loads(graph.read_text()), indent=1))
+        graph.write_text(text := json.dumps(json.loads(graph.read_text()), indent=indent))
         assert cli(*self.SYNC, "-o", "graph.json").err == "rspec: nothing to change\n"
         settings.write_text(settings.read_text().replace("elm[1-8]", "elm[2-8]"))
         told = cli(*self.SYNC, "--check", status=1)

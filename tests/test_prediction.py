@@ -8,8 +8,6 @@ from support import DATA, json_lines
 
 import rspec
 from rspec._document.document import parts_of
-from rspec._document.job import check_job
-from rspec._findings.findings import Findings
 from rspec._graph.loaded import BuiltGraph, GivenGraph
 
 TIMES = {"starttime": 1_800_000_000, "expiration": 1_800_003_600}
@@ -71,9 +69,8 @@ def verdict(R, inventory=None, config=None, **more):
 
 
 def findings(R, inventory=None):
-    found = Findings()
-    check_job(parts_of(R), inventory and parts_of(inventory), found)
-    return [(finding.rule, finding.pointer) for finding in found.report().findings]
+    found = rspec.validate(R, inventory=inventory, role="job").findings
+    return [(finding.rule, finding.pointer) for finding in found if finding.rule.startswith("job-")]
 
 
 @pytest.mark.parametrize("case", json_lines(DATA / "reloads.jsonl"), ids=lambda case: case["name"])
@@ -255,9 +252,39 @@ def test_fluxions_settings_count():
     assert verdict(job(), site(RACKED, writer=SHORTHAND)) is None
     assert verdict(job(), site(RACKED), fluxion(load_file="graph.json")) is None
     assert "no graph" in verdict(job(), site(RACKED), fluxion(load_format="hwloc"))
-    assert verdict(job_with(RACKED[:4], RACKED[3:4]), PLAIN, fluxion(load_format="hwloc")) is None
+    for load_format in ("hwloc", "jgf"):
+        assert verdict(job(), PLAIN, fluxion(load_format=load_format)).startswith("Fluxion would not start")
     for policy in ("lonodex", "policy=low node_exclusive=true"):
         assert verdict(job_with(FLAT[:3], []), site(), fluxion(match_policy=policy)) is None
+    assert verdict(job_with(FLAT[:3], []), site(), fluxion(policy="lonodex")) is None
+
+
+@pytest.mark.parametrize(
+    ("R", "paths", "setting", "note"),
+    [
+        (job(), RACKED, 'load-format = "rv1exec_force"', ""),
+        (job(), RACKED, 'load-file = "other.json"', "from its load-file"),
+        (job_with(FLAT[:3], []), FLAT, 'match-policy = "lonodex"', ""),
+    ],
+)
+def test_validating_a_job_heeds_fluxions_settings(cli, tmp_path, monkeypatch, R, paths, setting, note):
+    monkeypatch.chdir(tmp_path)
+    rspec.dump(R, "job.json")
+    rspec.dump(site(paths), "R")
+    command, tables = ("validate", "--as", "job", "--inventory", "flux.toml", "job.json"), '[resource]\npath = "R"\n'
+    (tmp_path / "flux.toml").write_text(tables)
+    assert "Fluxion would kill" in cli(*command, status=1).out
+    (tmp_path / "flux.toml").write_text(f"{tables}[sched-fluxion-resource]\n{setting}\n")
+    out, err = cli(*command)
+    assert "Fluxion would kill" not in out
+    assert note in err
+
+
+def test_validating_a_job_says_if_fluxion_would_not_start(cli, tmp_path):
+    rspec.dump(site(writer="fluxion:jgf"), tmp_path / "R")
+    rspec.dump(job(), tmp_path / "job.json")
+    command = ("validate", "--as", "job", "--inventory", str(tmp_path / "R"), str(tmp_path / "job.json"))
+    assert "Fluxion would not start" in cli(*command).err
 
 
 @pytest.mark.parametrize("inventory", [site(writer="fluxion:jgf"), PLAIN.replace(scheduling={}), site([OAK1])])

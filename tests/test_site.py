@@ -89,6 +89,7 @@ class TestCommand:
     def test_a_file_may_stand_for_its_folder(self, cli, site):
         changed = ("conf.d/queues.toml", "conf.d/resource.toml")
         assert "4 files checked: valid" in cli("validate", "--conf-d", *changed, *MAP).err
+        assert "without the files beside it" in cli("validate", *changed, *MAP).err
 
     def test_what_cannot_be_checked(self, cli, site):
         assert "No such file" in cli("validate", "absent.toml", status=2).err
@@ -162,6 +163,15 @@ def test_a_flat_graph_can_lose_jobs_too(tmp_path, match_format, offset, node_id,
     assert [rule for rule, _ in found] == ["match-format-loses-jobs"] * loses_jobs
 
 
+@pytest.mark.parametrize(("kind", "rules"), [("ssd", []), ("memory", ["graph-down"])])
+def test_only_storage_may_wait_to_be_brought_up(kind, rules):
+    R = rspec.add_topology(rspec.build("oak1", "0")).to_dict()
+    graph, metadata = R["scheduling"]["graph"], {"type": kind, "id": 0, "size": 8, "status": 1}
+    graph["nodes"].append({"id": "3", "metadata": {**metadata, "paths": {"containment": f"/cluster0/{kind}0"}}})
+    graph["edges"].append({"source": "0", "target": "3"})
+    assert [finding.rule for finding in rspec.validate(R, role="inventory").findings] == rules
+
+
 def test_treepool_blames_the_exclusion(tmp_path):
     (tmp_path / "tree").write_text('{"writer": "TreePool", "children": [{"ranks": "1-3", "topo": {"cores": "0-3"}}]}')
     resource = {"config": ENTRIES, "scheduling": str(tmp_path / "tree")}
@@ -215,6 +225,7 @@ def test_brokers_in_a_circle():
         ("resource", {"match-format": "rv2"}, "setting-ignored"),
         ("resource", {"match-format": "rlite"}, "value-invalid"),
         ("resource", {"load-format": "jgf"}, "value-invalid"),
+        ("resource", {"load-format": "hwloc"}, "value-invalid"),
         ("resource", {"prune-filters": "ALL:core, rack:node"}, None),
         ("resource", {"prune-filters": "ALL:core,"}, "value-invalid"),
         ("resource", {"subsystems": "containment,power"}, "value-invalid"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -13,7 +14,9 @@ from .._document.document import Document, writer_of
 from .._document.scheduling import Scheduling, scheduling_of
 from .._findings.errors import Error
 from .._findings.messages import printable, quote
+from .._ids import spans
 from .._writers.fluxion import Fluxion
+from .._writers.treepool import TreePool, rank_gap
 from . import docio, graph_views, streams
 from .progress import working
 from .sites import add_path_map, is_config
@@ -183,6 +186,8 @@ def _add(arguments: Namespace) -> None:
     docio.write_document(scheduling_of(made) if is_bare and made else document, arguments.output)
     if arguments.writer == "treepool":
         streams.complain(_NEEDS_TREEPOOL)
+        if isinstance(inventory, str):
+            _warn_of_rank_gap(document)
         return
     if xml or arguments.group:
         streams.complain(_NEEDS_GRAPHS)
@@ -207,7 +212,8 @@ def _sync(arguments: Namespace) -> int:
         )
     if not arguments.check and (changes or not _is_in_place(arguments) or result != source):
         with working("writing"):
-            text = rspec.dumps(result, _indent_of(arguments.file))
+            indent = _indent_of(arguments.file)
+            text = json.dumps(result.to_dict(), indent=indent) if indent else rspec.dumps(result)
         streams.write(text, arguments.output)
     tell = print if arguments.check else streams.complain
     for line in changes or ["nothing to change"]:
@@ -222,16 +228,25 @@ def _sync(arguments: Namespace) -> int:
         streams.complain(_GAPS)
     if any(change.is_guess for change in changes):
         streams.complain(_GUESSES)
+    if isinstance(inventory, str):
+        _warn_of_rank_gap(result)
     return int(arguments.check and bool(changes))
 
 
-def _indent_of(path: str | None) -> int | None:
+def _warn_of_rank_gap(made: Document | Scheduling) -> None:
+    """No data suits TreePool on a site that excludes a rank before its last ones."""
+    writer = writer_of(made)
+    if isinstance(writer, TreePool) and (gap := rank_gap(spans.covered(writer.topologies(None)))):
+        streams.complain(f"warning: {gap}; exclude only the last hosts, and drain any other")
+
+
+def _indent_of(path: str | None) -> str | None:
     """A file that is indented stays so, and then its diff shows only what changed."""
     if path is None or not os.path.isfile(path):
         return None
     with open(path, "rb") as file:
-        indented = re.search(rb"\n( +)\S", file.read(1000))
-    return len(indented[1]) if indented else None
+        indented = re.search(rb"\n([ \t]+)\S", file.read(1000))
+    return indented[1].decode() if indented else None
 
 
 def _is_in_place(arguments: Namespace) -> bool:

@@ -19,14 +19,13 @@ from .._ids.hostlist import Hostlist, runs_of
 from .._ids.hostset import HostSet
 from .._recovery.files import records_in
 from .._recovery.jobid import f58
-from .._recovery.prediction import blind_spot
 from .._recovery.results import Scheduler, State
 from .._recovery.snapshot import Snapshot
 from .._render.recovered import state_json, state_text
 from .._resources.resources import Resources
 from . import docio, streams
 from .progress import working
-from .sites import add_path_map, is_config
+from .sites import add_path_map, is_config, note_blind_spot
 
 
 def recover(parser: ArgumentParser) -> None:
@@ -131,8 +130,7 @@ def _note_limits(configuration: Configuration | None, inventory: Document | None
         and configuration.file_name("scheduling")
     ):
         streams.complain("--inventory has no graph, and takes the place of the one that resource.scheduling names")
-    if reason := blind_spot(configuration or Configuration({}), inventory):
-        streams.complain(f"{reason}, so whether Fluxion would find each job's resources is not checked")
+    note_blind_spot((configuration or Configuration({})).scheduler.blind_spot(inventory))
 
 
 def _ask_flux(folder: str | None) -> Snapshot:

@@ -6,6 +6,8 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import NamedTuple
 
+from .streams import complain
+
 
 class Move(NamedTuple):
     old: str
@@ -27,6 +29,11 @@ def add_path_map(parser: ArgumentParser) -> None:
         metavar="OLD=NEW",
         help="look in NEW for what a configuration names under OLD, as in /etc/flux/system=.; may be repeated",
     )
+
+
+def note_blind_spot(reason: str | None) -> None:
+    if reason:
+        complain(f"{reason}, so whether Fluxion would find each job's resources is not checked")
 
 
 def _move(text: str) -> Move:

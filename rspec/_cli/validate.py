@@ -63,6 +63,9 @@ def _validate(arguments: Namespace) -> int:
     if arguments.conf_d:
         paths = list(dict.fromkeys(map(_whole_site, paths)))
     checker = _checker(arguments, paths)
+    if part := next((path for path in paths if _whole_site(path) != path), None):
+        note = "is checked without the files beside it; name the folder, or give --conf-d, to check that they agree"
+        streams.complain(f"note: {printable(part)} {note}")
     outcomes = []
     for path in paths:
         try:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from .._document.job import FORMATS_WITHOUT_GRAPH
 from .._findings.findings import Path
 from .._findings.messages import describe, quote
 from .queues import Queues
@@ -34,7 +35,6 @@ _MATCH_OPTIONS = {
 }
 # With the others, Fluxion answers Flux in something that is not R.
 _FORMATS_OF_R = ("rv1", "rv1_shorthand", "rv1_nosched")
-_FORMATS_WITHOUT_GRAPH = ("rv1exec", "rv1exec_force", "hwloc")
 _LARGEST_DEPTH = 2**31 - 1
 
 
@@ -42,7 +42,7 @@ def check_resource_table(settings: Settings, *, lacks_graph: bool) -> None:
     """`lacks_graph` if the inventory is known, and has no scheduling data."""
     table = settings.table(RESOURCE)
     for key in ("policy", "match-policy"):
-        if key in table and (fault := _match_policy_fault(table[key])):
+        if key in table and (fault := match_policy_fault(table[key])):
             settings.add("value-invalid", (RESOURCE, key), fault)
     if table.get("match-format", "rv1") not in _FORMATS_OF_R:
         message = f"with {quote(table['match-format'])}, what Fluxion gives a job is not R; use rv1 or rv1_nosched"
@@ -54,8 +54,8 @@ def check_resource_table(settings: Settings, *, lacks_graph: bool) -> None:
             settings.add("value-invalid", (RESOURCE, "prune-filters"), message)
     if not lacks_graph or "load-file" in table:
         return
-    if table.get("load-format", "rv1exec") not in _FORMATS_WITHOUT_GRAPH:
-        message = f"Fluxion cannot load {quote(table['load-format'])} from an inventory that has no graph"
+    if table.get("load-format", "rv1exec") not in FORMATS_WITHOUT_GRAPH:
+        message = f"Fluxion cannot load {quote(table['load-format'])} from an inventory that has no graph; remove this"
         settings.add("value-invalid", (RESOURCE, "load-format"), message)
     check_subsystems(settings, ["containment"])
 
@@ -67,14 +67,7 @@ def check_subsystems(settings: Settings, present: Collection[str]) -> None:
             settings.add("value-invalid", (RESOURCE, "subsystems"), message)
 
 
-def gives_whole_nodes(settings: Settings) -> bool:
-    """Also true of a policy that is faulty, since nothing more need be said of that."""
-    table = settings.table(RESOURCE)
-    policy = str(table.get("match-policy", table.get("policy", "first")))
-    return policy.endswith("nodex") or "node_exclusive=true" in policy or _match_policy_fault(policy) is not None
-
-
-def _match_policy_fault(policy: str) -> str | None:
+def match_policy_fault(policy: str) -> str | None:
     if policy in _MATCH_POLICIES:
         return None
     if "=" not in policy:

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from .._document.document import Document, parts_of
+from .._document.job import Adopter
+from .._ids.ranges import Ranges
 from .settings import Settings
 
 RESOURCE = "sched-fluxion-resource"
@@ -19,6 +22,7 @@ class Scheduler(NamedTuple):
     match_format: str = "rv1_nosched"
     load_format: str = "rv1exec"
     load_file: str | None = None
+    match_policy: str = "first"
 
     @property
     def reads_graph(self) -> bool:
@@ -26,8 +30,25 @@ class Scheduler(NamedTuple):
         return self.name != "other" and self.load_format != "rv1exec_force" and self.load_file is None
 
     @property
-    def gives_jobs_graphs(self) -> bool:
-        return self.match_format in ("rv1", "rv1_shorthand")
+    def gives_whole_nodes(self) -> bool:
+        return self.match_policy.endswith("nodex") or "node_exclusive=true" in self.match_policy
+
+    def blind_spot(self, inventory: Document | None) -> str | None:
+        """Why the graph that Fluxion would load is unknown, if it is."""
+        if inventory is None:
+            return "there is no inventory"
+        if self.load_file is not None:
+            return "Fluxion takes its resources from its load-file"
+        return None
+
+    def adopter(self, inventory: Document | None, excluded: Ranges) -> Adopter:
+        """Fluxion as it would be loaded with these settings."""
+        return Adopter(
+            None if inventory is None or self.blind_spot(inventory) else parts_of(inventory),
+            excluded=excluded,
+            load_format=self.load_format,
+            nodes_are_exclusive=self.gives_whole_nodes,
+        )
 
 
 def read_scheduler(settings: Settings) -> Scheduler:
@@ -43,4 +64,5 @@ def read_scheduler(settings: Settings) -> Scheduler:
         table.get("match-format", default.match_format),
         table.get("load-format", default.load_format),
         table.get("load-file"),
+        str(table.get("match-policy", table.get("policy", default.match_policy))),
     )

@@ -18,7 +18,7 @@ from .._writers.fluxion import Fluxion
 from .._writers.opaque import Writer
 from .._writers.treepool import TreePool, rank_gap
 from .config import EXCLUDE, Configuration
-from .fluxion import check_subsystems, gives_whole_nodes
+from .fluxion import check_subsystems, match_policy_fault
 from .scheduler import RESOURCE
 
 
@@ -76,7 +76,9 @@ def _check_graph(site: Configuration, data: Supplied, resources: Resources | Non
         fault = f"{shorten(graph.path(vertex), 100)} has the id {graph.unique_id(vertex)} at position {vertex}"
         message = f"under rv1_shorthand, any reload can kill a job of whole nodes, since {fault}"
         settings.add("match-format-loses-jobs", place("match-format"), f'{message}; set match-format = "rv1"')
-    if not gives_whole_nodes(settings) and (socket := _between_node_and_core(graph)) is not None:
+    # A faulty policy has a finding of its own.
+    shares_nodes = not (site.scheduler.gives_whole_nodes or match_policy_fault(site.scheduler.match_policy))
+    if shares_nodes and (socket := _between_node_and_core(graph)) is not None:
         message = f"cores are below {shorten(graph.path(socket), 100)}, so `flux run -N1 -n1` would wait for ever"
         settings.add("match-policy-stalls-jobs", place("match-policy"), f'{message}; set match-policy = "lonodex"')
 

@@ -16,26 +16,23 @@ from .._resources import placement
 from .._resources.fit import misfit
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
+from .._writers.fluxion import SHORTHAND
 from .._writers.treepool import TreePool
 from .operations import renumbered
 from .parts import Parts
 
-_SHORTHAND = "fluxion:jgf_shorthand"
-_JOB_WRITERS = ("fluxion", "fluxion:", "fluxion:jgf", _SHORTHAND)
+_JOB_WRITERS = ("fluxion", "fluxion:", "fluxion:jgf", SHORTHAND)
+# Fluxion also has "hwloc", for which it needs a service that flux-core 0.88 lacks.
+FORMATS_WITHOUT_GRAPH = ("rv1exec", "rv1exec_force")
 # Fluxion counts seconds in a signed 64-bit integer.
 _END_OF_TIME = 2**63
 _starts_with_number = re.compile(r"\s*[-+]?[0-9]").match
 
 
-def check_job(parts: Parts, inventory: Parts | None, findings: Findings) -> None:
-    """Report why Fluxion would kill this job. With no inventory, only what would be fatal on any."""
-    Adopter(inventory).check(parts, findings)
-
-
 class Adopter:
     """Fluxion, loaded on an inventory. Keep one for many jobs, since it indexes the inventory as they need.
 
-    Unless it `reads_graph`, it passes over the inventory's, as under `load-format = "rv1exec_force"`.
+    With no inventory, it finds only what would be fatal on any.
     """
 
     def __init__(
@@ -43,7 +40,7 @@ class Adopter:
         inventory: Parts | None,
         *,
         excluded: Ranges = (),
-        reads_graph: bool = True,
+        load_format: str = "rv1exec",
         nodes_are_exclusive: bool = False,
     ) -> None:
         self._inventory = inventory
@@ -53,7 +50,7 @@ class Adopter:
         # Why Fluxion would not start at all.
         self.failure: str | None = None
         if inventory is not None:
-            self._load(inventory, reads_graph)
+            self._load(inventory, load_format)
 
     def check(self, job: Parts, findings: Findings) -> None:
         """Report the job's faults, unless the inventory is TreePool's, whose jobs never meet Fluxion.
@@ -83,16 +80,19 @@ class Adopter:
         if refusal := _unreadable_vertex(job.graph):
             return refusal
         update = Update(
-            job.graph, self._loaded or GivenGraph(job.graph), is_shorthand=writer == _SHORTHAND, released=released
+            job.graph, self._loaded or GivenGraph(job.graph), is_shorthand=writer == SHORTHAND, released=released
         )
         refusal = update.refusal(nodes_are_exclusive=self._nodes_are_exclusive)
         return refusal and (self._exclusion(job.resources) or refusal)
 
-    def _load(self, inventory: Parts, reads_graph: bool) -> None:
+    def _load(self, inventory: Parts, load_format: str) -> None:
         writer = inventory.data.get("scheduling", {}).get("writer")
-        if writer not in (None, _SHORTHAND):
+        if writer not in (None, SHORTHAND):
             self.failure = f"it refuses an inventory whose scheduling names the writer {quote(writer)}"
-        elif "scheduling" not in inventory.data or writer or not reads_graph:
+        elif "scheduling" not in inventory.data or writer or load_format == "rv1exec_force":
+            if load_format not in FORMATS_WITHOUT_GRAPH:
+                self.failure = f"it cannot load {quote(load_format)} from an inventory that has no graph"
+                return
             whole = inventory.resources
             self._loaded = BuiltGraph(whole.select(ranges.difference(whole.ranks, self._excluded)))
         elif (graph := _graph_as_read(inventory)) and (given := GivenGraph(graph)).root is not None:

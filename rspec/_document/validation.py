@@ -72,7 +72,10 @@ def validate_file(
 
 
 class RoleChecker(Checker):
-    """Also checks what follows from a document's use: as an inventory, or within one."""
+    """Also checks what follows from a document's use: as an inventory, or within one.
+
+    A job is judged by Fluxion with its default settings, unless there is an `adopter`.
+    """
 
     def __init__(
         self,
@@ -82,6 +85,7 @@ class RoleChecker(Checker):
         *,
         is_bare: bool,
         exclude: IdSetLike,
+        adopter: Adopter | None = None,
     ) -> None:
         if role not in (None, *get_args(Role)):
             raise Error('role must be "inventory", "job" or None')
@@ -93,7 +97,7 @@ class RoleChecker(Checker):
         self._inventory = None if inventory is None else parts_of(inventory)
         self._excluded = ranges_of(exclude)
         self._is_inventory = role == "inventory" or (is_bare and inventory is not None)
-        self._adopter = Adopter(self._inventory, excluded=self._excluded) if role == "job" else None
+        self._adopter = (adopter or Adopter(self._inventory, excluded=self._excluded)) if role == "job" else None
 
     def _judged(self, report: Report) -> Report:
         return inventory_rules.with_refusals(report, inventory_rules.REFUSED) if self._is_inventory else report

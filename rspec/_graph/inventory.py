@@ -107,7 +107,7 @@ class _Inventory:
         for vertex in compress(count(), map(odd.__contains__, shapes)) if odd else ():
             is_target, size = ranges.contains(targets, vertex), graph.size(vertex)
             # Flux sets the status of each rank's node, whatever the graph says.
-            if graph.status(vertex) and not (is_target and graph.rank(vertex) >= 0):
+            if graph.status(vertex) and not (is_target and graph.rank(vertex) >= 0) and not self._is_storage(vertex):
                 self._add("graph-down", vertex, "status", f"{self._named(vertex)} is down, and nothing brings it up")
             if size == 0:
                 self._add("graph-size", vertex, "size", f"{self._named(vertex)} has the size 0, so no job gets it")
@@ -120,6 +120,11 @@ class _Inventory:
                     self._add("graph-rank", vertex, "rank", message)
                 elif kind in CHILD_TYPES and graph.parent(vertex) is not None and self._is_attached(vertex):
                     self._add("graph-extra-resource", vertex, "", f"{self._named(vertex)} is in no node")
+
+    def _is_storage(self, vertex: int) -> bool:
+        """Rabbit machines write their SSDs as down, for a service to bring up through Fluxion's set_status."""
+        graph = self._graph
+        return graph.type(vertex) == "ssd" and not graph.children(vertex)
 
     def _is_attached(self, vertex: int) -> bool:
         while (parent := self._graph.parent(vertex)) is not None:

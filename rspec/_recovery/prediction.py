@@ -6,10 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .._config.config import Configuration
-from .._config.scheduler import RESOURCE
 from .._document.document import Document, parts_of
-from .._document.job import Adopter, time_refusal
+from .._document.job import time_refusal
 from .._findings.errors import Error
 from .._findings.messages import quote, shorten
 from .._graph.adoption import OR_WAIT, Refusal
@@ -28,14 +26,7 @@ class Prediction:
 
     def __init__(self, instance: Instance, *, knows_queues: bool) -> None:
         self._queues = (set(instance.queues.real) or {_DEFAULT_QUEUE}) if knows_queues else None
-        configuration, inventory = instance.configuration, instance.inventory
-        policy = configuration.settings.table(RESOURCE).get("match-policy", "")
-        self._adopter = Adopter(
-            None if inventory is None or blind_spot(configuration, inventory) else parts_of(inventory),
-            excluded=instance.excluded,
-            reads_graph=configuration.scheduler.load_format != "rv1exec_force",
-            nodes_are_exclusive=policy.endswith("nodex") or "node_exclusive=true" in policy,
-        )
+        self._adopter = instance.configuration.scheduler.adopter(instance.inventory, instance.excluded)
         # By identity, since records may lack an id or repeat one.
         self._killed: set[int] = set()
 
@@ -92,18 +83,6 @@ class Prediction:
         if current in (None, queue):
             return Refusal("queue-unknown", (), f"its queue {quote(queue)} is not configured", remedy)
         return Refusal("queue-left", (), f"it was submitted to {quote(queue)}, which is not configured", remedy)
-
-
-def blind_spot(configuration: Configuration, inventory: Document | None) -> str | None:
-    """Why the graph that Fluxion would load is unknown, if it is."""
-    scheduler = configuration.scheduler
-    if inventory is None:
-        return "there is no inventory"
-    if scheduler.load_file is not None:
-        return "Fluxion takes its resources from its load-file"
-    if scheduler.load_format == "hwloc" and parts_of(inventory).graph is None:
-        return "Fluxion takes its resources from hwloc"
-    return None
 
 
 def _submitted_queue(record: Record, current: str | None) -> str | None:

@@ -43,7 +43,8 @@ INVENTORY = {
         _FLUXION,
     ),
     "graph-down": warning(
-        "A vertex has the status down. Flux brings up only nodes, so this one and all below it stay unused.",
+        "A vertex has the status down. Flux brings up only nodes, so this one and all below it stay unused. "
+        "An ssd is passed over, since a storage service brings it up.",
         'Remove "status". To keep jobs off a host, use `flux resource drain` or resource.exclude.',
         _FLUXION,
     ),
