@@ -129,10 +129,26 @@ def test_a_malformed_jobspec_is_a_plain_error_that_says_where(wanted, words):
     assert type(raised.value) is rspec.Error
 
 
-@pytest.mark.parametrize("key", ["nodes", "slots", "cores", "gpus", "ssd"])
+@pytest.mark.parametrize("key", ["nodes", "slots", "cores", "gpus"])
 def test_an_absurd_count_is_unsatisfiable(key):
     with pytest.raises(rspec.Unsatisfiable, match="1,000,000,000,000"):
         pool().allocate(1, jobspec(**{key: 10**12}))
+
+
+@pytest.mark.parametrize(("kind", "ending"), [("memory", "granted"), ("gpus", 'did you mean "gpu"?')])
+def test_a_type_that_the_inventory_lacks_is_named(kind, ending):
+    with pytest.raises(rspec.Unsatisfiable, match=f'"{kind}", and the inventory has none') as raised:
+        pool().check(jobspec_of(resource("slot", 1, CORE, resource(kind))))
+    assert str(raised.value).endswith(ending)
+
+
+def test_resources_that_hold_themselves_or_repeat_a_list_are_not_expanded():
+    slot = resource("slot", 1, CORE)
+    slot["with"] += [slot, slot]
+    doubled = reduce(lambda inner, _: [inner, inner], range(60), [CORE])
+    for top in (slot, resource("slot", 1, doubled)):
+        with pytest.raises(rspec.Error, match="/resources/0/with/"):
+            pool().check(jobspec_of(top))
 
 
 _KEYS = ["type", "count", "with", "exclusive", "unit", "min", "max", "operator", "operand", "system", "queue", "not"]

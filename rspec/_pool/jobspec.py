@@ -96,8 +96,8 @@ def read_jobspec(jobspec: Jobspec) -> Request:
 def _remembered_shape(resources: Any) -> Shape:
     """A waiting job is tried again and again, and most jobs have one of a few shapes."""
     try:
-        # Unlike ==, these bytes tell 1 from true and from 1.0. Later versions of the format vary with object identity.
-        key = marshal.dumps(resources, 2)
+        # Unlike ==, these bytes tell 1 from true and from 1.0. A list that YAML's aliases repeat is written only once.
+        key = marshal.dumps(resources)
     except ValueError:
         return _read_shape(resources)
     return _unmarshalled_shape(key)

@@ -32,6 +32,8 @@ class Machine:
         self.inventory = inventory
         self.instance = instance
         self.pools = Pools(_granting_join(inventory))
+        # The types that a jobspec can ask for.
+        self.kinds = {*inventory.resources.kinds(), *self.pools.units}
         # The ledgers of the machine without a job.
         self.nodes = Ledger(read_layouts(inventory, self.pools))
         self.stores = Ledger(self.pools.store_layouts())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._findings.messages import counted, listed, shorten
+from .._findings.messages import counted, listed, near_miss, quote, shorten
 from .jobspec import Request
 from .machine import Machine
 from .placing import Placer
@@ -13,6 +13,8 @@ _NOUNS = {"core": "core", "gpu": "GPU"}
 
 def shortage(placer: Placer, machine: Machine, request: Request, *, now: bool, down: int = 0) -> str:
     """Such as `the job needs 3 nodes with 2 free GPUs in queue batch; 1 has`. Unless `now`, all counts as free."""
+    if not now and (lacking := _lacking_type(machine, request)):
+        return lacking
     wanted = request.shape.units.least
     need = placer.least_need(request.shape)
     found = placer.choose(need, wanted).found
@@ -32,6 +34,16 @@ def shortage(placer: Placer, machine: Machine, request: Request, *, now: bool, d
         there = f"{found:,} have" if found > 1 else f"{found or 'none'} has"
     also = f", and {counted(down, 'node is', 'nodes are')} down" if down else ""
     return f"the job needs {units} with {contents}{where}; {there}{also}"
+
+
+def _lacking_type(machine: Machine, request: Request) -> str:
+    """A count of what is not there at all would suggest that asking for less could help."""
+    for ask in request.shape.asks:
+        if ask.kind not in _NOUNS and ask.kind not in machine.kinds:
+            meant = near_miss(ask.kind, machine.kinds)
+            hint = f"; did you mean {quote(meant)}?" if meant else ""
+            return f"the job needs {quote(ask.kind)}, and the inventory has none that can be granted{hint}"
+    return ""
 
 
 def _only(need: Need, amount: tuple[str, int]) -> Need:
