@@ -95,14 +95,15 @@ def held_shares(allocation: Allocation, job: str) -> list[Share]:
 def _together(shares: Sequence[Share]) -> Share:
     return Share(
         shares[0].host,
-        _sum([share.cores for share in shares]),
-        _sum([share.gpus for share in shares]),
+        sum_of([share.cores for share in shares]),
+        sum_of([share.gpus for share in shares]),
         sum(share.memory for share in shares),
         any(share.os_numbered for share in shares),
     )
 
 
-def _sum(amounts: Sequence[Amount]) -> Amount:
+def sum_of(amounts: Sequence[Amount]) -> Amount:
+    """The ids, or only their number where some are not known."""
     known = ranges.merge(pair for amount in amounts if not isinstance(amount, int) for pair in amount)
     count = sum(amount for amount in amounts if isinstance(amount, int))
     return count + ranges.size(known) if count else known

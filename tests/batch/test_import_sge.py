@@ -68,6 +68,21 @@ def test_binding_inuse_translates_sge_binding(recorded_job, layout):
     assert (got.hosts, got.scheduler["core_ids"], got.err) == (["node01 4-6"], "exact", "")
 
 
+def test_binding_inuse_may_have_an_equals_sign(recorded_job):
+    job = recorded_job("sge/binding-env-linear")
+    job.edit("qstat-j", "binding_inuse!ScccCSCCCC", "binding_inuse=SCCCCScccC")
+    got = job.imported()
+    assert (got.hosts, got.scheduler["core_ids"]) == (["node01 4-6"], "exact")
+
+
+def test_sge_binding_to_fewer_cpus_than_slots_needs_no_command(recorded_job):
+    job = recorded_job("sge/binding-env-linear")
+    job.variables["SGE_BINDING"] = "4"
+    job.uninstall()
+    got = job.imported()
+    assert (got.hosts, got.scheduler["core_ids"]) == (["node01 4"], "os")
+
+
 def test_a_binding_to_fewer_cores_than_slots_is_said(recorded_job):
     job = recorded_job("sge/binding-env-linear")
     job.edit("qstat-j", "ScccCSCCCC", "SCCCCScCCC")
@@ -228,6 +243,14 @@ def test_without_qstat_a_variable_has_this_hosts_gpus(recorded_job, value, host)
     job.uninstall()
     job.variables["SGE_HGR_gpu"] = value
     assert job.imported().hosts == [host]
+
+
+def test_a_grant_without_amount_or_ids_does_not_hide_the_request_or_the_variable(recorded_job):
+    job = recorded_job("sge/uneven")
+    job.variables["SGE_HGR_gpu"] = "1 3"
+    granted = "".join(f"<e><GRU_name>gpu</GRU_name><GRU_host>{host}</GRU_host></e>" for host in ("node02", "node01"))
+    got = descendant(job, [(0, "gpu", 2, 3)], granted=granted)
+    assert [host.split()[2] for host in got.hosts] == ["1,3", "0-1", "0-1"]
 
 
 def test_granted_bindings_are_true_for_every_host(recorded_job):

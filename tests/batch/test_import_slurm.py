@@ -87,6 +87,11 @@ def test_an_array_task_is_read_without_its_siblings(recorded_job):
         ("GRES_IDX=gpu(IDX:1-2)", "node03 0,4 1-2", None),
         ("GRES=mps:50(IDX:0),gpu_mem:4(IDX:1),gpu:0(IDX:N/A)", "node03 0,4", None),
         ("GRES=gpu(CNT:2)", "node03 0,4 0-1", "assumed"),
+        ("GRES=gpu:2", "node03 0,4 0-1", "assumed"),
+        ("GRES=gpu:2(IDX:N/A)", "node03 0,4 0-1", "assumed"),
+        ("GRES=gpu:a100:1(IDX:3),gpu:v100(CNT:2)", "node03 0,4 0-2", "assumed"),
+        ("GRES_IDX=gpu(IDX:)", "node03 0,4", None),
+        ("GRES_IDX=gpu(IDX:N/A)", "node03 0,4", None),
     ],
 )
 def test_forms_of_gres(recorded_job, gres, host, gpu_ids):
@@ -207,8 +212,11 @@ def test_slots_are_tasks_and_not_cores(recorded_job):
     assert job.imported("slurm", "--job", "13").R.nslots is None
 
 
-def test_a_cancelled_component_leaves_the_others(recorded_job):
-    got = recorded_job("slurm/cluster").imported("slurm", "--job", "7")
+@pytest.mark.parametrize("state", ["CANCELLED", "COMPLETING"])
+def test_a_cancelled_component_leaves_the_others(recorded_job, state):
+    job = recorded_job("slurm/cluster")
+    job.edit("scontrol-d", "JobState=CANCELLED", f"JobState={state}")
+    got = job.imported("slurm", "--job", "7")
     assert (got.hosts, got.R.nslots) == (["node01 0", "gpu2 4 0"], 2)
     assert "the component 8, which has ended" in got.err
     assert (got.scheduler["memory_per_node"], got.scheduler["other_requests"]) == (200, "--partition=gpu")
@@ -265,6 +273,15 @@ def test_a_step_has_the_jobs_gpus_for_the_first_host_and_its_own_for_this_one(re
     job.variables["SLURM_STEP_GPUS"] = "MIG-5c3f,MIG-77aa"
     got = job.imported()
     assert (got.hosts[1], got.scheduler["gpu_ids"]) == ("gpu2 0-3 0-1", "assumed")
+
+
+def test_gpus_are_counted_where_no_variable_has_their_ids(recorded_job):
+    job = recorded_job("slurm/gpu-smt")
+    job.uninstall()
+    del job.variables["SLURM_JOB_GPUS"]
+    job.variables["SLURM_GPUS_ON_NODE"] = "2"
+    got = job.imported()
+    assert (got.hosts[0], got.scheduler["gpu_ids"]) == ("gpu1 0-3 0-1", "assumed")
 
 
 def test_several_pairs_of_brackets_are_in_the_order_that_slurm_gives():

@@ -43,10 +43,10 @@ def read_job(job: str, sources: Sources, site: Site) -> Allocation:
     slots = _slots(job, details, sources)
     resource, here = site["gpu_resource"], variables.get("HOSTNAME") or slots[0].host
     granted = variables.get(f"SGE_HGR_{resource}", "").split()
-    if granted and not any(grant.name == resource for grant in details.grants):
+    if granted and not any(grant.ids for grant in _grants(details, {here: 1}, resource).values()):
         # It has the ids of a resource map, and of any other consumable the amount, such as 2.000000.
         amount = amount_of(granted[0]) if "." in granted[0] else 0
-        details.grants = [Grant(resource, here, amount, () if amount else granted)]
+        details.grants = [*details.grants, Grant(resource, here, amount, () if amount else granted)]
     if not told and (not granted or len({entry.host for entry in slots}) > 1):
         sources.note("missing from R: any GPUs" + f" on hosts other than {quote(here)}" * bool(granted))
     is_bound = details.bound_cores or details.bound_by_short_name.get(short_name(slots[0].host))
@@ -120,7 +120,9 @@ def consumed(details: Details, counts: Mapping[str, int], resource: str) -> dict
 
 
 def _grants(details: Details, counts: Mapping[str, int], resource: str) -> dict[str, Grant]:
-    by_name = {short_name(grant.host): grant for grant in details.grants if grant.name == resource}
+    """A grant that tells neither an amount nor ids leaves the request to count."""
+    told = (grant for grant in details.grants if grant.name == resource and (grant.amount or grant.ids))
+    by_name = {short_name(grant.host): grant for grant in told}
     return {host: by_name[short_name(host)] for host in counts if short_name(host) in by_name} if by_name else {}
 
 
@@ -217,7 +219,7 @@ def _first_threads(processors: Ranges, host: ExecutionHost | None, slots: int) -
     """One CPU number for each core, or none if it cannot be told which numbers are threads of one core."""
     total = ranges.size(processors)
     if not host:
-        return processors if total == slots else ()
+        return processors if total <= slots else ()
     per_core = host.threads // host.cores
     if per_core <= 1:
         return processors

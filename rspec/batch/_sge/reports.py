@@ -26,6 +26,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _ONE_JOB = "<report><djob_info><job><JB_job_number>{}</job></djob_info></report>"
 # As seconds this is in the year 5138, and as milliseconds in 1973.
 _SURELY_FINER = 10**11
+_BINDING_IN_USE = re.compile("binding_inuse[!=](.*)").match
 _IS_LAYOUT = re.compile("[A-Za-z()]+").fullmatch
 # A core, which is E where it is an efficiency core, and its threads.
 _CORES_IN_LAYOUT = re.compile("[CcEe][Tt()]*").findall
@@ -118,7 +119,7 @@ class JobRecord:
         for grant in grants:
             own = layouts.setdefault(short_name(grant.findtext("GRU_host", "")), [])
             own += _texts(grant, "GRU_binding_inuse/*/ST_name")
-        usage = [name.partition("!")[2] for name in _texts(task, ".//UA_name") if name.startswith("binding_inuse!")]
+        usage = [found[1] for found in map(_BINDING_IN_USE, _texts(task, ".//UA_name")) if found]
         return Details(
             start=_time(task.findtext("JAT_start_time", "0"), "JAT_start_time"),
             submitted=_time(text("JB_submission_time", "0"), "JB_submission_time"),

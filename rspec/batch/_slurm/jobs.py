@@ -151,6 +151,7 @@ def _gpu_shares(variables: Mapping[str, str], hosts: list[str], is_step: bool, n
     if here not in known:
         known[here] = _devices(variables, "SLURM_STEP_GPUS")
         notes.append(f"R has this step's GPUs on {quote(here)}, where the job may have more")
+    known[here] = known[here] or number(variables.get("SLURM_GPUS_ON_NODE") or 0, "$SLURM_GPUS_ON_NODE")
     if len(set(hosts)) > len(known):
         notes.append(f"missing from R: any GPUs on hosts other than {' and '.join(map(quote, known))}")
     return [Share(host, gpus=gpus) for host, gpus in known.items()]

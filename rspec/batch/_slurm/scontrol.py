@@ -12,7 +12,7 @@ from ..._findings.limits import check_listable
 from ..._findings.messages import shorten
 from ..._ids import ranges
 from ..._ids.ranges import Ranges
-from .._allocation import Allocation, Amount, Share, ids_of
+from .._allocation import Allocation, Amount, Share, ids_of, sum_of
 from .._fields import ids, is_number, number
 from .._listing import Node
 from .._sources import ended, not_started
@@ -56,8 +56,8 @@ class _Gres(NamedTuple):
     name: str
     type: str
     amount: int
-    # What stands in parentheses.
-    detail: str
+    # What follows IDX, where Slurm tells it.
+    indices: str
     text: str
 
 
@@ -112,6 +112,8 @@ def _running(records: Sequence[JobRecord], job: str, notes: list[str]) -> list[s
     """One component of a heterogeneous job can be cancelled while the others run on."""
     if not records:
         raise Error(f"its output has no record of job {job}")
+    # A component that is completing has given its cores back. A whole job's epilog may still ask which it had.
+    holding = _RUNNING - {"COMPLETING"} if any(record.state == "RUNNING" for record in records) else _RUNNING
     running = []
     for record in records:
         state = record.state
@@ -119,7 +121,7 @@ def _running(records: Sequence[JobRecord], job: str, notes: list[str]) -> list[s
             raise Error(f"the record of job {job} has no JobState")
         if state in _WAITING:
             raise not_started(job, state)
-        if state in _RUNNING:
+        if state in holding:
             running.append(record.body)
         else:
             component = shorten(record.numbers["JobId"])
@@ -148,18 +150,20 @@ def _gres(text: str) -> list[_Gres]:
     found = []
     for entry in _GRES.finditer(text.replace("(null)", "")):
         name, *rest = entry[1].split(":")
-        amount = int(rest.pop()) if rest and is_number(rest[-1]) else 1
+        key, _, detail = (entry[2] or "").partition(":")
+        indices = detail if key == "IDX" and detail != "N/A" else ""
+        # Older versions give no count beside IDX, and gpu(IDX:) for a job that has none.
+        amount = int(rest.pop()) if rest and is_number(rest[-1]) else int(key != "IDX" or bool(indices))
+        if key == "CNT":
+            amount = number(detail, f"the count of {shorten(name)}")
         kind = next((part for part in rest if part != "no_consume"), "")
-        found.append(_Gres(name, kind, amount, entry[2] or "", entry[0]))
+        found.append(_Gres(name, kind, amount, indices, entry[0]))
     return found
 
 
 def _gpus(held: Sequence[_Gres]) -> Amount:
-    details = [gres.detail for gres in held if gres.name == "gpu"]
-    if count := sum(number(detail[4:], "the count of GPUs") for detail in details if detail.startswith("CNT:")):
-        return count
-    indices = (detail[4:] for detail in details if detail.startswith("IDX:") and detail != "IDX:N/A")
-    return ids(",".join(indices), "the IDX of the GPUs")
+    gpus = [gres for gres in held if gres.name == "gpu"]
+    return sum_of([ids(gres.indices, "the IDX of the GPUs") or gres.amount for gres in gpus])
 
 
 def _gpu_labels(held: Sequence[_Gres], notes: list[str]) -> dict[str, str]:
@@ -173,8 +177,7 @@ def _gpu_labels(held: Sequence[_Gres], notes: list[str]) -> dict[str, str]:
 
 
 def _other_requests(bodies: Sequence[str], held: Sequence[_Gres]) -> str:
-    asked = [f"--gres={gres.name}:{gres.detail[4:] if 'CNT:' in gres.detail else gres.amount}" for gres in held]
-    asked = [text for text in asked if not text.startswith("--gres=gpu:")]
+    asked = [f"--gres={gres.name}:{gres.amount}" for gres in held if gres.name != "gpu"]
     for body in bodies:
         for option, pattern in (("constraint", r"Features=(\S+)"), ("licenses", r"OverSubscribe=.* Licenses=(\S+)")):
             if value := _value(body, pattern):
