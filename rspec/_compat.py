@@ -1,4 +1,4 @@
-"""Where the pickles of the first release find their classes, which they name by private modules that have since moved."""
+"""Where released pickles find their classes, which they name by private modules that have since moved."""
 
 import sys
 from importlib import import_module
