@@ -172,6 +172,16 @@ def test_only_storage_may_wait_to_be_brought_up(kind, rules):
     assert [finding.rule for finding in rspec.validate(R, role="inventory").findings] == rules
 
 
+@pytest.mark.parametrize(("children", "starts"), [({}, False), ({"core": ""}, False), ({"gpu": "0"}, True)])
+def test_a_rank_of_an_inventory_must_have_something(tmp_path, children, starts):
+    entries = [{"rank": "0", "children": children}, {"rank": "1", "children": {"core": "0"}}]
+    R = {"version": 1, "execution": {"R_lite": entries, "nodelist": ["oak[1-2]"]}}
+    (tmp_path / "R").write_text(json.dumps(R))
+    reports = rspec.validate_config({"resource": {"path": str(tmp_path / "R"), "exclude": "0"}})
+    assert rspec.validate(R).ok
+    assert rspec.validate(R, role="inventory").ok == all(reports.values()) == starts
+
+
 def test_treepool_blames_the_exclusion(tmp_path):
     (tmp_path / "tree").write_text('{"writer": "TreePool", "children": [{"ranks": "1-3", "topo": {"cores": "0-3"}}]}')
     resource = {"config": ENTRIES, "scheduling": str(tmp_path / "tree")}

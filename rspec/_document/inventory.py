@@ -7,7 +7,8 @@ from collections.abc import Collection
 from .._findings.findings import Findings, Path
 from .._findings.messages import quote
 from .._findings.report import Report
-from .._ids import ranges
+from .._ids import ranges, spans
+from .._ids.abridging import abridged
 from .._resources.terms import NO_LIMIT, ranks_text
 from .._writers.fluxion import SHORTHAND
 from .._writers.opaque import Writer
@@ -25,6 +26,10 @@ def check_ranks(parts: Parts, findings: Findings) -> None:
     if ranks and (absent := ranges.difference(((0, ranks[-1][1]),), ranks)):
         message = f"there is no {ranks_text(absent)}, though brokers are numbered from 0 without a gap"
         findings.add("inventory-ranks", ("execution", "R_lite"), message)
+    holding = spans.covered([span for span in parts.resources.children if span[2]])
+    if empty := ranges.difference(ranks, holding):
+        message = f"R gives {abridged(parts.resources.hostlist(empty))} nothing; even an excluded host needs a core"
+        findings.add("host-empty", ("execution", "R_lite"), message)
 
 
 def check_expiration(parts: Parts, findings: Findings) -> None:

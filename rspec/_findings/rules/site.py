@@ -128,7 +128,8 @@ CONFIGURATION = {
         _CORE,
     ),
     "host-empty": error(
-        "A host of resource.config has neither cores nor GPUs. Often its name is misspelt in an entry of properties.",
+        "A host of the inventory has neither cores nor GPUs. In resource.config, often its name is misspelt in an "
+        "entry of properties.",
         "Correct the name, or give the host its cores.",
         _CORE,
     ),
