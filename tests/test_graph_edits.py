@@ -187,3 +187,8 @@ def test_a_small_part_is_edited_by_the_rows_of_the_whole():
         ("/cluster0/fir1", 1, 0),
         ("/cluster0/fir1/ssd0", 4, 1),
     ]
+
+
+def test_two_readings_of_a_long_graph_are_equal():
+    text = rspec.dumps(rspec.build("oak[1-5]", "0-63").generate_graph())
+    assert rspec.loads(text) == rspec.loads(text)
