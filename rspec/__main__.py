@@ -1,5 +1,3 @@
-import sys
+from ._cli.main import run_and_exit
 
-from ._cli.main import main
-
-sys.exit(main())
+run_and_exit()

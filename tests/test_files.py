@@ -79,7 +79,7 @@ def test_another_users_file_keeps_its_group_or_is_refused(tmp_path, groups, mode
     path.chmod(mode)
     tmp_path.chmod(0o777)
     # The folders above a test's are root's alone, so the other user gets this one as theirs.
-    script = f"""import os, rspec
+    script = f"""import os, signal, rspec
 R, dump = rspec.build("oak1", "0"), rspec.dump
 os.chroot("."); os.setgroups({groups}); os.setgid(4001); os.setuid(4001)
 try: dump(R, "/R.json")

@@ -9,11 +9,12 @@ import sys
 from collections.abc import Iterable, Sequence
 from functools import partial
 from importlib import import_module
+from typing import NoReturn
 
 from .. import __version__
 from .._findings.errors import Error
 from .._findings.messages import printable
-from .._os.collector import collector_paused
+from .._os.collector import switch_off_for_good
 from .streams import Refused, UsageError, complain, explained
 
 # Each command's summary, and the function of this package that gives its parser arguments and a `run`.
@@ -50,6 +51,12 @@ _EXAMPLES = """examples:
 Exit status: 0 success, 1 bad input or errors found, 2 could not run."""
 
 
+def run_and_exit() -> NoReturn:
+    """The command, as a process of its own."""
+    switch_off_for_good()
+    sys.exit(main())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         status = _run(sys.argv[1:] if argv is None else list(argv))
@@ -77,7 +84,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-@collector_paused()
 def _run(argv: list[str]) -> int:
     if sys.stdout is None:
         raise UsageError("standard output is closed")

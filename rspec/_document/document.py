@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, Optional, Union
 
 from .._findings.messages import quote
@@ -16,6 +16,7 @@ from .._ids.idset import IdSet, IdSetLike, idset_of, ranges_of
 from .._ids.labels import labelled
 from .._json import values
 from .._json.values import Json
+from .._os.collector import collector_paused
 from .._public import public
 from .._resources import placement
 from .._resources.constraint import matching_ranks
@@ -233,14 +234,10 @@ class Document:
         return self.union(other) if isinstance(other, Document) else NotImplemented
 
     def __and__(self, other: Document) -> Document:
-        if not isinstance(other, Document):
-            return NotImplemented
-        return self._restricted(self._resources.intersection(other._resources))
+        return self._combined(Resources.intersection, other) if isinstance(other, Document) else NotImplemented
 
     def __sub__(self, other: Document) -> Document:
-        if not isinstance(other, Document):
-            return NotImplemented
-        return self._restricted(self._resources.difference(other._resources))
+        return self._combined(Resources.difference, other) if isinstance(other, Document) else NotImplemented
 
     def issubset(self, other: Document) -> bool:
         """Whether `other` has every rank, core, GPU and other child of this one."""
@@ -332,6 +329,10 @@ class Document:
         return document_of(
             operations.allocated(self._parts, resources, changes, grant, with_scheduling=bool(scheduling))
         )
+
+    @collector_paused()
+    def _combined(self, operation: Callable[[Resources, Resources], Resources], other: Document) -> Document:
+        return self._restricted(operation(self._resources, other._resources))
 
     def _restricted(self, resources: Resources) -> Document:
         return document_of(operations.restricted(self._parts, resources))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 from collections.abc import Iterable, Sequence
 
@@ -72,6 +71,8 @@ def near_miss(word: str, choices: Iterable[str]) -> str | None:
     }
     if not alike:
         return None
+    import difflib  # Slow to import, and not needed to check a clean file.
+
     swapped = [choice for choice in alike if sorted(choice) == sorted(word)]
     found = swapped or difflib.get_close_matches(word, alike, n=1, cutoff=0.8)
     return alike[found[0]] if found else None

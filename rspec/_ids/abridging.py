@@ -10,8 +10,7 @@ from .._findings.messages import printable, shorten
 
 _RANGE = "[0-9]{1,20}(?:-[0-9]{1,20})?"
 _RANGES = f"{_RANGE}(?:,{_RANGE})*"
-_is_idset = re.compile(_RANGES).fullmatch
-_expressions = re.compile(rf"([^,\[]*)\[({_RANGES})\]([^,]*)|[^,]+").finditer
+_EXPRESSION = rf"([^,\[]*)\[({_RANGES})\]([^,]*)|[^,]+"
 # No host's name is longer, so only what is not a name is cut in the middle.
 _LONGEST_NAME = 255
 
@@ -57,8 +56,8 @@ def _cuts(text: str) -> Iterator[_Cut]:
 
 def _groups(text: str) -> Iterator[tuple[int, str, str]]:
     """Where each list of ranges starts, the list, and what closes it. A plain name ends in an empty list."""
-    if _is_idset(text):
+    if re.fullmatch(_RANGES, text):
         yield 0, text, ""
         return
-    for found in _expressions(text):
+    for found in re.finditer(_EXPRESSION, text):
         yield (found.start(2), found[2], f"]{found[3]}") if found[2] else (found.end(), "", "")

@@ -12,7 +12,7 @@ from .._findings.limits import INTEGERS, NESTING
 from .._findings.messages import BadNumber, describe, quote, shorten
 from .values import Json, Packed, RepeatedKeys
 
-_BAD_CHARACTER = re.compile("[\0\ud800-\udfff]").search
+_BAD_CHARACTER = "[\0\ud800-\udfff]"
 # Numbers within this are finite, and fit Flux's integers.
 _SAFE = INTEGERS.stop
 
@@ -94,7 +94,7 @@ _COPIERS: dict[type, Callable[[Any, Path, Findings], Any]] = {dict: _copy_object
 
 
 def _string_fault(text: str) -> tuple[str, str] | None:
-    bad = _BAD_CHARACTER(text)
+    bad = None if text.isprintable() else re.search(_BAD_CHARACTER, text)
     if not bad:
         return None
     what = "a NUL character" if bad.group() == "\0" else "half of a surrogate pair, which is no character"

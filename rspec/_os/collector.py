@@ -1,5 +1,6 @@
 """Python's cycle collector."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,3 +21,9 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         gc.enable()
+
+
+def switch_off_for_good() -> None:
+    """For a process that is about to end: Python would otherwise walk every module on its way out."""
+    gc.disable()
+    atexit.register(gc.freeze)

@@ -6,7 +6,6 @@ import contextlib
 import errno
 import io
 import os
-import signal
 import stat
 from typing import IO, Any, Union
 
@@ -58,6 +57,8 @@ def write_atomically(path: FilePath, content: bytes) -> None:
         raise PermissionError(errno.EACCES, "the file is read-only, so it was left as it is", os.fspath(path))
     target = os.path.realpath(path)
     temporary = os.path.join(os.path.dirname(target), f".rspec-{os.urandom(6).hex()}")
+    import signal  # Slow to import, and not needed to check a clean file.
+
     # These would end the process without a `finally`, so they wait until the temporary file is gone.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
     try:
