@@ -1,5 +1,6 @@
 import json
 import pickle
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -355,3 +356,12 @@ class TestCommand:
             "job ƒNQm6nKp8qFJ: overlap: shares rank0/core1 on oak0 with job ƒ8",
             "job ƒ8: overlap: shares rank0/core1 on oak0 with job ƒNQm6nKp8qFJ",
         ]
+
+
+def test_many_jobs_on_one_node_take_a_few_kilobytes_each():
+    records = [{"id": job, "R": rspec.build("oak1", [2 * job])} for job in range(1000)]
+    tracemalloc.start()
+    state = rspec.recover(records)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (state.allocated.ncores, peak < 8000 * len(records)) == (1000, True), peak

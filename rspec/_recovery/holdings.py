@@ -61,18 +61,17 @@ class Holdings:
 def _total(holders: list[Held]) -> Held:
     """Jobs that share nodes mostly have the very same ranks, and nodes are shared out in few ways."""
     united = lru_cache(maxsize=None)(child.unite)
-    by_ranks: dict[tuple[int, int], Children] = {}
+    by_ranks: defaultdict[tuple[int, int], list[Children]] = defaultdict(list)
     for held in holders:
         for start, stop, children in held:
-            earlier = by_ranks.get((start, stop))
-            by_ranks[start, stop] = united(earlier, children) if earlier else children
+            by_ranks[start, stop].append(children)
     # What still overlaps starts a new stretch.
     stretches: list[list[tuple[int, int, Children]]] = [[]]
     edge = 0
-    for (start, stop), children in sorted(by_ranks.items()):
+    for (start, stop), shares in sorted(by_ranks.items()):
         if start < edge:
             stretches.append([])
-        stretches[-1].append((start, stop, children))
+        stretches[-1].append((start, stop, shares[0] if len(shares) == 1 else unite_all(shares, united)))
         edge = stop
     return unite_all(list[Held](map(spans.joined, stretches)), unite)
 
