@@ -100,6 +100,8 @@ def nested(wrap, inmost):
         (jobspec_of({"type": "slot", "with": [CORE]}), '"count"'),
         (jobspec_of(nested(lambda inner: resource("slot", 1, inner), CORE)), "a slot cannot be in a slot"),
         (jobspec(constraints=nested(lambda inner: {"not": [inner]}, {})), "nests"),
+        (jobspec(constraints=reduce(lambda inner, _: {"or": [inner, inner]}, range(40), {})), "100,000 terms"),
+        (jobspec(constraints={"hostlist": ["a" * 10**6] * 10**4}), "10,000,000 characters"),
         (jobspec(constraints={"propreties": ["a"]}), "no operator"),
         (jobspec(constraints={"ranks": {1}}), "/constraints"),
         (jobspec(duration=-1), "/duration"),

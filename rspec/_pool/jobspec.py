@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Union
 
 from .._findings.errors import Error
 from .._findings.findings import Path, pointer
+from .._findings.limits import NESTING
 from .._findings.messages import describe, near_miss, quote
 from .._json.syntax import syntax_message
 from .counts import Count, exactly, read_count
@@ -24,6 +25,8 @@ _VERTEX_KEYS = frozenset({"type", "count", "with", "label", "exclusive", "unit"}
 _OBJECT = (dict, Mapping)
 # What may lie in what. Any other type is a leaf, such as a core.
 _DEEPEST = ("slot", "node", "slot")
+# Of constraints: room to name each host of the largest machine several times over.
+_MOST_TERMS, _MOST_CHARACTERS = 100_000, 10_000_000
 _encode = json.JSONEncoder(default=dict).encode
 
 
@@ -235,12 +238,30 @@ def _read_constraints(system: Mapping[str, Any]) -> str | None:
     constraints = system.get("constraints")
     if constraints is None:
         return None
+    _check_extent(constraints)
     try:
         return _encode(constraints)
-    except RecursionError:
-        raise _invalid((*_SYSTEM, "constraints"), "it nests too deeply") from None
     except (TypeError, ValueError):
         raise _invalid((*_SYSTEM, "constraints"), "it must hold only objects, arrays and strings") from None
+
+
+def _check_extent(constraints: Any) -> None:
+    """YAML's aliases let a few lines stand for billions of terms, or for themselves."""
+    level, terms, characters = [constraints], 0, 0
+    for _ in range(NESTING):
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, str):
+                characters += len(value)
+            elif isinstance(value, (list, tuple, dict, Mapping)):
+                below += value if isinstance(value, (list, tuple)) else (*value, *value.values())
+            if terms + len(below) > _MOST_TERMS or characters > _MOST_CHARACTERS:
+                limits = f"{_MOST_TERMS:,} terms or {_MOST_CHARACTERS:,} characters"
+                raise _invalid((*_SYSTEM, "constraints"), f"it has more than {limits}")
+        if not below:
+            return
+        level, terms = below, terms + len(below)
+    raise _invalid((*_SYSTEM, "constraints"), "it nests too deeply")
 
 
 def _decoded(text: str | bytes) -> Any:
