@@ -4,6 +4,7 @@ import copy
 import gc
 import io
 import json
+import pickle
 import time
 import tracemalloc
 
@@ -323,3 +324,20 @@ def test_other_children_of_r_lite_count_by_their_size_in_the_graph(graph, ids):
     inventory = rspec.from_dict(data)
     R = rspec.Pool(inventory if graph else inventory.without_graph()).allocate(1, jobspec(memory=3))
     assert R.to_dict()["execution"]["R_lite"][0]["children"] == {"core": "0", "memory": ids}
+
+
+def test_a_pool_goes_on_from_a_pickle_that_names_nothing_private():
+    config = {"queues": {"a": {}, "b": {}}, "policy": {"jobspec": {"defaults": {"system": {"queue": "b"}}}}}
+    pool = rspec.Pool(site(4, racks=2, sockets=2, ssds=[100]), config, "spread")
+    pool.expiration = 2000
+    pool.allocate(1, jobspec(ssd=100), now=1000)
+    pool.adopt({"id": 2})
+    pool.mark_down("1")
+    pool.remove("3")
+    stored = pickle.dumps(pool)
+    opened = pickle.loads(stored)
+    assert (opened.state(), str(opened.down), b"rspec._" in stored) == (pool.state(), "1", False)
+    wanted = jobspec(ssd=100, duration=0)
+    assert opened.allocate(3, wanted, now=1000) == pool.allocate(3, wanted, now=1000)
+    with pytest.raises(rspec.Busy):
+        opened.allocate(4, wanted, now=1000)

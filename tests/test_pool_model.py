@@ -1,5 +1,6 @@
 """The pool, held to a model of plain sets through any sequence of calls."""
 
+import pickle
 from collections import Counter
 from typing import NamedTuple
 
@@ -208,6 +209,11 @@ class Scheduler(RuleBasedStateMachine):
             original.release(job)
         original.mark_down(RANKS)
         assert atoms(original.free) == {atom for atom in self.whole if atom[0] not in self.removed}
+
+    @rule()
+    def go_on_from_a_pickle(self):
+        state, self.pool = self.pool.state(), pickle.loads(pickle.dumps(self.pool))
+        assert self.pool.state() == state
 
     @rule()
     def reload(self):

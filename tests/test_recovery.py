@@ -276,6 +276,30 @@ def test_results_pickle_under_public_names():
     assert pickle.loads(pickle.dumps(state)) == state
 
 
+@pytest.mark.parametrize("scheduler", [None, "fluxion"])
+@pytest.mark.parametrize("config", [None, {**CONFIG, "resource": {"exclude": "oak3"}}])
+def test_a_recovery_goes_on_from_a_pickle(config, scheduler):
+    recovery = rspec.Recovery(INVENTORY, config, scheduler=scheduler)
+    for job in (record(1), record(2, 1, named="gone"), record(3, 2, "9", named="urgent"), {"id": 4}):
+        recovery.add(job)
+    stored = pickle.dumps(recovery)
+    opened = pickle.loads(stored)
+    for job in (record(1), record(5, 3, named="gone"), record(6, 3, "1")):
+        assert opened.add(job) == recovery.add(job)
+    assert (opened.state(), b"rspec._" in stored) == (recovery.state(), False)
+
+
+def test_a_recovery_that_the_first_release_pickled_goes_on():
+    with_inventory, without = pickle.loads((DATA / "recovery.pickle").read_bytes())
+    for recovery in (with_inventory, without):
+        recovery.add(record(1, 1))
+        assert members(recovery.state()) == {"a": [1]}
+        assert problems(recovery.state()) == [(2, "unreadable"), (1, "duplicate-id")]
+    free = with_inventory.state().free
+    assert (str(free.nodelist), free.ncores, len(free.properties)) == ("oak[0-2]", 10, 30)
+    assert without.state().free is None
+
+
 class TestCommand:
     def test_an_empty_file_draws_a_note(self, cli):
         assert cli("recover", stdin="\n").err == "rspec: <stdin> has no job records\n"

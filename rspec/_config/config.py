@@ -17,6 +17,7 @@ from .._findings.errors import Error, RuleBroken
 from .._findings.findings import Findings
 from .._ids.ranges import Ranges
 from .._ids.runs import Run
+from .._json.values import Json
 from .._os.files import FilePath
 from .._resources.resources import Resources
 from .._writers.opaque import Writer
@@ -24,7 +25,7 @@ from .._writers.table import read_scheduling
 from .bootstrap import Bootstrap
 from .entries import read_entries
 from .queues import Queues
-from .scheduler import Scheduler, read_scheduler
+from .scheduler import RESOURCE, Scheduler, read_scheduler
 from .settings import File, Settings
 from .spelling import hosts_in, ids_in
 
@@ -130,6 +131,13 @@ class Configuration:
         if not queues.is_known:
             raise self.settings.refusal("/queues")
         return queues
+
+    def tables_for_jobs(self) -> Json:
+        """The settings that bear on running jobs, as a mapping that names no file of resources."""
+        table = self.settings.table
+        tables = {"resource": {"exclude": table("resource").get("exclude", "")}}
+        names = ("queues", "policy", RESOURCE) if self.scheduler.name == "fluxion" else ("queues", "policy")
+        return {**tables, **{name: table(name) for name in names}}
 
     @cached_property
     def exclusion(self) -> Exclusion | None:

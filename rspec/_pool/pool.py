@@ -110,7 +110,7 @@ class Pool:
 
     @property
     def down(self) -> IdSet:
-        return idset_of(tuple(self._nodes.bits.ranges_in(self._present ^ self._up)))
+        return self._ranks_in(self._present ^ self._up)
 
     @property
     def jobs(self) -> Mapping[int, Job]:
@@ -121,7 +121,7 @@ class Pool:
 
     def state(self) -> State:
         """Each job in its queue, with the problems of adopted jobs that are still here."""
-        holdings = sorted(holding for held in self._holdings.values() for holding in held)
+        holdings = self._holdings_in_order()
         problems = [problem for holding in holdings for problem in holding.problems]
         state = self._machine.instance.state([holding.job for holding in holdings], problems)
         free = self.free
@@ -171,7 +171,7 @@ class Pool:
         It holds its resources whether or not it is placed. What two jobs hold is free when both have gone.
         """
         job, problems, _ = self._machine.instance.read(record, self._holdings)
-        self._hold(job, self._machine.held_by(parts_of(job.R)) if job.R else Held(()), tuple(problems))
+        self._hold_as_written(job, tuple(problems))
         return job
 
     def release(self, job_id: Union[int, str], ranks: Optional[IdSetLike] = None) -> None:
@@ -221,6 +221,26 @@ class Pool:
     def __deepcopy__(self, _: object) -> Pool:
         return self.copy()
 
+    def __getstate__(self) -> dict[str, Any]:
+        machine = self._machine
+        absent = machine.nodes.bits.of(machine.inventory.resources.ranks) ^ self._present
+        return {
+            **machine.instance.arguments(),
+            "policy": self._policy,
+            "expiration": self._expiration,
+            "down": self.down,
+            "removed": self._ranks_in(absent),
+            "jobs": [(holding.job, holding.problems) for holding in self._holdings_in_order()],
+        }
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        Pool.__init__(self, stored["inventory"], stored["config"], stored["policy"])
+        self._expiration = stored["expiration"]
+        self.mark_down(stored["down"])
+        self.remove(stored["removed"])
+        for job, problems in stored["jobs"]:
+            self._hold_as_written(job, problems)
+
     def __contains__(self, job_id: object) -> bool:
         return (parse_job_id(job_id) if isinstance(job_id, str) else job_id) in self._holdings
 
@@ -229,6 +249,15 @@ class Pool:
 
     def _mask(self, ranks: IdSetLike) -> Mask:
         return self._nodes.bits.of(ranges_of(ranks))
+
+    def _ranks_in(self, nodes: Mask) -> IdSet:
+        return idset_of(tuple(self._nodes.bits.ranges_in(nodes)))
+
+    def _holdings_in_order(self) -> list[_Holding]:
+        return sorted(holding for held in self._holdings.values() for holding in held)
+
+    def _hold_as_written(self, job: Job, problems: tuple[Problem, ...]) -> None:
+        self._hold(job, self._machine.held_by(parts_of(job.R)) if job.R else Held(()), problems)
 
     def _hold(self, job: Job, held: Held, problems: tuple[Problem, ...] = ()) -> None:
         self._nodes.take(held.nodes)

@@ -40,6 +40,12 @@ class Instance:
         self.configuration = Configuration({} if config is None else config)
         self.excluded = self.configuration.excluded(self.resources or Resources())
         self.queues = self.configuration.queues(self.resources)
+        self.is_configured = config is not None
+
+    def arguments(self) -> dict[str, Any]:
+        """What makes the same instance. Only public values, since a pickle of them must open in later releases."""
+        config = self.configuration.tables_for_jobs() if self.is_configured else None
+        return {"inventory": self.inventory, "config": config}
 
     def read(self, fields: Mapping[str, Any], known_ids: Container[int | None]) -> Reading:
         """One job and the problems that it has by itself. It never guesses a queue, and never raises."""

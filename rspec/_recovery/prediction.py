@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from .._document.document import Document, parts_of
@@ -22,13 +22,18 @@ _ONE_SURVIVES = "so Fluxion may kill it; cancel whichever job can be spared"
 
 
 class Prediction:
-    """Judges jobs one at a time. Unless it `knows_queues`, any queue is taken to exist."""
+    """Judges jobs one at a time. Without a configuration, any queue is taken to exist."""
 
-    def __init__(self, instance: Instance, *, knows_queues: bool) -> None:
-        self._queues = (set(instance.queues.real) or {_DEFAULT_QUEUE}) if knows_queues else None
+    def __init__(self, instance: Instance, killed: Iterable[Job] = ()) -> None:
+        self._queues = (set(instance.queues.real) or {_DEFAULT_QUEUE}) if instance.is_configured else None
         self._adopter = instance.configuration.scheduler.adopter(instance.inventory, instance.excluded)
         # By identity, since records may lack an id or repeat one.
-        self._killed: set[int] = set()
+        self._killed = {id(job): job for job in killed}
+
+    @property
+    def killed(self) -> list[Job]:
+        """The jobs so far that Fluxion would kill even if each were alone."""
+        return list(self._killed.values())
 
     def problems_of(self, reading: Reading) -> list[Problem]:
         """The job's problems, with the verdict in one of them. It is one of its own only if there is no other."""
@@ -39,7 +44,7 @@ class Prediction:
             verdict = f"Fluxion would kill it: {refusal}"
         else:
             return problems
-        self._killed.add(id(job))
+        self._killed[id(job)] = job
         if not problems:
             return [Problem(job.id, "unadoptable", verdict)]
         last = problems[-1]

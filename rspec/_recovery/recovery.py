@@ -4,12 +4,16 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Optional, Union
 
+from .._document.building import document_for
 from .._document.document import Document
 from .._document.scheduling import Scheduling
 from .._findings.errors import Error
 from .._findings.messages import describe
+from .._ids import ranges
 from .._os.files import FilePath
 from .._public import public
+from .._resources.children import children_of
+from .._resources.resources import Resources
 from .instance import Instance
 from .prediction import Prediction
 from .results import Job, Problem, Scheduler, State
@@ -62,7 +66,7 @@ class Recovery:
         if scheduler not in (None, "fluxion"):
             raise Error(f'scheduler must be "fluxion" or None, not {describe(scheduler)}')
         self._instance = Instance(inventory, config)
-        self._prediction = Prediction(self._instance, knows_queues=config is not None) if scheduler else None
+        self._prediction = Prediction(self._instance) if scheduler else None
         self._jobs: list[Job] = []
         self._problems: list[Problem] = []
         self._ids: set[Optional[int]] = set()
@@ -82,3 +86,27 @@ class Recovery:
         """The state after the records so far. Overlaps are found here."""
         state = self._instance.state(self._jobs, self._problems)
         return self._prediction.completed(state) if self._prediction else state
+
+    def __getstate__(self) -> dict[str, Any]:
+        killed = self._prediction.killed if self._prediction else None
+        return {**self._instance.arguments(), "jobs": self._jobs, "problems": self._problems, "killed": killed}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        stored = _from_first_release(stored) if "_jobs" in stored else stored
+        self._instance = Instance(stored["inventory"], stored["config"])
+        self._prediction = None if stored["killed"] is None else Prediction(self._instance, stored["killed"])
+        self._jobs, self._problems = list(stored["jobs"]), list(stored["problems"])
+        self._ids = {job.id for job in self._jobs}
+
+
+def _from_first_release(stored: dict[str, Any]) -> dict[str, Any]:
+    """That release pickled a Recovery's insides, and could do so only if no queue was configured."""
+    inventory = old = stored["_inventory"]
+    if old is not None:
+        children = [
+            (start, stop, children_of({kind: ids.ranges for kind, ids in held})) for start, stop, held in old.children
+        ]
+        inventory = document_for(Resources(old.ranks, children, old.hosts, old.properties, old.extras))
+    config = {"resource": {"exclude": ranges.to_text(stored["_excluded"])}}
+    jobs, problems = stored["_jobs"], stored["_problems"]
+    return {"inventory": inventory, "config": config, "jobs": jobs, "problems": problems, "killed": None}
