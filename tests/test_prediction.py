@@ -419,3 +419,10 @@ class TestCommand:
         assert "there is no --config" in notes.err
         assert "there is no inventory" in notes.err
         assert "none of 1 job, as far as can be told" in notes.out
+
+    @pytest.mark.parametrize(("named", "is_noted"), [({}, True), ({"queue": "a"}, False), ({"jobspec": {}}, False)])
+    def test_a_queue_that_is_only_found_by_its_nodes_draws_a_note(self, cli, tmp_path, named, is_noted):
+        (tmp_path / "flux.toml").write_text("[queues.a]\n[sched-fluxion-qmanager]\n")
+        record = json.dumps({"id": 1, "R": job().replace(queue=None).to_dict(), **named})
+        done = cli("recover", "--config", tmp_path / "flux.toml", stdin=record, status=int("jobspec" in named))
+        assert ("nothing names the queue of 1 job" in done.err) == is_noted

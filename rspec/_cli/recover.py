@@ -13,7 +13,7 @@ from .. import flux
 from .._config.config import Configuration
 from .._document.document import Document, parts_of
 from .._findings.errors import Error
-from .._findings.messages import printable, quote, shorten
+from .._findings.messages import counted, printable, quote, shorten
 from .._ids import ranges
 from .._ids.hostlist import Hostlist, runs_of
 from .._ids.hostset import HostSet
@@ -85,6 +85,8 @@ def _recover(arguments: Namespace) -> int:
         state = rspec.recover(records, inventory, config, scheduler=scheduler)
     if hosts is not None:
         state = _on_hosts(state, hosts, inventory)
+    if scheduler:
+        _note_unnamed_queues(state)
     streams.write(json.dumps(state_json(state)) if arguments.format == "json" else state_text(state), arguments.output)
     return int(bool(state.problems))
 
@@ -131,6 +133,16 @@ def _note_limits(configuration: Configuration | None, inventory: Document | None
     ):
         streams.complain("--inventory has no graph, and takes the place of the one that resource.scheduling names")
     note_blind_spot((configuration or Configuration({})).scheduler.blind_spot(inventory))
+
+
+def _note_unnamed_queues(state: State) -> None:
+    """Fluxion goes by the queue that a job was submitted to, which need not be the one that covers it now."""
+    killed = {job.id for job in state.unadoptable or ()}
+    if unsure := sum(job.source == "config" and job.id not in killed for job in state.jobs):
+        streams.complain(
+            f"nothing names the queue of {counted(unsure, 'job')}, so it is taken to exist;"
+            ' give each record its "queue" or "jobspec"'
+        )
 
 
 def _ask_flux(folder: str | None) -> Snapshot:
