@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,11 @@ ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 
 needs_flux = pytest.mark.skipif(not shutil.which("flux"), reason="flux is not on PATH")
+
+
+def heeding(number):
+    """A `preexec_fn`. Under nohup or in a background job, a child would inherit that the signal is ignored."""
+    return lambda: signal.signal(number, signal.SIG_DFL)
 
 
 def json_lines(path):

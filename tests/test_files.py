@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT
+from support import ROOT, heeding
 
 import rspec
 
@@ -66,7 +66,7 @@ def test_a_signal_while_writing_leaves_a_whole_file_and_no_other(tmp_path, numbe
     script = f"""import os, rspec
 os.fsync = lambda _: os.kill(os.getpid(), {int(number)})
 rspec.dump(rspec.build("oak1", "0"), "R.json")"""
-    assert python("-c", script, cwd=tmp_path).returncode == -number
+    assert python("-c", script, cwd=tmp_path, preexec_fn=heeding(number)).returncode == -number
     assert ([path.name for path in tmp_path.iterdir()], rspec.load(tmp_path / "R.json").nnodes) == (["R.json"], 1)
 
 

@@ -9,7 +9,7 @@ import sys
 
 import jsonschema
 import pytest
-from support import DATA, ROOT, document
+from support import DATA, ROOT, document, heeding
 
 from rspec._cli.main import _COMMANDS
 from rspec._findings.rules import RULES
@@ -141,11 +141,12 @@ def test_a_closed_pipe_is_met_in_silence():
 
 def test_progress_shows_on_a_terminal_and_ctrl_c_is_quiet():
     terminal, device = pty.openpty()
-    with subprocess.Popen([*RSPEC, "validate", "-"], stdin=subprocess.PIPE, stderr=device, cwd=ROOT) as waiting:
+    streams = {"stdin": subprocess.PIPE, "stderr": device}
+    with subprocess.Popen([*RSPEC, "validate", "-"], cwd=ROOT, preexec_fn=heeding(signal.SIGINT), **streams) as waiting:
         os.close(device)
         shown = os.read(terminal, 4096)
         waiting.send_signal(signal.SIGINT)
-        assert waiting.wait() == 130
+        assert waiting.wait(timeout=60) == 130
     shown += os.read(terminal, 4096)
     os.close(terminal)
     assert b"checking <stdin>..." in shown
