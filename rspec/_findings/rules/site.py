@@ -184,13 +184,13 @@ CONFIGURATION = {
         "RFC 33",
     ),
     "policy-conflict": warning(
-        "Limits and defaults are such that every job is rejected, or every job that takes the default.",
+        "Limits and defaults reject every job, or all that take the default duration, or all that ask for nodes.",
         "Change one of the two values that the message names.",
         "RFC 33",
     ),
-    "scheduler-unnamed": warning(
+    "scheduler-unnamed": error(
         "The scheduling data is not Fluxion's, yet Flux loads Fluxion if it is installed, which refuses the data.",
-        'Name the scheduler, as in modules.alternatives.sched = "sched-simple".',
+        'Name the scheduler, as in modules.alternatives.sched = "sched-simple". That does no harm without Fluxion.',
         _FLUXION,
     ),
     "match-policy-stalls-jobs": warning(
