@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from .._ids import ranges
@@ -64,22 +65,33 @@ def size(children: Children) -> int:
     return sum(ranges.size(ids.ranges) for _, ids in children)
 
 
+def _between_ids(operation: Callable[[Ranges, Ranges], Ranges]) -> Callable[[Ids, Ids], Ids]:
+    """The same few short idsets, such as those of GPUs, meet on node after node."""
+
+    def apply(left: Ids, right: Ids) -> Ids:
+        return ids_of(operation(left.ranges, right.ranges))
+
+    remembered = lru_cache(maxsize=1024)(apply)
+    return lambda left, right: remembered(left, right) if len(left) + len(right) <= 16 else apply(left, right)
+
+
+_union = _between_ids(ranges.union)
+_intersection = _between_ids(ranges.intersection)
+_difference = _between_ids(ranges.difference)
+
+
 def unite(left: Children, right: Children) -> Children:
     held = dict(left)
     for kind, ids in right:
         own = held.get(kind)
-        held[kind] = ids if own is None or own == ids else ids_of(ranges.merge(own.ranges + ids.ranges))
+        held[kind] = ids if own is None or own == ids else _union(own, ids)
     return tuple(held.items() if len(held) == len(left) else sorted(held.items()))
 
 
 def intersect(left: Children, right: Children) -> Children:
     other = dict(right)
     return tuple(
-        [
-            (kind, ids_of(shared))
-            for kind, ids in left
-            if kind in other and (shared := ranges.intersection(ids.ranges, other[kind].ranges))
-        ]
+        [(kind, shared) for kind, ids in left if kind in other and (shared := _intersection(ids, other[kind]))]
     )
 
 
@@ -89,8 +101,8 @@ def subtract(left: Children, right: Children) -> Children:
     for kind, ids in left:
         if kind not in other:
             kept.append((kind, ids))
-        elif rest := ranges.difference(ids.ranges, other[kind].ranges):
-            kept.append((kind, ids_of(rest)))
+        elif rest := _difference(ids, other[kind]):
+            kept.append((kind, rest))
     return tuple(kept)
 
 
