@@ -114,8 +114,7 @@ class _Reader:
 
     def links(self, edges: LabelledEdges) -> Links:
         """The edges between rows, with no parents yet. An end that is no vertex is NONE."""
-        ends = edges.sources, edges.targets
-        sources, targets = (array("i", map(self._row_of.get, labels, repeat(NONE))) for labels in ends)
+        sources, targets = self._rows(edges.sources), self._rows(edges.targets)
         for edge in _rows_at_fault(edges.shapes, _check_edge):
             _check_edge(edges.shapes[edge], (*self._path, "edges", edge), self._findings)
         if NONE in sources or NONE in targets:
@@ -125,6 +124,13 @@ class _Reader:
                     self._check_end(edges.targets[edge], (*self._path, "edges", edge, "target"))
         orphans = array("i", [NONE]) * len(self.vertices)
         return Links(sources, targets, edges.shapes, orphans, orphans[:])
+
+    def _rows(self, ends: list[str]) -> array[int]:
+        labels = self.vertices.labels
+        # Most graphs give each vertex after the root its edge, in order. Then no label need be looked up.
+        if len(self._row_of) == len(labels) == len(ends) + 1 and ends == labels[1:]:
+            return array("i", range(1, len(labels)))
+        return array("i", map(self._row_of.get, ends, repeat(NONE)))
 
     def _check_end(self, label: str, path: Path) -> None:
         if label == NO_LABEL or label in self._row_of:
