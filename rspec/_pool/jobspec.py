@@ -253,8 +253,10 @@ def _check_extent(constraints: Any) -> None:
         for value in level:
             if isinstance(value, str):
                 characters += len(value)
-            elif isinstance(value, (list, tuple, dict, Mapping)):
-                below += value if isinstance(value, (list, tuple)) else (*value, *value.values())
+            elif isinstance(value, (list, tuple)):
+                below += value
+            elif isinstance(value, _OBJECT):
+                below += (*value, *value.values())
             if terms + len(below) > _MOST_TERMS or characters > _MOST_CHARACTERS:
                 limits = f"{_MOST_TERMS:,} terms or {_MOST_CHARACTERS:,} characters"
                 raise _invalid((*_SYSTEM, "constraints"), f"it has more than {limits}")

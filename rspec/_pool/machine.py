@@ -38,6 +38,7 @@ class Machine:
         self.nodes = Ledger(read_layouts(inventory, self.pools))
         self.stores = Ledger(self.pools.store_layouts())
         bits = self.nodes.bits
+        self.all_nodes = bits.of(inventory.resources.ranks)
         self.usable = bits.of(ranges.difference(inventory.resources.ranks, instance.excluded))
         # For each kind in stores, the nodes that draw on them.
         self.drawing: dict[str, Mask] = {}

@@ -74,7 +74,7 @@ class Pool:
         self._expiration = inventory.expiration
         self._machine = machine = Machine(parts_of(inventory), Instance(inventory, config))
         self._nodes, self._stores = machine.nodes.copy(), machine.stores.copy()
-        self._present: Mask = machine.nodes.bits.of(machine.inventory.resources.ranks)
+        self._present: Mask = machine.all_nodes
         self._up: Mask = self._present
         # An id has several holdings only if several records had it.
         self._holdings: dict[int | None, tuple[_Holding, ...]] = {}
@@ -222,14 +222,12 @@ class Pool:
         return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        machine = self._machine
-        absent = machine.nodes.bits.of(machine.inventory.resources.ranks) ^ self._present
         return {
-            **machine.instance.arguments(),
+            **self._machine.instance.arguments(),
             "policy": self._policy,
             "expiration": self._expiration,
             "down": self.down,
-            "removed": self._ranks_in(absent),
+            "removed": self._ranks_in(self._machine.all_nodes ^ self._present),
             "jobs": [(holding.job, holding.problems) for holding in self._holdings_in_order()],
         }
 
