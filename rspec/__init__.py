@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from . import _compat
+from ._public import _unpickle as _unpickle
 
 if TYPE_CHECKING:
     from ._config.config import from_config
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
     from ._render.tree import tree
     from ._resources.terms import NO_LIMIT
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _compat.install()
 

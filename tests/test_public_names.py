@@ -1,7 +1,10 @@
 """What holds for every public name."""
 
+import copy
+import copyreg
 import inspect
 import pickle
+import re
 import subprocess
 import sys
 import typing
@@ -35,11 +38,30 @@ def test_its_annotations_can_be_read(module, name):
 
 
 @every_name
-def test_a_class_pickles_under_its_package(module, name):
+def test_it_has_source_and_a_docstring(module, name):
     value = getattr(module, name)
     if inspect.isclass(value):
-        assert (value.__module__, pickle.loads(pickle.dumps(value))) == (module.__name__, value)
+        assert f"class {name}" in inspect.getsource(value)
+        assert value in copyreg.dispatch_table, "it needs @public"
     assert value.__doc__ or not (inspect.isclass(value) or inspect.isfunction(value))
+
+
+def stored_values():
+    R = rspec.build("oak[1-2]", "0-1").generate_graph()
+    state = rspec.recover([{"id": 1, "R": R}, {"id": 2, "R": R}], R)
+    return [
+        *(R, R.ranks, R.nodelist, next(R.nodes()), state, rspec.Pool(R), rspec.Recovery(R), rspec.validate("{}")),
+        *(rspec.explain("host-count"), rspec.tree(R), rspec.compare(R, R.release("0")), rspec.sync(R)),
+        rspec.flux.Snapshot([], rspec.dumps(R), {}, {}),
+    ]
+
+
+@pytest.mark.parametrize("protocol", [2, pickle.HIGHEST_PROTOCOL])
+def test_values_pickle_under_public_names(protocol):
+    for value in stored_values():
+        stored = pickle.dumps(value, protocol)
+        assert not re.search(rb"rspec[\w.]*\._", stored)
+        assert type(pickle.loads(stored)) is type(copy.copy(value)) is type(copy.deepcopy(value)) is type(value)
 
 
 def test_errors_pickle_under_public_names():
@@ -62,7 +84,7 @@ def test_an_error_of_the_first_release_opens():
 def test_the_first_releases_classes_of_batch_open_in_a_new_process(stored, now):
     script = f"import pickle; found = pickle.loads({f'crspec.{stored}{chr(10)}.'.encode()}); print(found)"
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
-    assert printed == f"<class 'rspec.batch.{now}'>\n"
+    assert printed == f"{getattr(rspec.batch, now)}\n"
 
 
 def test_rules_and_schemas_can_be_looked_up():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._public import public
+from .._public import public, reduced
 from .report import Finding
 
 
@@ -36,4 +36,4 @@ class RuleBroken(Error):
         self.rule = rule
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Error, (str(self),)
+        return reduced(Error(str(self)))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Optional
 from .._config.config import Configuration
 from .._os import files
 from .._os.files import FilePath
+from .._public import public
 from .results import Scheduler
 
 
@@ -43,5 +44,4 @@ class Snapshot(NamedTuple):
             files.write_atomically(Path(folder, name), text.encode())
 
 
-# As `public` does, but the package that exports this class is a layer above.
-Snapshot.__module__ = "rspec.flux"
+public(Snapshot, "rspec.flux")

@@ -9,7 +9,7 @@ Severity = Literal["error", "warning"]
 
 @public
 class Rule(NamedTuple):
-    """A check: how grave its fault is, why it exists, how to mend the fault, and who says so."""
+    """A check: how severe its fault is, why it exists, how to fix the fault, and who says so."""
 
     severity: Severity
     reason: str
