@@ -201,13 +201,11 @@ class Document:
 
     def with_graph(self, graph: DiGraph) -> Document:
         """A copy that has this directed networkx graph, such as an edited `R.graph.copy()`."""
-        editing.check_room_for_graph(self._parts)
         made = from_networkx(graph, self._parts.graph)
         return document_of(editing.with_graph(self._parts, made, may_be_shorthand=True))
 
     def generate_graph(self) -> Document:
         """A copy with a new graph of its nodes and their children, as an inventory needs."""
-        editing.check_room_for_graph(self._parts)
         return document_of(editing.with_graph(self._parts, generated(self._resources), may_be_shorthand=False))
 
     def without_graph(self) -> Document:

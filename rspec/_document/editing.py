@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._findings.errors import Error
 from .._findings.findings import Findings
-from .._findings.messages import quote
 from .._graph.graph import Graph
 from .._ids.idset import IdSet
 from .._json.copying import checked_copy
 from .._json.values import Json
-from .._writers.fluxion import SHORTHAND, Fluxion
+from .._writers.table import writer_for
 from .normal import normalized
 from .parts import Parts
 from .queue import OWN, queue_of, with_queue
@@ -38,23 +36,17 @@ def replaced(parts: Parts, changes: Json) -> Parts:
 
 
 def with_graph(parts: Parts, graph: Graph, *, may_be_shorthand: bool) -> Parts:
-    scheduling = {**parts.data.get("scheduling", {}), "graph": graph}
-    writer = scheduling.get("writer")
-    if writer == "fluxion:jgf" or (writer == SHORTHAND and not may_be_shorthand):
-        del scheduling["writer"]
+    writer = parts.scheduling or writer_for({})
+    scheduling = writer.with_graph(graph, may_be_shorthand=may_be_shorthand)
     if "execution" not in parts.data:
         parts = normalized(parts)
     return Parts({**parts.data, "scheduling": scheduling}, parts.resources, is_normal=parts.is_normal)
 
 
 def without_graph(parts: Parts) -> Parts:
-    return replaced(parts, {"scheduling": None}) if isinstance(parts.scheduling, Fluxion) else parts
-
-
-def check_room_for_graph(parts: Parts) -> None:
-    if parts.scheduling and not isinstance(parts.scheduling, Fluxion):
-        writer = quote(parts.scheduling.data["writer"])
-        raise Error(f"scheduling holds the data of {writer}, which a graph would displace")
+    if parts.scheduling and parts.scheduling.can_hold_graph:
+        return replaced(parts, {"scheduling": None})
+    return parts
 
 
 def _edited(old: Json, changes: Json, findings: Findings) -> Json:

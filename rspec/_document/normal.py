@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._json.values import Json
 from .._resources.resources import Resources
 from .._resources.writing import write_execution
-from .._writers.opaque import scheme_of
+from .._writers.table import writer_for
 from .parts import Parts
 from .queue import UNDER_SCHEDULING, queue_of, with_queue, without
 
@@ -44,4 +44,4 @@ def without_queue(scheduling: Json) -> Json:
 
 def says_nothing(scheduling: Json) -> bool:
     """Whether this is Fluxion's data with no more in it than a queue, which would kill a job on reload."""
-    return scheme_of(scheduling) == "fluxion" and without_queue(scheduling).keys() <= {"writer"}
+    return writer_for(without_queue(scheduling)).is_blank

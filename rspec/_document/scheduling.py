@@ -56,7 +56,7 @@ class Scheduling:
         return hash((self._writer.normalized().get("writer"), len(self._writer.graph or ())))
 
     def __repr__(self) -> str:
-        return f"<Scheduling of {self._writer.data.get('writer', 'fluxion')!r}>"
+        return f"<Scheduling of {self._writer.name!r}>"
 
     def __getstate__(self) -> str:
         return values.to_json(self._writer.data)

@@ -26,6 +26,8 @@ from .._resources.resources import Moves, Resources
 from .opaque import Grant, Writer, names_for
 
 SHORTHAND = "fluxion:jgf_shorthand"
+# The writers that Fluxion accepts in the R of a job that it takes back.
+_JOB_WRITERS = ("fluxion", "fluxion:", "fluxion:jgf", SHORTHAND)
 _KEYS = frozenset({"graph", "writer", "attributes"})
 _HOMES = {"queue": "at attributes.system.queue", "nodes": 'in "graph"', "edges": 'in "graph"'}
 
@@ -33,15 +35,49 @@ _HOMES = {"queue": "at attributes.system.queue", "nodes": 'in "graph"', "edges":
 class Fluxion(Writer):
     schema = "fluxion.schema.json"
     routes: ClassVar[Routes] = {"graph": ROUTES}
+    can_hold_graph = True
 
     def __init__(self, data: Json) -> None:
         super().__init__(data)
-        self.is_shorthand = data.get("writer") == SHORTHAND
         self._cutter: Cutter | None = None
 
     @property
     def graph(self) -> Graph | None:
         return graph if isinstance(graph := self.data.get("graph"), Graph) else None
+
+    @property
+    def inventory_graph(self) -> Graph | None:
+        # Of an inventory in shorthand, Fluxion reads R_lite alone.
+        return None if self.is_shorthand else self.graph
+
+    @property
+    def is_shorthand(self) -> bool:
+        return self.name == SHORTHAND
+
+    @property
+    def is_blank(self) -> bool:
+        return self.data.keys() <= {"writer"}
+
+    def fluxion_inventory_fault(self) -> str | None:
+        """Fluxion takes no writer or shorthand, whatever RFC 40 allows."""
+        if "writer" not in self.data or self.is_shorthand:
+            return None
+        return super().fluxion_inventory_fault()
+
+    def fluxion_job_fault(self) -> str | None:
+        return None if self.name in _JOB_WRITERS else super().fluxion_job_fault()
+
+    def check_fluxion_loads(self, path: Path, findings: Findings) -> None:
+        if self.is_shorthand:
+            message = "with this writer Fluxion does not read the graph, and builds a flat one from R_lite"
+            findings.add("graph-unread", (*path, "writer"), message)
+        super().check_fluxion_loads(path, findings)
+
+    def with_graph(self, graph: Graph, *, may_be_shorthand: bool = True) -> Json:
+        data = {**self.normalized(), "graph": graph}
+        if self.is_shorthand and not may_be_shorthand:
+            del data["writer"]
+        return data
 
     def cutter(self, resources: Resources) -> Cutter:
         """The graph with its indexes. They are kept, so that an allocation costs only what it takes."""
@@ -74,9 +110,8 @@ class Fluxion(Writer):
             agreement.check(self.join(resources), self.is_shorthand, (*path, "graph"), findings)
 
     def check_inventory(self, resources: Resources | None, excluded: Ranges, path: Path, findings: Findings) -> None:
-        # Of an inventory in shorthand, Fluxion reads R_lite alone.
-        if self.graph and not self.is_shorthand:
-            inventory.check(self.graph, resources, excluded, (*path, "graph"), findings)
+        if graph := self.inventory_graph:
+            inventory.check(graph, resources, excluded, (*path, "graph"), findings)
 
     def implied_resources(self) -> Resources | None:
         return agreement.implied_resources(self.graph) if self.graph else None
@@ -101,13 +136,10 @@ class Fluxion(Writer):
             return self.data
         return {key: value for key, value in self.data.items() if key != "writer"}
 
-    def _with_graph(self, graph: Graph) -> Json:
-        return {**self.normalized(), "graph": graph}
-
     def restricted(self, before: Resources, after: Resources, *, keep_rankless: bool = False) -> Json:
         if not self.graph:
             return self.data
-        return self._with_graph(self.cutter(before).restricted(after, keep_rankless=keep_rankless))
+        return self.with_graph(self.cutter(before).restricted(after, keep_rankless=keep_rankless))
 
     def allocated(self, before: Resources, after: Resources, grant: Grant) -> Json:
         # Fluxion builds its own graph for an inventory in shorthand, and kills a job whose vertices are not those.
@@ -116,10 +148,10 @@ class Fluxion(Writer):
         cutter = self.cutter(before)
         shorthand = grant.shorthand and cutter.allows_shorthand
         graph = cutter.allocated(after, exclusive=grant.exclusive, pools=grant.pools, shorthand=shorthand)
-        return {**self._with_graph(graph), "writer": SHORTHAND} if shorthand else self._with_graph(graph)
+        return {**self.with_graph(graph), "writer": SHORTHAND} if shorthand else self.with_graph(graph)
 
     def renumbered(self, before: Resources, after: Resources, moves: Moves) -> Json:
-        return self._with_graph(self.cutter(before).renumbered(after, moves)) if self.graph else self.data
+        return self.with_graph(self.cutter(before).renumbered(after, moves)) if self.graph else self.data
 
     def united(self, before: Resources, other: Writer | None, others: Resources, after: Resources) -> Json:
         graphs = [
@@ -130,7 +162,7 @@ class Fluxion(Writer):
         if not graphs:
             return self.data
         graph = completed(merged(*graphs) if len(graphs) == 2 else graphs[0], after, self.is_shorthand)
-        return self._with_graph(relabelled(graph, after.with_properties({}), after))
+        return self.with_graph(relabelled(graph, after.with_properties({}), after))
 
     def relabelled(self, before: Resources, after: Resources) -> Json:
         return {**self.data, "graph": relabelled(self.graph, before, after)} if self.graph else self.data

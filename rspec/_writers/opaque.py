@@ -1,4 +1,4 @@
-"""What a writer's module provides. As it stands, it carries data that it does not understand."""
+"""The base class of writers, which also carries the data of a writer that rspec does not know."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from .._findings.errors import Error
 from .._findings.findings import Findings, Path
+from .._findings.messages import quote
 from .._findings.rules.rule import Rule
 from .._ids.ranges import Ranges
 from .._ids.spans import Spans
@@ -47,6 +48,8 @@ class Writer:
 
     Each operation is given that document's resources as `before` and the result's as `after`,
     and returns the result's data. No operation changes `data`, so results may share its parts.
+
+    Code outside this package never asks which writer it has. It asks the questions here.
     """
 
     # The rules that only this writer reports, and its JSON Schema or the name of its file in schemas/.
@@ -54,13 +57,66 @@ class Writer:
     schema: ClassVar[Json | str | None] = None
     # The long arrays of its data, which are packed as a large text is decoded.
     routes: ClassVar[Routes] = {}
+    # What the data has a place for, even if it is empty: a graph of the machine, or the inside of each node.
+    can_hold_graph: ClassVar[bool] = False
+    can_hold_topologies: ClassVar[bool] = False
+    # Whether it is known that a scheduler other than Fluxion runs on this data, and takes its jobs back on reload.
+    has_own_scheduler: ClassVar[bool] = False
 
     def __init__(self, data: Json) -> None:
         self.data = data
 
     @property
+    def name(self) -> str:
+        """The writer with its format, to show in messages and summaries."""
+        name: str = self.data.get("writer", "fluxion")
+        return name
+
+    @property
     def graph(self) -> Graph | None:
         return None
+
+    @property
+    def inventory_graph(self) -> Graph | None:
+        """The graph, if the scheduler reads it when this data is an inventory's."""
+        return None
+
+    @property
+    def is_shorthand(self) -> bool:
+        """Whether the graph may leave out what is below an exclusive vertex."""
+        return False
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether the data has nothing but its writer's name, and a job is better off without it."""
+        return False
+
+    def topologies(self, resources: Resources | None) -> Spans[Json]:
+        """The topology of each rank that has one."""
+        return ()
+
+    def rank_fault(self, usable: Ranges) -> str | None:
+        """Why the scheduler of this data would not start if it were given just these ranks."""
+        return None
+
+    def fluxion_inventory_fault(self) -> str | None:
+        """Why Fluxion does not start on an inventory that names this writer."""
+        return f"it refuses an inventory whose scheduling names the writer {quote(self.name)}"
+
+    def fluxion_job_fault(self) -> str | None:
+        """Why Fluxion cannot take back a job that names this writer."""
+        return f"its scheduling is by {quote(self.name)}, which Fluxion cannot read"
+
+    def check_fluxion_loads(self, path: Path, findings: Findings) -> None:
+        """Report a writer's name that keeps Fluxion from reading this data as an inventory."""
+        if self.fluxion_inventory_fault():
+            fix = "leave the writer out" if "graph" in self.data else 'set modules.alternatives.sched = "sched-simple"'
+            message = f"Fluxion does not start on an inventory whose writer is {quote(self.name)}; {fix}"
+            findings.add("writer-unloadable", (*path, "writer"), message)
+
+    def with_graph(self, graph: Graph, *, may_be_shorthand: bool = True) -> Json:
+        """The data with this graph in place of any other."""
+        raise Error(f"scheduling holds the data of {quote(self.name)}, which a graph would displace")
 
     def join(self, resources: Resources) -> Join:
         """The graph's vertex for each rank. Only a writer that has a graph is asked."""
