@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path as FileName
@@ -30,18 +31,18 @@ class File:
         self.name = name
         self.text: str | None = None
         self.findings = Findings()
-        self._is_toml = False
+        self.is_toml = False
 
-    def read_json(self, reader: Reader[T]) -> T | None:
-        found, self.text = read_text(files.read(self.name), reader, self.findings, several=False)
+    def read_json(self, content: str | bytes, reader: Reader[T]) -> T | None:
+        found, self.text = read_text(content, reader, self.findings, several=False)
         return found[0] if found else None
 
     def read_tables(self) -> Json | None:
         """As in Flux, a `.json` file is JSON and any other is TOML."""
         if self.name.endswith(".json"):
-            return self.read_json(_json_tables)
+            return self.read_json(files.read(self.name), _json_tables)
         text = FileName(self.name).read_bytes().decode("utf-8", "surrogateescape")
-        self.text, self._is_toml = text.removeprefix("\ufeff"), True
+        self.text, self.is_toml = text.removeprefix("\ufeff"), True
         if self.text != text:
             message = "the text starts with a byte order mark, which Flux refuses; save it as UTF-8 without one"
             self.findings.add("toml-unsupported", (), message)
@@ -49,7 +50,7 @@ class File:
 
     def report(self) -> Report:
         faults = self.findings.faults
-        if not faults or not self._is_toml or self.text is None:
+        if not faults or not self.is_toml or self.text is None:
             return self.findings.report(self.text)
         if any(fault.path for fault in faults):
             layout = toml.Layout(self.text)
@@ -66,6 +67,15 @@ class File:
         wanted = [finding for finding in self.report().findings if finding.pointer.startswith(pointers)]
         prefix = f"{printable(self.name)}:" if self.name else ""
         return [prefix + line for line in str(InvalidDocument(wanted)).splitlines()]
+
+    def refusal(self) -> Error:
+        """The exception for all errors of this file."""
+        return Error("\n".join(self.error_lines()))
+
+    def copy(self) -> File:
+        file = copy.copy(self)
+        file.findings = copy.deepcopy(self.findings)
+        return file
 
 
 def _json_tables(value: Any, findings: Findings) -> Json | None:
@@ -90,9 +100,18 @@ class Settings:
         self.files = list(self._contents)
         # Without one of its files, nothing can be said of the whole.
         self.is_whole = None not in self._contents.values()
+        self.is_toml = any(file.is_toml for file in self.files)
         self.merged: Mapping[str, Any] = {}
         for content in self._contents.values():
             self.merged = _merge(self.merged, content or {})
+        self._as_read = {file.copy(): content for file, content in self._contents.items()}
+
+    def as_read(self) -> Settings:
+        """The same settings, without the faults that have been found since their files were read."""
+        settings = copy.copy(self)
+        settings._contents = {file.copy(): content for file, content in self._as_read.items()}
+        settings.files, settings._tables, settings._faulty = list(settings._contents), {}, set()
+        return settings
 
     def merged_table(self, name: str) -> Mapping[str, Any]:
         """A top table as it is written, unchecked. It is empty if it is absent or no table."""
@@ -130,6 +149,9 @@ class Settings:
     def is_faulty(self, *path: str | int) -> bool:
         """Whether an error has been found at or below a place. What would follow from it is not reported."""
         return path in self._faulty
+
+    def reports(self) -> dict[str, Report]:
+        return {file.name: file.report() for file in self.files}
 
     def refusal(self, *pointers: str) -> Error:
         """The exception for the errors below these pointers."""

@@ -1,158 +1,264 @@
-"""Checking a site: Flux's configuration together with the files that it names."""
+"""Site: Flux's configuration with the files that it names, and the calls that take one."""
 
 from __future__ import annotations
 
+import copy
 import os
-from collections.abc import Callable, Mapping
-from typing import Any, Optional, TypeVar, Union
+import re
+from collections.abc import Mapping
+from typing import Any, Optional, Union
 
-from .._document import inventory
-from .._document.document import Document, parts_of
-from .._findings.messages import printable, quote
+from .._document.document import Document
+from .._document.io import read_document_or_scheduling, to_document
+from .._document.scheduling import Scheduling
+from .._findings.errors import Error
+from .._findings.findings import Findings
+from .._findings.messages import quote
 from .._findings.report import Report
-from .._ids import ranges
-from .._ids import runs as hostruns
-from .._ids.abridging import abridged
-from .._ids.folding import fold
-from .._ids.hostset import HostSet
 from .._ids.idset import IdSet, idset_of
-from .._ids.ranges import Ranges
+from .._json.copying import checked_copy
 from .._os.files import FilePath
-from .._resources.resources import Resources
-from .._resources.terms import ranks_text
-from . import fluxion, policy
-from .bootstrap import unknown_hosts
-from .config import EXCLUDE, Configuration, PathMap
-from .entries import read_entries
-from .queues import Queues
-from .scheduling import Supplied, check_scheduling
+from .._public import public
+from .model import PathMap, SiteModel, Versions
 from .settings import Settings
-from .shape import check_table_names
 
-T = TypeVar("T")
+# The top-level keys that mark an R or a scheduling value. Flux's configuration has none of them.
+_KEYS_OF_R = ("execution", "scheduling", "version", "graph", "writer")
+_starts_like_json = re.compile(r"\ufeff?\s*(?:[{\[]|$)").match
+_OLDEST = Versions(flux_core=(0, 70), fluxion=(0, 41))
 
 
-def validate_config(path: Union[FilePath, Mapping[str, Any]], path_map: Optional[PathMap] = None) -> dict[str, Report]:
+@public
+class Site:
+    """Flux's configuration with the files that it names, as they were when `load_site` read them. It never changes.
+
+    Every `config` and `inventory` argument takes one.
+
+    >>> site = rspec.load_site({"resource": {"config": [{"hosts": "oak[1-4]", "cores": "0-7"}], "exclude": "oak1"}})
+    >>> site.excluded, site.usable
+    (IdSet('0'), IdSet('1-3'))
+    """
+
+    __slots__ = ("_model",)
+    _model: SiteModel
+
+    def __init__(self, *_: object) -> None:
+        raise TypeError("get a Site from rspec.load_site")
+
+    @property
+    def inventory(self) -> Document:
+        """The R of all hosts, excluded ones too, with the data that `resource.scheduling` names.
+
+        This raises if that file is missing or has errors, or if the configuration describes no resources.
+        """
+        return self._model.inventory
+
+    @property
+    def excluded(self) -> IdSet:
+        """The ranks that `resource.exclude` names, whether by rank or by host."""
+        return idset_of(self._model.excluded)
+
+    @property
+    def usable(self) -> IdSet:
+        """The ranks of the inventory that are not excluded."""
+        return idset_of(self._model.usable)
+
+    @property
+    def queues(self) -> dict[str, IdSet]:
+        """The usable ranks of each queue. A virtual queue has its parent's."""
+        return {name: idset_of(self._model.usable_in_queue(name)) for name in self._model.queues.real}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """A copy of the configuration's tables, merged as Flux merges its files."""
+        return copy.deepcopy(dict(self._model.settings.merged))
+
+    @property
+    def flux_core(self) -> Optional[str]:
+        """The release of flux-core that the site is for, such as "0.78", or None for the newest."""
+        return _version_text(self._model.versions.flux_core)
+
+    @property
+    def fluxion(self) -> Optional[str]:
+        """The release of Fluxion that the site is for, such as "0.47", or None for the newest."""
+        return _version_text(self._model.versions.fluxion)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Site):
+            return NotImplemented
+        return self._value() == other._value()
+
+    def __hash__(self) -> int:
+        return hash((self.usable, self._model.versions))
+
+    def __repr__(self) -> str:
+        return f"<Site of {self._model.base_inventory!r}>" if self._model.has_inventory else "<Site with no inventory>"
+
+    def _value(self) -> tuple[object, ...]:
+        model = self._model
+        readable = {key: content for key, content in model.contents.items() if not isinstance(content, OSError)}
+        return model.settings.merged, readable, model.has_inventory and model.base_inventory, model.versions
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Only public and built-in values, so that a pickle does not depend on the insides.
+        model = self._model
+        return {
+            "config": self.settings if model.is_configured else self.inventory,
+            "files": model.contents,
+            "path_map": model.path_map,
+            "flux_core": self.flux_core,
+            "fluxion": self.fluxion,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._model = site_of(state["config"], path_map=state["path_map"])
+        self._model.contents = dict(state["files"])
+        self._model.versions = _parse_versions(state["flux_core"], state["fluxion"])
+
+
+# What a `config` or an `inventory` argument may be.
+ConfigLike = Union[Site, Document, Scheduling, FilePath, Mapping[str, Any]]
+
+
+def load_site(
+    path: ConfigLike, path_map: Optional[PathMap] = None, flux_core: Optional[str] = None, fluxion: Optional[str] = None
+) -> Site:
+    """Read a site from a TOML file, a folder of them, or their mapping. An R gives a site with no settings.
+
+    `path_map` says where to look for the files that the configuration names, as in `{"/etc/flux/system": "."}`.
+    `flux_core` and `fluxion` are the releases that the site runs, such as "0.78"; the default is the newest.
+    Only a fault that leaves the hosts, exclusions or queues unknown raises. `validate_config` finds the rest.
+
+    >>> entries = [{"hosts": "oak[1-4]", "cores": "0-7"}, {"hosts": "oak[3-4]", "properties": ["ssd"]}]
+    >>> load_site({"resource": {"config": entries}, "queues": {"fast": {"requires": ["ssd"]}}}).queues
+    {'fast': IdSet('2-3')}
+    """
+    if isinstance(path, Site):
+        site = copy.copy(path)
+        site._model.versions = _parse_versions(flux_core or path.flux_core, fluxion or path.fluxion)
+        return site
+    site = Site.__new__(Site)
+    site._model = model = site_of(copy.deepcopy(dict(path)) if isinstance(path, Mapping) else path, path_map=path_map)
+    model.versions = _parse_versions(flux_core, fluxion)
+    model.fetch("scheduling")
+    # Faults are raised here rather than at first use.
+    _ = model.usable, model.queues
+    return site
+
+
+def site_of(
+    config: ConfigLike | SiteModel | bytes | None,
+    inventory: ConfigLike | SiteModel | bytes | None = None,
+    path_map: PathMap | None = None,
+) -> SiteModel:
+    """The site of a call's arguments. Either may be of any kind, or None.
+
+    Given both, it has the settings of `config` and the inventory of `inventory`. If `config` is absent or is an R,
+    the settings are those of `inventory`.
+    """
+    if config is None:
+        return SiteModel(None) if inventory is None else _model_of(inventory, path_map)
+    site = _model_of(config, path_map)
+    if inventory is None:
+        return site
+    other = _model_of(inventory, path_map)
+    return site.with_inventory(other) if site.is_configured else other
+
+
+def from_config(config: ConfigLike, path_map: Optional[PathMap] = None) -> Document:
+    """The inventory that Flux's configuration describes: a TOML file, a folder of them, their mapping, or a `Site`.
+
+    Ranks follow the hosts of `[bootstrap]`, and without those the order in which hosts first appear. `path_map` is as
+    for `load_site`. Only a fault that leaves the inventory unknown raises.
+
+    >>> entries = [{"hosts": "oak[1-2],login", "cores": "0-3"}]
+    >>> R = from_config({"resource": {"config": entries}, "bootstrap": {"hosts": [{"host": "login,oak[1-2]"}]}})
+    >>> str(R.nodelist)
+    'login,oak[1-2]'
+    """
+    return site_of(config, path_map=path_map).inventory
+
+
+def excluded_ranks(config: ConfigLike, inventory: ConfigLike) -> IdSet:
+    """The ranks of an inventory that a configuration's `resource.exclude` names, whether by rank or by host.
+
+    >>> str(excluded_ranks({"resource": {"exclude": "oak[1,3]"}}, rspec.build("oak[1-4]", "0")))
+    '0,2'
+    """
+    return idset_of(site_of(config, inventory).excluded)
+
+
+def validate_config(
+    path: Union[Site, FilePath, Mapping[str, Any]], path_map: Optional[PathMap] = None
+) -> dict[str, Report]:
     """Find every fault of a site: a TOML file or a folder of them, with the R and scheduling file that it names.
 
-    The result has a report for each file that was read. A mapping may be given in place of `path`, and its report is
-    under "". `path_map` says where to look for the named files, as in `{"/etc/flux/system": "."}`.
-    Bad content never raises.
+    The result has a report for each file that was read. A `Site` or a mapping may be given in place of `path`; a
+    mapping's report is under "". `path_map` is as for `load_site`. Bad content never raises.
 
     >>> reports = validate_config({"resource": {"config": [{"hosts": "oak[1-4]", "cores": "0-7"}], "exclude": "oak5"}})
     >>> [(finding.rule, finding.pointer) for finding in reports[""].findings]
     [('exclude-unknown', '/resource/exclude')]
     """
+    # Most users of a site never check one, and need not pay for importing the checks.
+    from .checking import check_site
+
+    if isinstance(path, Site):
+        return check_site(path._model.unchecked_copy())
     settings = Settings(path)
-    named = {}
-    if settings.is_whole:
-        site = Configuration(settings, path_map)
-        _check(site)
-        refused = inventory.REFUSED if site.scheduler.reads_graph else inventory.REFUSED_BY_FLUX
-        named = {file.name: inventory.with_refusals(file.report(), refused) for file in site.named.values()}
-    return {file.name: file.report() for file in settings.files} | named
+    return check_site(SiteModel(settings, path_map)) if settings.is_whole else settings.reports()
 
 
-def excluded_ranks(config: Union[FilePath, Mapping[str, Any]], inventory: Document) -> IdSet:
-    """The ranks that a configuration's `resource.exclude` names, whether by rank or by host.
-
-    >>> str(excluded_ranks({"resource": {"exclude": "oak[1,3]"}}, rspec.build("oak[1-4]", "0")))
-    '0,2'
-    """
-    return idset_of(Configuration(config).excluded(parts_of(inventory).resources))
-
-
-def _check(site: Configuration) -> None:
-    settings = site.settings
-    check_table_names(settings.merged, settings.add)
-    resources = _checked_resources(site)
-    site.bootstrap.check(resources)
-    excluded = _checked_exclusion(site, resources)
-    # With the exclusions in doubt, so is all that depends on which hosts run jobs.
-    known = resources if excluded is not None else None
-    queues = Queues(settings, resources)
-    policy.check_queue_tables(settings, queues)
-    if queues.is_known:
-        usable = known and known.select(ranges.difference(known.ranks, excluded or ()))
-        policy.check_limits(settings, queues, usable)
-        if known and usable and usable.ranks:
-            policy.check_coverage(settings, queues, known, excluded or ())
-    if data := _supplied(site):
-        check_scheduling(site, data, known, excluded or ())
-    if site.scheduler.name != "other":
-        is_plain = resources and not data and "scheduling" not in settings.merged_table("resource")
-        fluxion.check_resource_table(settings, lacks_graph=bool(is_plain))
-        fluxion.check_qmanager_table(settings, queues)
+def _model_of(given: ConfigLike | SiteModel | bytes, path_map: PathMap | None) -> SiteModel:
+    if isinstance(given, SiteModel):
+        return given
+    if isinstance(given, Site):
+        return given._model
+    if isinstance(given, (Document, Scheduling, bytes)) or _is_json_text(given):
+        return _site_with_only(to_document(given))  # type: ignore[arg-type]
+    if not isinstance(given, (str, os.PathLike, Mapping)):
+        kinds = "an rspec.Site, an rspec.Document, or a configuration's path or mapping"
+        raise TypeError(f"a configuration or inventory is {kinds}, not {type(given).__name__}")
+    settings = Settings(given)
+    if settings.merged.keys().isdisjoint(_KEYS_OF_R) or settings.is_toml:
+        return SiteModel(settings, path_map)
+    findings = Findings()
+    found = read_document_or_scheduling(checked_copy(settings.merged, (), findings), findings)
+    findings.raise_errors()
+    assert found is not None
+    return _site_with_only(to_document(found))
 
 
-def _reading(site: Configuration, key: str, read: Callable[[], T]) -> T | None:
-    try:
-        return read()
-    except OSError as error:
-        name = site.file_name(key) or ""
-        message = f"cannot read {quote(name, 200)}: {printable(error.strerror or str(error))}"
-        if isinstance(error, FileNotFoundError) and name:
-            is_mapped = os.path.isabs(name) or name != site.settings.table("resource")[key]
-            message += "; --path-map can say where it is" if is_mapped else "; the path starts at the working directory"
-        site.settings.add("file-unreadable", ("resource", key), message)
+def _is_json_text(given: object) -> bool:
+    return (
+        isinstance(given, str) and re.match(r"\ufeff?\s*(?:[{\[]|$)", given) is not None and not os.path.exists(given)
+    )
+
+
+def _site_with_only(inventory: Document) -> SiteModel:
+    return SiteModel(None).with_inventory(inventory)
+
+
+def _parse_versions(flux_core: str | None, fluxion: str | None) -> Versions:
+    return Versions(
+        _parse_version(flux_core, "flux-core", _OLDEST.flux_core), _parse_version(fluxion, "Fluxion", _OLDEST.fluxion)
+    )
+
+
+def _parse_version(text: str | None, project: str, oldest: tuple[int, int] | None) -> tuple[int, int] | None:
+    """What follows X.Y, as in "0.88.0-59", is passed over."""
+    if text is None:
         return None
+    if not isinstance(text, str):
+        raise TypeError(f'a release of {project} is a string such as "{_version_text(oldest)}", not {text!r}')
+    match = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})(?:\.[0-9][\w.+-]*)?", text)
+    if not match:
+        raise Error(f'{quote(text)} is not a release of {project}; write it like "{_version_text(oldest)}"')
+    version = int(match[1]), int(match[2])
+    if oldest and version < oldest:
+        raise Error(f"{project} {text} is too old; rspec knows {_version_text(oldest)} and later")
+    return version
 
 
-def _checked_resources(site: Configuration) -> Resources | None:
-    settings, table = site.settings, site.settings.table("resource")
-    if "path" in table and "config" in table:
-        message = "Flux does not read resource.path, since there is [[resource.config]]"
-        settings.add("setting-ignored", ("resource", "path"), message, at_key=True)
-    if "scheduling" in table and not site.describes_resources and not settings.is_faulty("resource"):
-        message = "resource.scheduling needs the resources, from resource.path or [[resource.config]]"
-        settings.add("key-missing", ("resource", "scheduling"), message, at_key=True)
-    parts = _reading(site, "path", site.read_resources)
-    if "config" in table:
-        _check_replaced_entries(settings, parts.resources if parts else None)
-    if parts and "path" in site.named:
-        inventory.check_ranks(parts, site.named["path"].findings)
-        inventory.check_expiration(parts, site.named["path"].findings)
-    return parts.resources if parts else None
-
-
-def _check_replaced_entries(settings: Settings, resources: Resources | None) -> None:
-    """Entries in two files look as if they add up. That they do not is said only where it may cost hosts."""
-    for name, entries in settings.replaced("resource", "config").items():
-        earlier = read_entries(Settings({"resource": {"config": entries}}))
-        if not resources or not earlier or unknown_hosts(earlier.runs(), HostSet(resources.runs())):
-            message = f"these entries take the place of those in {quote(name, 200)}; keep them all in one file"
-            settings.add("setting-ignored", ("resource", "config"), message)
-
-
-def _checked_exclusion(site: Configuration, resources: Resources | None) -> Ranges | None:
-    settings, exclusion = site.settings, site.exclusion
-    if exclusion is None:
-        return None
-    size = resources.ranks[-1][1] if resources and resources.ranks else hostruns.size(site.bootstrap.hosts)
-    if size and (beyond := ranges.difference(exclusion.ranks, ((0, size),))):
-        settings.add("exclude-unknown", EXCLUDE, f"there is no {ranks_text(beyond)}; the last is {size - 1}")
-    elif exclusion.hosts and site.bootstrap.hosts and not site.describes_resources:
-        message = (
-            "Flux can exclude hosts by name only where resource.path or [[resource.config]] names them; give ranks"
-        )
-        settings.add("exclude-unknown", EXCLUDE, message)
-    elif resources and (strangers := unknown_hosts(list(exclusion.hosts), HostSet(resources.runs()))):
-        hosts = abridged(resources.hostlist())
-        settings.add("exclude-unknown", EXCLUDE, f"the resources lack {abridged(fold(strangers))}; they have {hosts}")
-    if not resources or settings.is_faulty(*EXCLUDE):
-        return None
-    excluded = exclusion.ranks_in(resources)
-    if excluded and not ranges.difference(resources.ranks, excluded):
-        settings.add("exclude-all", EXCLUDE, "this is every host, so no job can run")
-        return None
-    return excluded
-
-
-def _supplied(site: Configuration) -> Supplied | None:
-    """The scheduling data that counts, if there is any and it has no errors."""
-    if site.file_name("scheduling") is not None:
-        writer = _reading(site, "scheduling", site.read_scheduling)
-        return Supplied(writer, "scheduling", (), site.named["scheduling"].findings) if writer else None
-    if "path" in site.named and (parts := site.read_resources()) and parts.scheduling:
-        return Supplied(parts.scheduling, "path", ("scheduling",), site.named["path"].findings)
-    return None
+def _version_text(version: tuple[int, int] | None) -> str | None:
+    return None if version is None else f"{version[0]}.{version[1]}"
