@@ -14,6 +14,7 @@ from typing import NoReturn
 from .. import __version__
 from .._findings.errors import Error
 from .._findings.messages import printable
+from .._os import inputs
 from .._os.collector import switch_off_for_good
 from .streams import Refused, UsageError, complain, explained
 
@@ -104,7 +105,8 @@ def _run(argv: list[str]) -> int:
     if not hasattr(arguments, "run"):
         parser.print_help(sys.stderr)
         return 2
-    status: int | None = arguments.run(arguments)
+    with inputs.protected():
+        status: int | None = arguments.run(arguments)
     return status or 0
 
 

@@ -11,6 +11,10 @@ from typing import IO, Any, Union
 
 from .._findings.errors import Error
 from .._findings.limits import DOCUMENT_BYTES
+from .inputs import SCHEDULING as SCHEDULING
+from .inputs import R as R
+from .inputs import check_replacement
+from .inputs import note_input as note_input
 
 FilePath = Union[str, os.PathLike[str]]
 PathOrFile = Union[FilePath, IO[Any]]
@@ -24,6 +28,9 @@ def read(source: PathOrFile) -> str | bytes:
     if isinstance(source, (str, os.PathLike)):
         with open(source, "rb") as file:
             return read(file)
+    if isinstance(source, io.BufferedReader) and isinstance(source.raw, io.FileIO):
+        # By its descriptor, since standard input may be a file too.
+        note_input(source.fileno())
     chunks: list[Any] = []
     try:
         while len(chunks) * _CHUNK <= DOCUMENT_BYTES and (chunk := source.read(_CHUNK)):
@@ -46,6 +53,7 @@ def write_all(file: IO[bytes], content: bytes) -> None:
 
 def write_atomically(path: FilePath, content: bytes) -> None:
     """Replace a file in one step, so that a failure or a kill leaves the old one whole."""
+    check_replacement(path, content)
     old = os.stat(path) if os.path.exists(path) else None
     if old and (not stat.S_ISREG(old.st_mode) or os.path.abspath(path).startswith(_OPEN_FILES)):
         # A device, a pipe or a file that the shell has opened must be written to, and not replaced.
@@ -69,6 +77,8 @@ def write_atomically(path: FilePath, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         os.replace(temporary, target)
+        # Nor may one output of a command take the place of another.
+        note_input(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
