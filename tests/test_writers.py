@@ -93,3 +93,18 @@ class TestABareFile:
             == self.R.select(ranks="1").scheduling
         )
         assert self.bare(cli("remap", stdin=self.TEXT).out) == self.bare()
+
+
+@pytest.mark.parametrize("data", [{"writer": "TreePool", "children": []}, {"graph": {"nodes": [], "edges": []}}])
+def test_a_scheduling_is_made_from_a_mapping_which_stays_as_it_was(data):
+    text = json.dumps(data)
+    assert rspec.Scheduling.from_dict(data).to_dict() == data == json.loads(text)
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [(rspec.build("oak1", "0").to_dict(), "whole R"), ({"graph": 1}, "graph"), ({"writer": "x", "a": {1}}, "set")],
+)
+def test_a_bad_mapping_makes_no_scheduling(value, words):
+    with pytest.raises(rspec.InvalidDocument, match=words):
+        rspec.Scheduling.from_dict(value)

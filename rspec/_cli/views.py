@@ -6,7 +6,9 @@ import json
 import os
 from argparse import ArgumentParser, Namespace
 
-from .._document.io import dumps
+from .._document.document import Document
+from .._document.io import dumps, has_lines
+from .._document.scheduling import Scheduling
 from .._findings.messages import printable
 from .._render.source import Source
 from .._render.summary import summary, summary_text
@@ -43,15 +45,19 @@ def _show(arguments: Namespace) -> None:
 def fmt(parser: ArgumentParser) -> None:
     streams.add_inputs(parser, "R or bare scheduling files to rewrite in place")
     parser.add_argument("--check", action="store_true", help="write nothing, and exit with 1 if a file would change")
-    parser.add_argument(
+    layout = parser.add_mutually_exclusive_group()
+    layout.add_argument(
         "--indent", type=int, choices=range(9), metavar="N", help="indent by N spaces, or with 0 write one line"
     )
+    layout.add_argument("--lines", action="store_true", help="write each vertex and edge of a graph on its own line")
     streams.add_output(parser)
-    parser.epilog = """A file that is in normal form is left as it is. Any other stays on one line if it was,
-and is otherwise indented by 2. Standard input and pipes go to standard output.
+    parser.epilog = """Without --indent or --lines, a file that is in normal form is left as it is. Any other
+stays on one line, or keeps a vertex to a line, if it was written so, and is otherwise
+indented by 2. Standard input and pipes go to standard output.
 
 examples:
   rspec fmt cluster.json
+  rspec fmt --lines graph.json
   rspec fmt --check cluster/*.json"""
     parser.set_defaults(run=_fmt)
 
@@ -79,14 +85,7 @@ def _format_file(path: str, arguments: Namespace) -> int:
     assert isinstance(old, bytes)
     documents = docio.parse_either(old, path)
     with working(f"formatting {streams.name_of(path)}"):
-        normal = [document.normalize() for document in documents]
-        indent, stays = arguments.indent, False
-        if indent is None:
-            indent = 2 if old.strip().count(b"\n") >= len(documents) else 0
-            stays = old.lstrip().startswith(b"{") and list(map(dumps, documents)) == list(map(dumps, normal))
-        new = old
-        if not stays:
-            new = "".join(dumps(document, indent or None) + "\n" for document in normal).encode()
+        new = _formatted(old, documents, arguments.indent, arguments.lines)
     if arguments.check:
         if new != old:
             print(f"{printable(streams.name_of(path))}: not in normal form")
@@ -95,6 +94,18 @@ def _format_file(path: str, arguments: Namespace) -> int:
     if new != old or destination != path or path == "-":
         streams.write(new, destination)
     return 0
+
+
+def _formatted(old: bytes, documents: list[Document | Scheduling], indent: int | None, lines: bool) -> bytes:
+    normal = [document.normalize() for document in documents]
+    if indent is None and not lines:
+        # A file that starts with anything else has a byte order mark, which has to go.
+        if old.lstrip().startswith(b"{") and list(map(dumps, documents)) == list(map(dumps, normal)):
+            return old
+        lines = has_lines(old)
+        if not lines and old.strip().count(b"\n") >= len(documents):
+            indent = 2
+    return "".join(dumps(document, indent or None, lines=lines) + "\n" for document in normal).encode()
 
 
 def _can_be_rewritten(path: str) -> bool:

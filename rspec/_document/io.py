@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any, Optional, Union
 
@@ -60,19 +61,44 @@ def from_scheduling(scheduling: Scheduling) -> Document:
     return document_of(assembled(Parts({"version": 1}, resources), resources, writer.normalized()))
 
 
-def dumps(document: Union[Document, Scheduling], indent: Optional[int] = None) -> str:
-    """The document as JSON text: on one line as Flux writes it, or indented.
+def dumps(document: Union[Document, Scheduling], indent: Optional[int] = None, *, lines: bool = False) -> str:
+    """Return a Document or a Scheduling as JSON text, by default on one line, as Flux writes it.
+
+    `indent` is a number of spaces to indent by. With `lines`, each vertex and each edge of the graph gets a line of
+    its own, so that a diff shows only those that changed; a value with no graph stays on one line. Giving both raises
+    Error.
 
     >>> dumps(rspec.build("oak1", "0"))
     '{"version":1,"execution":{"R_lite":[{"rank":"0","children":{"core":"0"}}],"nodelist":["oak1"]}}'
+    >>> print(dumps(rspec.build("oak1", "0").generate_graph(), lines=True).splitlines()[-2])
+    {"source":"1","target":"2"}
     """
-    data = data_of(document)
-    return values.to_json(data) if indent is None else json.dumps(values.copy(data), indent=indent)
+    if indent is None:
+        return values.to_json(data_of(document), lines=lines)
+    if lines:
+        raise Error("indent and lines are two different layouts; give only one")
+    return json.dumps(values.copy(data_of(document)), indent=indent)
 
 
-def dump(document: Union[Document, Scheduling], file: PathOrFile, indent: Optional[int] = None) -> None:
-    """Write the document and a newline. A path is replaced atomically."""
-    text = dumps(document, indent) + "\n"
+def dumps_like(document: Document | Scheduling, original: bytes) -> str:
+    """JSON text in the layout of the file that it replaces, so that a diff shows only what changed."""
+    if has_lines(original):
+        return dumps(document, lines=True)
+    if indented := re.search(rb"\n([ \t]+)\S", original[:1000]):
+        return json.dumps(document.to_dict(), indent=indented[1].decode())
+    return dumps(document)
+
+
+def has_lines(text: bytes) -> bool:
+    """Whether a text has a vertex to a line: its first vertex starts a line, and has a key on that line."""
+    return re.search(rb'"nodes": ?\[\r?\n[ \t]*\{ ?"', text) is not None
+
+
+def dump(
+    document: Union[Document, Scheduling], file: PathOrFile, indent: Optional[int] = None, *, lines: bool = False
+) -> None:
+    """Write the text of `dumps` and a newline to a path or an open file. A path is replaced atomically."""
+    text = dumps(document, indent, lines=lines) + "\n"
     if isinstance(file, (str, os.PathLike)):
         files.write_atomically(file, text.encode())
     elif isinstance(file, (io.RawIOBase, io.BufferedIOBase)) or "b" in str(getattr(file, "mode", "")):
@@ -94,7 +120,9 @@ def to_document(source: Document | Scheduling | Mapping[str, Any] | str | bytes)
         return source
     if isinstance(source, Scheduling):
         return from_scheduling(source)
-    return loads(source) if isinstance(source, (str, bytes)) else from_dict(source)
+    if isinstance(source, (str, bytes)):
+        return loads(source)
+    return from_dict(source)
 
 
 def read_document_or_scheduling(value: Any, findings: Findings) -> Document | Scheduling | None:

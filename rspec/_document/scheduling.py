@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Optional
 
 from .._findings.findings import Findings
 from .._graph.networkx_view import MultiDiGraph, to_networkx
 from .._json import values
+from .._json.copying import checked_copy
 from .._os import files
 from .._os.files import PathOrFile
 from .._public import public
@@ -17,15 +19,29 @@ from .reader import is_whole_r, read_or_raise
 
 @public
 class Scheduling:
-    """A scheduler's data without errors and without an R around it, which never changes.
+    """The value of R's `scheduling` key on its own, as in the file that `resource.scheduling` names.
 
-    Get one from `load_scheduling`. `dump` writes it, and `Document.replace(scheduling=...)` puts it in an R.
+    It is immutable and has no errors. Get one from `load_scheduling` or `Scheduling.from_dict`. `dump` writes it, and
+    `Document.replace(scheduling=...)` puts it in an R. Two are equal when their normal forms are.
     """
 
     __slots__ = ("_view", "_writer")
 
     def __init__(self, *_: object) -> None:
-        raise TypeError("get a Scheduling from rspec.load_scheduling")
+        raise TypeError("get a Scheduling from rspec.load_scheduling or rspec.Scheduling.from_dict")
+
+    @staticmethod
+    def from_dict(mapping: Mapping[str, Any]) -> Scheduling:
+        """Read a Scheduling from its JSON value, which is copied. Raises InvalidDocument if it has errors.
+
+        >>> Scheduling.from_dict({"writer": "TreePool", "children": []})
+        <Scheduling of 'TreePool'>
+        """
+        findings = Findings()
+        writer = _read_value(checked_copy(mapping, (), findings), findings)
+        findings.raise_errors()
+        assert writer
+        return scheduling_of(writer)
 
     def _hold(self, writer: Writer) -> None:
         self._writer = writer
@@ -33,18 +49,18 @@ class Scheduling:
 
     @property
     def graph(self) -> Optional[MultiDiGraph]:
-        """Fluxion's graph, as `Document.graph` gives it."""
+        """Fluxion's graph as a read-only networkx.MultiDiGraph with defaults filled in, or None if there is none."""
         if self._view is None and self._writer.graph:
             self._view = to_networkx(self._writer.graph)
         return self._view
 
     def to_dict(self) -> dict[str, Any]:
-        """A copy of the JSON value."""
+        """Return a copy of the JSON value."""
         made: dict[str, Any] = values.copy(self._writer.data)
         return made
 
     def normalize(self) -> Scheduling:
-        """The data as the normal form of an R has it."""
+        """Return the normal form, which leaves out the writer "fluxion:jgf" because Fluxion refuses it."""
         return scheduling_of(writer_for(self._writer.normalized()))
 
     def __eq__(self, other: object) -> bool:
@@ -68,6 +84,8 @@ class Scheduling:
 def load_scheduling(file: PathOrFile) -> Scheduling:
     """Read the file that `resource.scheduling` names, from a path or an open file.
 
+    Raises InvalidDocument if it has errors, or if it is a whole R.
+
     >>> import io
     >>> load_scheduling(io.StringIO('{"writer": "TreePool", "children": []}'))
     <Scheduling of 'TreePool'>
@@ -82,12 +100,14 @@ def scheduling_of(writer: Writer) -> Scheduling:
 
 
 def _read(text: str | bytes) -> Writer:
-    def read(value: Any, findings: Findings) -> Writer | None:
-        if is_whole_r(value):
-            findings.add("type-invalid", (), "this is a whole R, not its scheduling value; rspec.load reads it")
-            return None
-        return read_scheduling(value, (), findings)
-
-    (writer,) = read_or_raise(text, read, several=False)
+    (writer,) = read_or_raise(text, _read_value, several=False)
     assert writer
     return writer
+
+
+def _read_value(value: Any, findings: Findings) -> Writer | None:
+    if is_whole_r(value):
+        message = "this is a whole R, not its scheduling value; read it with rspec.load or rspec.from_dict"
+        findings.add("type-invalid", (), message)
+        return None
+    return read_scheduling(value, (), findings)

@@ -127,10 +127,10 @@ class Vertices(PackedArray):
             self._known_names[stem, numbers] = [f"{stem}{number}" for number in ranges.members(numbers)]
         return self._known_names[stem, numbers]
 
-    def pieces(self) -> Iterator[str]:
+    def pieces(self, *, lines: bool = False) -> Iterator[str]:
         labels, names = map(encode_basestring_ascii, self.labels), map(encode_basestring_ascii, self.names)
         paths = map(encode_basestring_ascii, map("/".join, zip(self.directories, self.leaves)))
-        return _array(self.shapes, zip(labels, self.ids, self.ranks, self.unique_ids, names, paths))
+        return _array(self.shapes, zip(labels, self.ids, self.ranks, self.unique_ids, names, paths), lines)
 
     def gathered(self, pieces: Pieces) -> Vertices:
         return self._with_columns([gathered(column, pieces) for column in self._columns()])
@@ -190,15 +190,20 @@ class LabelledEdges(PackedArray):
         key = fingerprint(item)
         self.shapes.append(self._known_shapes.get(key) or self._known_shapes.setdefault(key, EdgeShape(item)))
 
-    def pieces(self) -> Iterator[str]:
+    def pieces(self, *, lines: bool = False) -> Iterator[str]:
         ends = map(encode_basestring_ascii, self.sources), map(encode_basestring_ascii, self.targets)
-        return _array(self.shapes, zip(*ends))
+        return _array(self.shapes, zip(*ends), lines)
 
 
-def _array(shapes: Sequence[VertexShape] | Sequence[EdgeShape], rows: Iterator[tuple[Any, ...]]) -> Iterator[str]:
+def _array(
+    shapes: Sequence[VertexShape] | Sequence[EdgeShape], rows: Iterator[tuple[Any, ...]], lines: bool
+) -> Iterator[str]:
+    line_break = "\n" if lines and shapes else ""
+    separator = "," + line_break
     items = zip(map(attrgetter("form"), shapes), rows)
-    yield "["
+    yield "[" + line_break
     for first in range(0, len(shapes), _ITEMS_IN_A_PIECE):
-        yield "," * bool(first)
-        yield ",".join([text % fields(row) for (text, fields), row in islice(items, _ITEMS_IN_A_PIECE)])
-    yield "]"
+        if first:
+            yield separator
+        yield separator.join([text % fields(row) for (text, fields), row in islice(items, _ITEMS_IN_A_PIECE)])
+    yield line_break + "]"

@@ -240,8 +240,8 @@ class Graph(Packed):
         vertices = self.vertices if self.rows == self.all_rows else self.vertices.gathered(self.rows)
         return {**self.header, "nodes": vertices, "edges": edges}
 
-    def pieces(self) -> Iterator[str]:
-        return pieces_of(self.packed())
+    def pieces(self, *, lines: bool = False) -> Iterator[str]:
+        return pieces_of(self.packed(), lines=lines)
 
     def _own(self, vertices: Ranges) -> Ranges:
         return vertices if self.rows is self.all_rows else ranges.intersection(vertices, self.rows)

@@ -25,8 +25,11 @@ class Packed(ABC):
     __slots__ = ()
 
     @abstractmethod
-    def pieces(self) -> Iterator[str]:
-        """The value as compact JSON, in pieces, so that a long text is put together only once."""
+    def pieces(self, *, lines: bool = False) -> Iterator[str]:
+        """The value as compact JSON, in pieces, so that a long text is put together only once.
+
+        With `lines`, each item of a packed array has a line of its own.
+        """
 
 
 class PackedArray(Packed):
@@ -39,25 +42,26 @@ class PackedArray(Packed):
         """Take items, which are of no use afterwards. Returns how many keys their top three levels have."""
 
 
-def to_json(value: Any) -> str:
-    """Compact JSON, as Flux writes it."""
+def to_json(value: Any, *, lines: bool = False) -> str:
+    """Compact JSON, as Flux writes it. With `lines`, each item of a packed array has a line of its own."""
     try:
         return _encode(value)
     except TypeError:
-        return "".join(pieces_of(value))
+        return "".join(pieces_of(value, lines=lines))
 
 
-def pieces_of(value: Any) -> Iterator[str]:
+def pieces_of(value: Any, *, lines: bool = False) -> Iterator[str]:
     """As `to_json`, for a value that is packed or an object with something packed in it."""
     if isinstance(value, Packed):
-        yield from value.pieces()
+        yield from value.pieces(lines=lines)
         return
     for index, (key, item) in enumerate(value.items()):
-        yield f"{',' if index else '{'}{_encode(key)}:"
+        yield "," if index else "{"
+        yield f"{_encode(key)}:"
         try:
             yield _encode(item)
         except TypeError:
-            yield from pieces_of(item)
+            yield from pieces_of(item, lines=lines)
     yield "}"
 
 
