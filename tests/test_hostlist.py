@@ -8,6 +8,8 @@ from support import plain_hosts
 
 import rspec
 from rspec import Hostlist
+from rspec._ids import ranges, runs
+from rspec._ids.hostset import HostSet
 from rspec.testing import hostlists
 
 
@@ -123,3 +125,27 @@ def test_cost_follows_the_text():
 def test_a_refusal_names_the_cause(text, reason):
     with pytest.raises(rspec.Error, match=reason):
         Hostlist(text)
+
+
+@given(spellings, spellings, st.booleans())
+def test_a_set_of_hosts_finds_those_of_a_list_however_they_are_spelt(own, other, is_expected):
+    hosts, wanted, asked = plain_hosts(own), plain_hosts(other), runs.parse(other)
+    known = HostSet(runs.parse(own), likely=asked if is_expected else None)
+    assert known.positions_in(asked) == ranges.from_ids(i for i, name in enumerate(wanted) if name in hosts)
+    assert known.own_positions(asked) == ranges.from_ids(hosts.index(name) for name in wanted if name in hosts)
+    assert known.all_own_positions(asked) == ranges.from_ids(i for i, name in enumerate(hosts) if name in wanted)
+
+
+@pytest.mark.parametrize(
+    ("asked", "positions"),
+    [
+        ("n[0-999999999]0", "5,15"),
+        ("n[0-999999999]7", "12"),
+        ("x[0-999999999]c2", "18,21"),
+        ("x[0-999999999]1c2", "21"),
+        ("x[0-999999999]c7,y[0-999999999]0", ""),
+    ],
+)
+def test_a_list_too_long_to_spell_out_can_be_looked_up(asked, positions):
+    known = HostSet(runs.parse("n[5-20],x3c[0-2],x11c[0-2]"))
+    assert ranges.to_text(known.own_positions(runs.parse(asked))) == positions

@@ -75,3 +75,9 @@ def test_a_refusal_names_the_cause(ids, reason):
 def test_other_types_are_type_errors(ids):
     with pytest.raises(TypeError):
         IdSet(ids)
+
+
+@given(st.integers(0, 3), st.sets(st.integers(0, 130), max_size=4))
+def test_a_few_ids_are_taken_from_many_ranges(first, few):
+    many = {i + first for i in range(120) if i % 4}
+    assert IdSet(many) - few == IdSet(many - few)

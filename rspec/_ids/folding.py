@@ -7,7 +7,7 @@ and fit it. Every bracket reads the same under RFC 29's padding and under Flux's
 
 from __future__ import annotations
 
-from .._findings.limits import FLUX_HOSTS_PER_RANGE, FLUX_RANGES_PER_BRACKET, ID_LIMIT, check_listable
+from .._findings.limits import FLUX_HOSTS_PER_RANGE, FLUX_RANGES_PER_BRACKET, check_listable
 from .runs import NUMBER, Run, name_at, names, run_of, size, width_of
 
 # A longer run such as n[1-999999]0 is written as it is, so that cost follows the text.
@@ -15,7 +15,7 @@ _LONGEST_SPELT_OUT = 2**14
 
 
 def fold(runs: list[Run]) -> str:
-    pending = whole_numbers(runs, _LONGEST_SPELT_OUT)[::-1]
+    pending = _with_whole_numbers(runs)[::-1]
     expressions = []
     while pending:
         run = pending.pop()
@@ -30,12 +30,12 @@ def fold(runs: list[Run]) -> str:
     return ",".join(expressions)
 
 
-def whole_numbers(runs: list[Run], longest: int = ID_LIMIT) -> list[Run]:
+def _with_whole_numbers(runs: list[Run]) -> list[Run]:
     """Spell out the rare runs that do not count through a whole number: `n[1-3]0`, and repeats."""
     odd = {
         run
         for run in runs
-        if (run[4][:1].isdigit() and run[2] - run[1] <= longest) or (not run[3] and run[2] - run[1] > 1)
+        if (run[4][:1].isdigit() and run[2] - run[1] <= _LONGEST_SPELT_OUT) or (not run[3] and run[2] - run[1] > 1)
     }
     if not odd:
         return runs

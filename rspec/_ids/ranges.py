@@ -15,6 +15,8 @@ from .misspellings import idset_fault, is_well_spelt
 
 Ranges = tuple[tuple[int, int], ...]
 
+_WORTH_A_SEARCH = 16
+
 
 def parse(text: str) -> Ranges:
     """Read an idset as strictly as Flux does."""
@@ -97,8 +99,17 @@ def intersection(left: Ranges, right: Ranges) -> Ranges:
 
 
 def difference(left: Ranges, right: Ranges) -> Ranges:
-    if not left:
-        return ()
+    if not left or not right:
+        return tuple(left)
+    if len(left) <= _WORTH_A_SEARCH:
+        return _subtract(left, right)
+    # The ranges that lie wholly before or after `right` are copied in one step.
+    first = bisect_left(left, (right[0][0],), 1) - 1
+    last = bisect_left(left, (right[-1][1],), 1)
+    return (*left[:first], *_subtract(left[first:last], right), *left[last:])
+
+
+def _subtract(left: Ranges, right: Ranges) -> Ranges:
     found = []
     index, end = bisect_left(right, left[0][:1], 1) - 1, len(right)
     for start, stop in left:

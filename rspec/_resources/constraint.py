@@ -57,7 +57,7 @@ def _test(resources: Resources, operator: str, values: list[Any], path: Path) ->
             return ranges.merge(pair for text in values for pair in ranges.parse(text))
     except Error as error:
         raise _invalid(path, str(error)) from None
-    return _common(resources, [_having(resources, name, path) for name in values])
+    return _common(resources, [_having(resources, name, path) for name in dict.fromkeys(values)])
 
 
 def _having(resources: Resources, term: str, path: Path) -> Ranges:
