@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from .._ids import ranges, spans
 from .._ids.ranges import Ranges
@@ -67,11 +67,18 @@ class Join:
         return self._misranked[rank]
 
 
+def children_below(graph: Graph, target: int, kinds: Iterable[str] = CHILD_TYPES) -> Children:
+    """The ids of the cores and GPUs, or of other kinds, that the graph gives a node."""
+    below = graph.below(target)
+    return child.children_of({kind: graph.ids(below.get(kind, ())) for kind in kinds})
+
+
 def with_other_rank(graph: Graph, target: int, rank: int) -> Ranges:
     """Of a target and all below it, what does not have this rank."""
     vertices = ranges.unite([((target, target + 1),), *graph.below(target).values()])
     own = gathered(graph.vertices.ranks, vertices)
-    if graph.rank(target) == rank and own == own[:1] * len(own):
+    are_all_equal = own == own[:1] * len(own)
+    if are_all_equal and graph.rank(target) == rank:
         return ()
     # Below a target with a rank, a vertex with none is meant to have none.
     right = (rank, -1) if graph.rank(target) >= 0 else (rank,)
@@ -109,6 +116,7 @@ def _by_rank(graph: Graph, resources: Resources) -> dict[int, int]:
 
 
 def _by_host(graph: Graph, resources: Resources) -> dict[int, int]:
+    """Join by name. Where a host has several brokers, its vertices keep their ranks or are paired in order."""
     vertices = defaultdict(list)
     for target in ranges.members(graph.targets()):
         vertices[graph.name(target)].append((graph.rank(target), target))
@@ -123,7 +131,8 @@ def _by_host(graph: Graph, resources: Resources) -> dict[int, int]:
     for host, own in ranks.items():
         with_rank = dict(reversed(vertices[host]))
         exact = {rank: with_rank[rank] for rank in own if rank in with_rank}
-        if not exact or len(exact) < len(own) == len(vertices[host]):
+        has_one_each = len(own) == len(vertices[host])
+        if not exact or (has_one_each and len(exact) < len(own)):
             exact = dict(zip(own, (target for _, target in sorted(vertices[host]))))
         joined.update(exact)
     return dict(sorted(joined.items()))

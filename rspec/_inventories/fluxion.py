@@ -12,13 +12,12 @@ from typing import NamedTuple
 from .._findings.errors import Error
 from .._findings.limits import check_listable
 from .._findings.messages import shorten
-from .._graph.agreement import children_below
 from .._graph.columns import gathered
 from .._graph.dialect import CHILD_TYPES, has_property, property_names
 from .._graph.draft import Draft
 from .._graph.graph import Graph
 from .._graph.growing import with_names
-from .._graph.join import Join
+from .._graph.join import Join, children_below
 from .._ids import ranges, spans
 from .._ids.labels import labelled
 from .._ids.ranges import Ranges
