@@ -19,7 +19,7 @@ from .dialect import CHILD_TYPES, has_property, property_names
 from .graph import Graph
 from .join import Join, children_below, stand_ins, with_other_rank
 
-Kind = Literal[
+MismatchKind = Literal[
     "missing-host",
     "missing-children",
     "missing-property",
@@ -37,7 +37,7 @@ Kind = Literal[
 class Mismatch(NamedTuple):
     """One difference, with all the hosts that have it."""
 
-    kind: Kind
+    kind: MismatchKind
     # The ranks that the resources give those hosts.
     ranks: Ranges = ()
     # The vertex of the first of them.
