@@ -9,7 +9,7 @@ from support import plain
 
 import rspec
 from rspec._config import toml
-from rspec._config.config import Configuration
+from rspec._config.site import site_of
 from rspec._document.document import parts_of
 from rspec._findings.findings import Findings
 
@@ -119,7 +119,7 @@ def test_bootstrap_leaves_the_ranks_of_a_graph_as_flux_does(tmp_path):
 
 def test_the_resources_can_be_had_whatever_the_scheduling_file():
     config = {"resource": {"config": [{"hosts": "oak1", "cores": "0"}], "scheduling": "/no/such/file"}}
-    assert Configuration(config).resources() == rspec.build("oak1", "0")
+    assert site_of(config).base_inventory == rspec.build("oak1", "0")
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ class TestQueues:
 
     def queues(self, inventory=OAKS):
         config = {"queues": dict(self.TABLES), "policy": {"jobspec": {"defaults": {"system": {"queue": "fast"}}}}}
-        return Configuration(config).queues(inventory and parts_of(inventory).resources)
+        return site_of(config, inventory).queues
 
     def test_names_and_ranks(self):
         queues = self.queues()

@@ -7,10 +7,10 @@ from typing import Any
 
 import rspec
 
-from .._config.config import Configuration
+from .._config.site import site_of
 from .._document.checker import Checker
 from .._document.validation import RoleChecker
-from .._ids.idset import ranges_of
+from .._ids.idset import idset_of
 from .docio import read_inventory
 from .sites import is_config, note_blind_spot
 from .streams import Refused, UsageError, about
@@ -25,13 +25,12 @@ def checker(arguments: Namespace, schema: Any) -> Checker:
             inventory = read_inventory(arguments.inventory, dict(arguments.path_map))
         except Refused:
             raise UsageError("nothing was checked, since the inventory has errors") from None
-        if is_config(arguments.inventory):
-            excluded = rspec.excluded_ranks(arguments.inventory, inventory)
+        site = site_of(arguments.inventory if is_config(arguments.inventory) else None, inventory)
+        excluded = idset_of(site.excluded)
         if arguments.role == "job":
-            scheduler = Configuration(arguments.inventory if is_config(arguments.inventory) else {}).scheduler
-            adopter = scheduler.adopter(inventory, ranges_of(excluded))
+            adopter = site.adopter()
             failure = adopter.failure and f"Fluxion would not start, since {adopter.failure}"
-            note_blind_spot(scheduler.blind_spot(inventory) or failure)
+            note_blind_spot(site.scheduler.blind_spot(inventory) or failure)
     with about(arguments.schema or ""):
         return RoleChecker(
             schema, inventory, arguments.role, is_bare=arguments.scheduling, exclude=excluded, adopter=adopter

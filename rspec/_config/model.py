@@ -186,6 +186,12 @@ class SiteModel:
                 return os.fspath(new / path.relative_to(old))
         return name
 
+    def note_inputs(self) -> None:
+        """Keep a command from replacing a named file with another kind of file, even one that it does not read."""
+        for key, kind in (("path", files.R), ("scheduling", files.SCHEDULING)):
+            if (name := self.file_name(key)) is not None:
+                files.note_input(name, kind)
+
     def fetch(self, key: str) -> None:
         """Keep the content of a named file, or the reason why it cannot be read, until it is needed."""
         if key not in self.contents and (name := self.file_name(key)) is not None:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Callable, Mapping
-from pathlib import Path as FileName
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .._document.reader import Reader, read_text
 from .._findings.errors import Error, InvalidDocument, RuleBroken
@@ -41,7 +40,7 @@ class File:
         """As in Flux, a `.json` file is JSON and any other is TOML."""
         if self.name.endswith(".json"):
             return self.read_json(files.read(self.name), _json_tables)
-        text = FileName(self.name).read_bytes().decode("utf-8", "surrogateescape")
+        text = cast(bytes, files.read(self.name)).decode("utf-8", "surrogateescape")
         self.text, self.is_toml = text.removeprefix("\ufeff"), True
         if self.text != text:
             message = "the text starts with a byte order mark, which Flux refuses; save it as UTF-8 without one"

@@ -221,7 +221,9 @@ def _model_of(given: ConfigLike | SiteModel | bytes, path_map: PathMap | None) -
         raise TypeError(f"a configuration or inventory is {kinds}, not {type(given).__name__}")
     settings = Settings(given)
     if settings.merged.keys().isdisjoint(_KEYS_OF_R) or settings.is_toml:
-        return SiteModel(settings, path_map)
+        site = SiteModel(settings, path_map)
+        site.note_inputs()
+        return site
     findings = Findings()
     found = read_document_or_scheduling(checked_copy(settings.merged, (), findings), findings)
     findings.raise_errors()
