@@ -9,9 +9,8 @@ from . import _compat
 from ._public import _unpickle as _unpickle
 
 if TYPE_CHECKING:
-    from ._config.config import from_config
     from ._config.hwloc import from_hwloc
-    from ._config.site import excluded_ranks, validate_config
+    from ._config.site import Site, excluded_ranks, from_config, load_site, validate_config
     from ._document.building import build
     from ._document.document import Document
     from ._document.io import dump, dumps, from_dict, from_scheduling, load, load_all, loads
@@ -66,6 +65,7 @@ __all__ = [
     "Report",
     "Rule",
     "Scheduling",
+    "Site",
     "State",
     "Synced",
     "Unsatisfiable",
@@ -87,6 +87,7 @@ __all__ = [
     "load",
     "load_all",
     "load_scheduling",
+    "load_site",
     "loads",
     "read_records",
     "recover",
@@ -103,9 +104,8 @@ __all__ = [
 
 # Each name is imported on first use, so that a command starts with only what it needs.
 _MODULES = {
-    "_config.config": ["from_config"],
     "_config.hwloc": ["from_hwloc"],
-    "_config.site": ["validate_config", "excluded_ranks"],
+    "_config.site": ["Site", "excluded_ranks", "from_config", "load_site", "validate_config"],
     "_document.building": ["build"],
     "_document.document": ["Document"],
     "_document.io": ["dump", "dumps", "from_dict", "load", "load_all", "loads", "from_scheduling"],
