@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Parts:
     """A document's JSON, which nothing changes, with what was read from it. A graph in it is a Graph."""
 
-    __slots__ = ("data", "is_normal", "resources", "scheduling")
+    __slots__ = ("data", "is_normal", "remapped", "resources", "scheduling")
 
     def __init__(
         self, data: Json, resources: Resources, scheduling: Writer | None = None, *, is_normal: bool = False
@@ -25,7 +25,9 @@ class Parts:
         self.data = data
         self.resources = resources
         self.is_normal = is_normal
-        # One that fits is reused, with the indexes that it has built.
+        # The result of `operations.remapped`, once it has been asked for.
+        self.remapped: Parts | None = None
+        # A writer of this very data is reused, with the indexes that it has built.
         if "scheduling" not in data:
             scheduling = None
         elif scheduling is None or scheduling.data is not data["scheduling"]:
