@@ -340,8 +340,8 @@ def test_jobs_that_hold_the_same_thing():
 
     assert fates(with_memory(0), job("1")) == []
     assert fates(with_memory(0), with_memory(0)) == [(1, "overlap"), (2, "overlap")]
-    assert fates(with_memory(0), with_memory(1)) == [(1, "unadoptable"), (2, "unadoptable")]
-    assert fates(job_with(FLAT[:3], FLAT[1:3]), job("1")) == [(2, "unadoptable")]
+    assert fates(with_memory(0), with_memory(1)) == [(1, "overlap"), (2, "overlap")]
+    assert fates(job_with(FLAT[:3], FLAT[1:3]), job("1")) == [(1, "overlap"), (2, "overlap")]
 
 
 def test_a_job_that_is_killed_anyway_contests_nothing():

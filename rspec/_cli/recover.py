@@ -10,7 +10,8 @@ from typing import Any
 import rspec
 
 from .. import flux
-from .._config.config import Configuration
+from .._config.model import SiteModel
+from .._config.site import site_of
 from .._document.document import Document, parts_of
 from .._findings.errors import Error
 from .._findings.messages import counted, printable, quote, shorten
@@ -19,10 +20,9 @@ from .._ids.hostlist import Hostlist, runs_of
 from .._ids.hostset import HostSet
 from .._recovery.files import records_in
 from .._recovery.jobid import f58
-from .._recovery.results import Scheduler, State
+from .._recovery.results import SchedulerName, State
 from .._recovery.snapshot import Snapshot
 from .._render.recovered import state_json, state_text
-from .._resources.resources import Resources
 from . import docio, streams
 from .progress import working
 from .sites import add_path_map, is_config, note_blind_spot
@@ -67,21 +67,21 @@ def _recover(arguments: Namespace) -> int:
     hosts = None if arguments.host is None else Hostlist(",".join(arguments.host))
     if hosts is not None and not hosts:
         raise streams.UsageError("--host needs the name of a host")
-    configuration = None if arguments.config is None else _read_configuration(arguments)
-    inventory = _read_inventory(arguments, configuration)
+    site = None if arguments.config is None else _read_site(arguments)
+    inventory = _read_inventory(arguments, site)
     snapshot = None
     if arguments.from_flux:
         snapshot = _ask_flux(arguments.save)
         records = snapshot.records
         inventory = inventory or docio.parse_documents(snapshot.inventory, "resource.R")[0]
-        configuration = configuration or Configuration(snapshot.config)
+        site = site or site_of(snapshot.config)
     else:
         records = list(read_records(streams.or_stdin(arguments.files)))
-    scheduler = _scheduler(arguments.scheduler, configuration, snapshot)
+    scheduler = _scheduler(arguments.scheduler, site, snapshot)
     if scheduler:
-        _note_limits(configuration, inventory, is_replaced=arguments.inventory is not None)
+        _note_limits(site, inventory, is_replaced=arguments.inventory is not None)
     with working("recovering jobs"):
-        config = None if configuration is None else configuration.settings.merged
+        config = site.settings.merged if site and site.is_configured else None
         state = rspec.recover(records, inventory, config, scheduler=scheduler)
     if hosts is not None:
         state = _on_hosts(state, hosts, inventory)
@@ -91,48 +91,43 @@ def _recover(arguments: Namespace) -> int:
     return int(bool(state.problems))
 
 
-def _read_configuration(arguments: Namespace) -> Configuration:
-    """Its faults are raised here, while their files and lines are known."""
-    configuration = Configuration(arguments.config, dict(arguments.path_map))
-    configuration.queues(None)
-    configuration.excluded(Resources())
-    return configuration
+def _read_site(arguments: Namespace) -> SiteModel:
+    """The faults of its queues and exclusions are raised here, while their files and lines are known."""
+    site = site_of(arguments.config, path_map=dict(arguments.path_map))
+    settings_only = site.with_inventory(None)
+    _ = settings_only.queues, settings_only.excluded
+    return site
 
 
-def _read_inventory(arguments: Namespace, configuration: Configuration | None) -> Document | None:
+def _read_inventory(arguments: Namespace, site: SiteModel | None) -> Document | None:
     if arguments.inventory is not None:
-        if configuration is None and is_config(arguments.inventory):
+        if site is None and is_config(arguments.inventory):
             streams.complain("--inventory gives only resources; for the queues and exclusions too, use --config")
         return docio.read_inventory(arguments.inventory, dict(arguments.path_map))
-    if configuration is None or not configuration.describes_resources:
+    if site is None or not site.has_inventory:
         return None
     try:
         with working("reading the configuration's resources"):
-            return configuration.inventory()
+            return site.inventory
     except OSError as error:
         instead = "the running instance's resources" if arguments.from_flux else "the configuration's queues alone"
         streams.complain(f"{streams.explained(error)}, so jobs are checked against {instead}; see --path-map")
         return None
 
 
-def _scheduler(named: str | None, configuration: Configuration | None, snapshot: Snapshot | None) -> Scheduler | None:
-    """What a configuration says comes before what runs now, since the next load goes by it."""
-    name = named or (configuration and configuration.scheduler.name) or (snapshot and snapshot.scheduler)
+def _scheduler(named: str | None, site: SiteModel | None, snapshot: Snapshot | None) -> SchedulerName | None:
+    """The configuration's scheduler comes before the running one, since the next load follows the configuration."""
+    name = named or (site and site.scheduler.name) or (snapshot and snapshot.scheduler)
     return "fluxion" if name == "fluxion" else None
 
 
-def _note_limits(configuration: Configuration | None, inventory: Document | None, *, is_replaced: bool) -> None:
+def _note_limits(site: SiteModel | None, inventory: Document | None, *, is_replaced: bool) -> None:
     """Say what the prediction cannot see, so that a clean result is not trusted too far."""
-    if configuration is None:
+    if site is None or not site.is_configured:
         streams.complain("there is no --config, so each job's queue is taken to exist")
-    elif (
-        is_replaced
-        and inventory
-        and "scheduling" not in parts_of(inventory).data
-        and configuration.file_name("scheduling")
-    ):
+    elif is_replaced and inventory and not parts_of(inventory).scheduling and site.file_name("scheduling"):
         streams.complain("--inventory has no graph, and takes the place of the one that resource.scheduling names")
-    note_blind_spot((configuration or Configuration({})).scheduler.blind_spot(inventory))
+    note_blind_spot((site or site_of(None)).scheduler.blind_spot(inventory))
 
 
 def _note_unnamed_queues(state: State) -> None:

@@ -4,27 +4,26 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Optional, Union
 
+from .._config.site import ConfigLike
 from .._document.building import document_for
-from .._document.document import Document
-from .._document.scheduling import Scheduling
 from .._findings.errors import Error
 from .._findings.messages import describe
 from .._ids import ranges
-from .._os.files import FilePath
 from .._public import public
 from .._resources.children import children_of
 from .._resources.resources import Resources
-from .instance import Instance
 from .prediction import Prediction
-from .results import Job, Problem, Scheduler, State
+from .reading import read_job, site_for_jobs, stored_arguments
+from .results import Job, Problem, SchedulerName, State
+from .state import state_of
 
 
 def recover(
     jobs: Iterable[Mapping[str, Any]],
-    inventory: Union[Document, Scheduling, Mapping[str, Any], str, bytes, None] = None,
-    config: Union[FilePath, Mapping[str, Any], None] = None,
+    inventory: Union[ConfigLike, bytes, None] = None,
+    config: Optional[ConfigLike] = None,
     *,
-    scheduler: Optional[Scheduler] = None,
+    scheduler: Optional[SchedulerName] = None,
 ) -> State:
     """Put each job in its queue, and find what is free. See Recovery for the arguments.
 
@@ -58,15 +57,15 @@ class Recovery:
 
     def __init__(
         self,
-        inventory: Union[Document, Scheduling, Mapping[str, Any], str, bytes, None] = None,
-        config: Union[FilePath, Mapping[str, Any], None] = None,
+        inventory: Union[ConfigLike, bytes, None] = None,
+        config: Optional[ConfigLike] = None,
         *,
-        scheduler: Optional[Scheduler] = None,
+        scheduler: Optional[SchedulerName] = None,
     ) -> None:
         if scheduler not in (None, "fluxion"):
             raise Error(f'scheduler must be "fluxion" or None, not {describe(scheduler)}')
-        self._instance = Instance(inventory, config)
-        self._prediction = Prediction(self._instance) if scheduler else None
+        self._site = site_for_jobs(inventory, config)
+        self._prediction = Prediction(self._site) if scheduler else None
         self._jobs: list[Job] = []
         self._problems: list[Problem] = []
         self._ids: set[Optional[int]] = set()
@@ -76,7 +75,7 @@ class Recovery:
 
         It may also have `priority`, `userid`, `t_submit`, `free`, `queue` and `jobspec`.
         """
-        reading = self._instance.read(record, self._ids)
+        reading = read_job(self._site, record, self._ids)
         self._ids.add(reading.job.id)
         self._jobs.append(reading.job)
         self._problems += self._prediction.problems_of(reading) if self._prediction else reading.problems
@@ -84,17 +83,17 @@ class Recovery:
 
     def state(self) -> State:
         """The state after the records so far. Overlaps are found here."""
-        state = self._instance.state(self._jobs, self._problems)
-        return self._prediction.completed(state) if self._prediction else state
+        state = state_of(self._site, self._jobs, self._problems)
+        return self._prediction.applied_to(state) if self._prediction else state
 
     def __getstate__(self) -> dict[str, Any]:
         killed = self._prediction.killed if self._prediction else None
-        return {**self._instance.arguments(), "jobs": self._jobs, "problems": self._problems, "killed": killed}
+        return {**stored_arguments(self._site), "jobs": self._jobs, "problems": self._problems, "killed": killed}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         stored = _from_first_release(stored) if "_jobs" in stored else stored
-        self._instance = Instance(stored["inventory"], stored["config"])
-        self._prediction = None if stored["killed"] is None else Prediction(self._instance, stored["killed"])
+        self._site = site_for_jobs(stored["inventory"], stored["config"])
+        self._prediction = None if stored["killed"] is None else Prediction(self._site, stored["killed"])
         self._jobs, self._problems = list(stored["jobs"]), list(stored["problems"])
         self._ids = {job.id for job in self._jobs}
 

@@ -8,8 +8,8 @@ from .._ids.hostlist import Hostlist, HostlistLike, runs_of
 from .._ids.hostset import HostSet
 from .._public import public
 
-Source = Literal["record", "R", "jobspec", "config"]
-Kind = Literal[
+QueueSource = Literal["record", "R", "jobspec", "config"]
+ProblemKind = Literal[
     "unreadable",
     "queue-unknown",
     "queue-ambiguous",
@@ -20,7 +20,7 @@ Kind = Literal[
     "host-mismatch",
     "unadoptable",
 ]
-Scheduler = Literal["fluxion"]
+SchedulerName = Literal["fluxion"]
 
 
 @public
@@ -33,7 +33,7 @@ class Job:
     R: Optional[Document]
     # The queue that the job names or is found to be in, which may be a virtual one, and where that came from.
     queue: Optional[str]
-    source: Optional[Source]
+    source: Optional[QueueSource]
     # Whether the job is in `State.queues`, and under which key.
     placed: bool
     real_queue: Optional[str]
@@ -48,7 +48,7 @@ class Problem:
     """Something wrong with a job. docs/recovery.md lists the kinds."""
 
     job: Optional[int]
-    kind: Kind
+    kind: ProblemKind
     message: str
 
 

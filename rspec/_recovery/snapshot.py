@@ -6,11 +6,11 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple, Optional
 
-from .._config.config import Configuration
-from .._os import files
+from .._config.site import site_of
+from .._os import files, inputs
 from .._os.files import FilePath
 from .._public import public
-from .results import Scheduler
+from .results import SchedulerName
 
 
 class Snapshot(NamedTuple):
@@ -25,9 +25,9 @@ class Snapshot(NamedTuple):
     failed_lookups: dict[int, str]
 
     @property
-    def scheduler(self) -> Optional[Scheduler]:
+    def scheduler(self) -> Optional[SchedulerName]:
         """The scheduler that was loaded, if it is one whose reload `rspec.recover` can predict."""
-        return "fluxion" if Configuration(self.config).scheduler.name == "fluxion" else None
+        return "fluxion" if site_of(self.config).scheduler.name == "fluxion" else None
 
     def save(self, folder: FilePath) -> None:
         """Write jobs.jsonl, inventory.json and config.json. The folder is made if need be."""
@@ -36,6 +36,8 @@ class Snapshot(NamedTuple):
             "config.json": f"{json.dumps(self.config, indent=2)}\n",
             "jobs.jsonl": "".join(f"{json.dumps(record)}\n" for record in self.records),
         }
+        for name, text in contents.items():
+            inputs.check_replacement(Path(folder, name), text.encode())
         try:
             os.makedirs(folder, exist_ok=True)
         except FileExistsError:
