@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import cache
 
 from .._findings.limits import check_listable
 from .._ids import ranges, spans
 from .._ids.labels import labelled
-from .._json.values import Json
 from .._resources import children as child
 from .._resources.resources import Resources
+from .._resources.topology import flat
 from .dialect import has_property
 from .draft import Draft
 from .graph import Graph, empty_graph
 from .join import Join, stand_ins
+from .topology import NodeBuilder
 
 
 def generated(resources: Resources) -> Graph:
@@ -43,32 +45,31 @@ def completed(graph: Graph, resources: Resources, is_shorthand: bool, loosened: 
     # A job's graph marks what the job holds, and Fluxion kills a job whose cores are not marked.
     is_job = loosened is not None or bool(graph.exclusive)
 
-    def hiding_place(target: int | None) -> int | None:
+    builder_for = cache(lambda children: NodeBuilder(flat(children), exclusive=is_job))
+
+    def expanded_vertex(target: int | None) -> int | None:
+        """The one vertex in a node, or outside all nodes, that stood for its subtree."""
         below = ranges.members(graph.all_below(target)) if loosened else ()
         found = [vertex for vertex in below if graph.label(vertex) in (loosened or ()) and not graph.children(vertex)]
         return found[0] if len(found) == 1 else None
 
     for rank, children in gaps.items():
-        home = hiding_place(join.target_of[rank])
-        for kind, ids in children:
-            draft.add_children(join.target_of[rank] if home is None else home, kind, ids.ranges, rank, exclusive=is_job)
-    home = hiding_place(None)
-    if home is None and newcomers:
-        home = root_of(graph, draft)
+        target = join.target_of[rank]
+        parent = expanded_vertex(target)
+        builder_for(children).add_parts(draft, target if parent is None else parent, rank)
+    parent = expanded_vertex(None)
+    if parent is None and newcomers:
+        parent = root_of(graph, draft)
     labels = list(labelled(resources.properties))
     for start, stop, children in newcomers:
+        builder = builder_for(children)
         for rank in range(start, stop):
-            node = add_node(draft, home, resources.host(rank), rank, spans.value_at(labels, rank) or ())
-            for kind, ids in children:
-                draft.add_children(node, kind, ids.ranges, rank, exclusive=is_job)
+            builder.add_node(draft, parent, resources.host(rank), rank, spans.value_at(labels, rank) or ())
     return draft.done()
 
 
 def add_node(draft: Draft, parent: int | None, host: str, rank: int, properties: Collection[str]) -> int:
-    metadata: Json = {"type": "node", "name": host, "rank": rank}
-    if properties:
-        metadata["properties"] = dict.fromkeys(properties, "")
-    return draft.add(parent, metadata, host)
+    return NodeBuilder(flat(())).add_node(draft, parent, host, rank, properties)
 
 
 def root_of(graph: Graph, draft: Draft) -> int:

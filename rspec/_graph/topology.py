@@ -93,7 +93,7 @@ def _can_join(siblings: Vertices, rows: Vertices) -> bool:
 @lru_cache(maxsize=256)
 def _rows_of(part: Topology, exclusive: bool) -> Vertices:
     """The vertices of one part. A rank or unique id of 0 stands for the one that each copy is given."""
-    metadata, shape = _metadata_of(part.type, part.size, part.unit, part.source, exclusive)
+    metadata, shape = _metadata_of(part.type, part.size, part.unit, part.metadata, exclusive)
     rows = Vertices()
     rows.leaves = part.names()
     length = len(rows.leaves)
@@ -110,9 +110,9 @@ def _rows_of(part: Topology, exclusive: bool) -> Vertices:
 
 
 @lru_cache(maxsize=256)
-def _metadata_of(kind: str, size: float, unit: str, source: str, exclusive: bool) -> tuple[Json, VertexShape]:
-    metadata: Json = json.loads(source) if source else {"type": kind, "id": 0, "rank": 0}
-    if unit and not source:
+def _metadata_of(kind: str, size: float, unit: str, text: str, exclusive: bool) -> tuple[Json, VertexShape]:
+    metadata: Json = json.loads(text) if text else {"type": kind, "id": 0, "rank": 0}
+    if unit and not text:
         metadata.update(size=size, unit=unit)
     if exclusive:
         metadata["exclusive"] = True
@@ -229,7 +229,7 @@ class NodeReader:
         waiting: list[tuple[Path, int]] = [((), target)]
         while waiting:
             path, vertex = waiting.pop()
-            if path in wanted and (path[:-1] in present):
+            if path in wanted:
                 present[path] = vertex
             else:
                 removed.append(vertex)
@@ -263,7 +263,7 @@ def _part_of(shape: VertexShape, has_rank: bool, own_name: str) -> Topology:
         basename=metadata.get("basename", ""),
         size=metadata.get("size", 1),
         unit=metadata.get("unit", ""),
-        source=json.dumps(metadata),
+        metadata=json.dumps(metadata),
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Optional, Union
 
 from .._config.config import Configuration, PathMap
-from .._config.hwloc import Xml, read_machine
+from .._config.hwloc import Xml
 from .._document.document import Document, parts_of
 from .._document.io import from_scheduling
 from .._document.scheduling import Scheduling
@@ -17,14 +17,12 @@ from .._ids.abridging import abridged
 from .._ids.hostlist import Hostlist
 from .._ids.ranges import Ranges
 from .._ids.spans import Spans
-from .._json.values import Json
 from .._os.files import FilePath
 from .._resources import children as child
 from .._resources.resources import Resources
 from .._resources.selection import ranks_named
 from .._resources.terms import ranks_text
-from .._writers.treepool import children_in
-from .domains import count_sockets, topo_of
+from .hardware import Hardware as Hardware
 
 # An R, a graph that stands for one, or Flux's configuration.
 InventoryLike = Union[Document, Scheduling, FilePath, Mapping[str, Any]]
@@ -37,15 +35,6 @@ class Inventory(NamedTuple):
     excluded: Ranges = ()
     # Whether Fluxion writes jobs' graphs in shorthand, as far as is known.
     uses_shorthand: bool = False
-
-
-class Hardware:
-    """One kind of node. Its identity is its value, so that it can be a key."""
-
-    def __init__(self, xml: Xml) -> None:
-        machine = read_machine(xml)
-        self.topo: Json = topo_of(machine)
-        self.has_one_socket = count_sockets(machine) == 1
 
 
 def read_inventory(inventory: InventoryLike, path_map: PathMap | None) -> Inventory:
@@ -95,7 +84,7 @@ def hardware_of(xml: XmlByHost | None, resources: Resources, default_for: Ranges
 
 
 def _check_fit(hardware: Hardware, resources: Resources) -> None:
-    described = children_in(hardware.topo)
+    described = hardware.topology.children
     for children, ranks in spans.grouped(resources.children).items():
         if lacking := tuple(item for item in child.subtract(children, described) if item[0] in ("core", "gpu")):
             hosts = abridged(resources.hostlist(tuple(ranks)))

@@ -15,8 +15,9 @@ from .._ids import ranges
 from .._json import values
 from .._json.values import Json
 from .._resources.children import Children
+from .._writers.topo import write_topo
 from .._writers.treepool import ids_in, levels
-from .inventory import Hardware
+from .hardware import Hardware
 from .placing import guessed_places
 
 # A path from the node, in parts.
@@ -55,7 +56,10 @@ def from_hardware(hardware: Hardware) -> Layout:
         for level, part in () if is_smallest else _by_cores(inner):
             fill(add(place, level.lower()), part)
 
-    fill(add((), "socket") if hardware.has_one_socket else (), hardware.topo)
+    fill(
+        add((), "socket") if len(hardware.topology.parts) == 1 and hardware.topology.parts[0].type == "socket" else (),
+        write_topo(hardware.for_treepool()),
+    )
     return layout
 
 

@@ -10,7 +10,6 @@ from .._document.document import Document, document_of, parts_of
 from .._findings.errors import Error
 from .._findings.messages import quote
 from .._graph.graph import empty_graph
-from .._writers.fluxion import Fluxion
 from .changes import Journal
 from .fluxion import synced_graph
 from .groups import Groups
@@ -43,7 +42,8 @@ def add_topology(
     if writer == "treepool":
         data = synced_treepool({"writer": "TreePool"}, None, resources, excluded, groups or {}, xml, Journal())
         return document.replace(scheduling=data)
-    if not isinstance(parts_of(document).scheduling, (Fluxion, type(None))):
+    old = parts_of(document).scheduling
+    if old and not old.can_hold_graph:
         document = document.replace(scheduling=None)
     if not groups and xml is None:
         return document.generate_graph()

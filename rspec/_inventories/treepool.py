@@ -21,6 +21,7 @@ from .._resources import children as child
 from .._resources.children import Children
 from .._resources.resources import Resources
 from .._resources.terms import ranks_text
+from .._writers.topo import write_topo
 from .._writers.treepool import children_in, ids_in, levels
 from .changes import GUESSED_DOMAINS, Journal
 from .groups import Groups
@@ -137,7 +138,7 @@ def _fit(
     if hardware and lacks_some:
         entry: Json = {"ranks": "", "topo": {}} if at is None else entries[at]
         storage = {key: value for key, value in entry["topo"].items() if key == "storage"}
-        return _Fit({**entry, "topo": {**storage, **_fitted(hardware.topo, wanted)}})
+        return _Fit({**entry, "topo": {**storage, **_fitted(write_topo(hardware.for_treepool()), wanted)}})
     if not entries:
         return _Fit({"ranks": "", "topo": _fitted({"cores": ""}, wanted)})
 

@@ -38,8 +38,10 @@ class Topology:
     basename: str = ""
     size: float = 1
     unit: str = ""
-    # The JSON object that it was read from, as text, so that keys which mean nothing here are written back.
-    source: str = ""
+    # What it was read from, as JSON text, so that keys which mean nothing here are written back: a vertex's
+    # metadata, or a domain of TreePool's without its smaller domains.
+    metadata: str = ""
+    topo: str = ""
 
     def __hash__(self) -> int:
         return self._hash
@@ -47,7 +49,7 @@ class Topology:
     @cached_property
     def _hash(self) -> int:
         """One topology is looked up for each of thousands of nodes."""
-        return hash((self.type, self.ids, self.parts, self.name, self.size, self.source))
+        return hash((self.type, self.ids, self.parts, self.name, self.size, self.metadata, self.topo))
 
     @cached_property
     def children(self) -> Children:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from .._findings.findings import Findings, Path
@@ -21,10 +21,11 @@ from .._resources.children import Children
 from .._resources.placement import move_ranks, move_spans
 from .._resources.resources import Moves, Resources
 from .._resources.terms import ranks_text, read_idset
+from .._resources.topology import Topology
 from .opaque import Writer, names_for
+from .topo import CHILD_KEYS, grantable, read_topo, smallest_domains
+from .topo import levels as levels
 
-# A domain's key for each kind of child.
-_KEYS = {"core": "cores", "gpu": "gpus"}
 _DOMAIN_KEYS = frozenset({"cores", "gpus", "memory", "storage", "socket", "numa"})
 _SCHEDULING_KEYS = frozenset({"writer", "children", "attributes"})
 _FIX = "; `rspec graph sync` mends that"
@@ -33,6 +34,11 @@ _FIX = "; `rspec graph sync` mends that"
 class TreePool(Writer):
     scheme = "TreePool"
     schema = "treepool.schema.json"
+    can_hold_topologies = True
+    has_own_scheduler = True
+
+    def rank_fault(self, usable: Ranges) -> str | None:
+        return rank_gap(usable)
 
     def check(self, path: Path, findings: Findings) -> None:
         entries = self.data.get("children", [])
@@ -56,8 +62,8 @@ class TreePool(Writer):
         if absent := ranges.difference(resources.ranks, spans.covered(self._indexes)):
             findings.add("topology-lacks-resource", path, f"no entry describes {ranks_text(absent)}")
         for (index, children), ranks in _pairs(self._indexes, resources).items():
-            described = children_in(self.data["children"][index]["topo"])
-            if lacking := tuple(item for item in child.subtract(children, described) if item[0] in _KEYS):
+            described = self._topology(index).children
+            if lacking := tuple(item for item in child.subtract(children, described) if item[0] in CHILD_KEYS):
                 message = f"the topology lacks {abridged(child.short_text(lacking))} of {ranks_text(tuple(ranks))}"
                 findings.add("topology-lacks-resource", (*path, index, "topo"), message)
 
@@ -65,7 +71,7 @@ class TreePool(Writer):
         """TreePool gets the ranks that are not excluded, and pairs them in order with those that have cores here."""
         entries = self.data.get("children", ())
         path = (*path, "children") if "children" in self.data else path
-        with_cores = {index for index, entry in enumerate(entries) if any(_counted(entry["topo"]))}
+        with_cores = {index for index in range(len(entries)) if smallest_domains(self._topology(index))}
         indexes = [span for span in self._indexes if span[2] in with_cores]
         if not indexes:
             lack = "no entry has both ranks and cores" if entries else 'there are no "children"'
@@ -82,7 +88,7 @@ class TreePool(Writer):
             by_position = [span[:3] for span in move_spans(indexes, placement.to_zero(described))]
             for (index, children), ranks in _pairs(by_position, resources).items():
                 hosts = abridged(resources.hostlist(tuple(ranks)))
-                _check_counted(entries[index]["topo"], children, hosts, (*path, index, "topo"), findings)
+                _check_counted(self._topology(index), children, hosts, (*path, index, "topo"), findings)
 
     @cached_property
     def _indexes(self) -> Spans[int]:
@@ -102,11 +108,18 @@ class TreePool(Writer):
         indexes = self._indexes if resources is None else self._current_indexes(resources)
         return [(start, stop, self.data["children"][index]["topo"]) for start, stop, index in indexes]
 
+    def node_topologies(self, resources: Resources | None) -> Spans[Topology]:
+        indexes = self._indexes if resources is None else self._current_indexes(resources)
+        return spans.joined((start, stop, self._topology(index)) for start, stop, index in indexes)
+
+    def _topology(self, index: int) -> Topology:
+        return _read_text(json.dumps(self.data["children"][index]["topo"]))
+
     def splits(self, resources: Resources, kind: str) -> Spans[tuple[Children, ...]]:
         found = []
         for (index, children), pairs in _pairs(self._current_indexes(resources), resources).items():
-            domains = _domains(self.data["children"][index]["topo"], names_for(kind))
-            if parts := tuple(filter(None, (child.intersect(children, children_in(domain)) for domain in domains))):
+            domains = self._topology(index).domains(names_for(kind))
+            if parts := tuple(filter(None, (child.intersect(children, domain.children) for domain in domains))):
                 found += [(start, stop, parts) for start, stop in pairs]
         return spans.joined(sorted(found))
 
@@ -150,6 +163,12 @@ class TreePool(Writer):
         return self._with_entries(entries)
 
 
+@lru_cache(maxsize=256)
+def _read_text(topo: str) -> Topology:
+    """Each job's R repeats the topology of its nodes."""
+    return read_topo(json.loads(topo))
+
+
 def rank_gap(usable: Ranges) -> str | None:
     """Why TreePool refuses to start on these ranks, if it does."""
     if absent := usable and ranges.difference(((0, usable[-1][1]),), usable):
@@ -157,18 +176,10 @@ def rank_gap(usable: Ranges) -> str | None:
     return None
 
 
-def _counted(domain: Json) -> Iterator[Json]:
-    """The domains that TreePool allocates from. It goes no deeper than one that has cores."""
-    if "cores" in domain:
-        yield domain
-    else:
-        yield from (inner for _, parts in levels(domain) for part in parts for inner in _counted(part))
-
-
-def _check_counted(topo: Json, held: Children, hosts: str, path: Path, findings: Findings) -> None:
-    used = children_in({"counted": [{key: part.get(key, "") for key in _KEYS.values()} for part in _counted(topo)]})
-    lacking = tuple(item for item in child.subtract(held, used) if item[0] in _KEYS)
-    unused = child.intersect(lacking, children_in(topo))
+def _check_counted(topology: Topology, held: Children, hosts: str, path: Path, findings: Findings) -> None:
+    used = grantable(topology)
+    lacking = tuple(item for item in child.subtract(held, used) if item[0] in CHILD_KEYS)
+    unused = child.intersect(lacking, topology.children)
     for rule, children, message in (
         ("topology-unused", unused, "TreePool passes over {} of {}: only the outermost domains with cores count"),
         ("topology-lacks-resource", child.subtract(lacking, unused), "the topology lacks {} of {}" + _FIX),
@@ -189,7 +200,7 @@ def _covering(ranks: Ranges, entry: Json, resources: Resources) -> Iterator[tupl
         return
     for children, pairs in spans.grouped(spans.clip(resources.children, ranks)).items():
         topo = dict(entry["topo"])
-        for key, ids in ((_KEYS[kind], ids) for kind, ids in children if kind in _KEYS):
+        for key, ids in ((CHILD_KEYS[kind], ids) for kind, ids in children if kind in CHILD_KEYS):
             topo[key] = ranges.to_text(ranges.union(ranges.parse(topo.get(key, "")), ids.ranges))
         yield tuple(pairs), {**entry, "topo": topo}
 
@@ -203,12 +214,6 @@ def _pairs(indexes: Spans[int], resources: Resources) -> dict[tuple[int, Childre
     )
 
 
-def levels(domain: Json) -> Iterator[tuple[str, list[Any]]]:
-    """The arrays of smaller domains, under socket, numa or a name of the site's."""
-    resources = ("cores", "gpus", "memory", "storage")
-    return ((key, value) for key, value in domain.items() if type(value) is list and key not in resources)
-
-
 def ids_in(domain: Json, key: str) -> Iterator[tuple[int, int]]:
     yield from ranges.parse(domain.get(key, ""))
     for _, parts in levels(domain):
@@ -217,13 +222,7 @@ def ids_in(domain: Json, key: str) -> Iterator[tuple[int, int]]:
 
 
 def children_in(domain: Json) -> Children:
-    return child.children_of({kind: ranges.merge(ids_in(domain, key)) for kind, key in _KEYS.items()})
-
-
-def _domains(domain: Json, names: tuple[str, ...]) -> Iterator[Json]:
-    for key, parts in levels(domain):
-        for part in parts:
-            yield from [part] if key in names else _domains(part, names)
+    return child.children_of({kind: ranges.merge(ids_in(domain, key)) for kind, key in CHILD_KEYS.items()})
 
 
 def _with_cores_from_zero(domain: Json, held: Ranges) -> Json:
@@ -255,7 +254,7 @@ def _check_domain(domain: Any, path: Path, findings: Findings) -> None:
     if type(memory) is not int or memory < 0 or type(storage) is not list:
         malformed("treepool/domain", domain, path, findings)
     check_unknown_keys(domain, _DOMAIN_KEYS, path, findings)
-    for key in _KEYS.values():
+    for key in CHILD_KEYS.values():
         read_idset(domain.get(key, ""), (*path, key), findings)
     for index, device in enumerate(storage if type(storage) is list else ()):
         if not _is_storage(device):

@@ -1,0 +1,121 @@
+"""The `topo` object of RFC 49, read as a Topology and written from one."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from .._ids import ranges
+from .._json.values import Json
+from .._resources.children import Children
+from .._resources.topology import Topology
+
+# A domain's key for each kind of child.
+CHILD_KEYS = {"core": "cores", "gpu": "gpus"}
+# TreePool finds GPUs only in its smallest domains, so those that are near no one domain get a level of their own.
+_DEVICE = "device"
+
+
+def levels(domain: Json) -> Iterator[tuple[str, list[Any]]]:
+    """The arrays of smaller domains, under socket, numa or a name of the site's."""
+    resources = ("cores", "gpus", "memory", "storage")
+    return ((key, value) for key, value in domain.items() if type(value) is list and key not in resources)
+
+
+def read_topo(topo: Json) -> Topology:
+    """The domains of each level are numbered through the node. The data must have no errors."""
+    numbers: Counter[str] = Counter()
+
+    def read(domain: Json, part: Topology) -> Topology:
+        parts = [read(inner, next_domain(level)) for level, domains in levels(domain) for inner in domains]
+        parts += [Topology(kind, ids) for kind, key in CHILD_KEYS.items() if (ids := ranges.parse(domain.get(key, "")))]
+        if "memory" in domain:
+            parts.append(Topology("memory", name="memory", size=domain["memory"], unit="GiB"))
+        for device in domain.get("storage", ()):
+            unit = device.get("unit", "GiB")
+            parts.append(Topology("storage", name=device["path"] or "storage", size=device["capacity"], unit=unit))
+        own_keys = {**domain, **{level: [] for level, _ in levels(domain)}}
+        return replace(part, parts=tuple(parts), topo=json.dumps(own_keys))
+
+    def next_domain(level: str) -> Topology:
+        number = numbers[level]
+        numbers[level] += 1
+        if level in CHILD_KEYS:
+            # A level that a site calls "core" is still a domain, and its number is no id of R_lite.
+            return Topology(level, name=f"{level}{number}")
+        return Topology(level, ((number, number + 1),))
+
+    return read(topo, Topology())
+
+
+def write_topo(domain: Topology) -> Json:
+    """What was read from a `topo` keeps its other keys, and the spelling of each idset that has not changed."""
+    topo: Json = json.loads(domain.topo or "{}")
+    for part in domain.parts:
+        if _is_domain(part):
+            topo.setdefault(part.type, []).append(write_topo(part))
+    for level in [level for level, domains in levels(topo) if not domains]:
+        del topo[level]
+    for kind, key in CHILD_KEYS.items():
+        ids = ranges.unite(part.ids for part in domain.parts if part.type == kind)
+        if ids != ranges.parse(topo.get(key, "")):
+            topo[key] = ranges.to_text(ids)
+            if kind == "gpu" and not ids:
+                del topo[key]
+    for part in domain.parts:
+        if part.type == "memory":
+            topo["memory"] = part.size
+    return topo
+
+
+def grantable(topology: Topology) -> Children:
+    """The cores and GPUs that TreePool can grant."""
+    held = (part for domain in smallest_domains(topology) for part in domain.parts if not _is_domain(part))
+    return Topology(parts=tuple(held)).children
+
+
+def smallest_domains(domain: Topology) -> list[Topology]:
+    """The domains that TreePool allocates from. It looks no deeper than the first that lists cores."""
+    if "cores" in json.loads(domain.topo or "{}") or any(part.type == "core" and part.ids for part in domain.parts):
+        return [domain]
+    return [inner for part in domain.parts if _is_domain(part) for inner in smallest_domains(part)]
+
+
+def with_grantable_gpus(node: Topology) -> Topology:
+    """Move each GPU to where TreePool finds it. A domain that has lost its cores leaves its GPUs to its parent."""
+    node = _with_devices(node)
+    return (
+        node
+        if smallest_domains(node)
+        else replace(node, topo=json.dumps({**json.loads(node.topo or "{}"), "cores": ""}))
+    )
+
+
+def _with_devices(domain: Topology) -> Topology:
+    parts: list[Topology] = []
+    for part in domain.parts:
+        held = dict(part.children)
+        if not _is_domain(part):
+            parts.append(part)
+        elif "gpu" in held and "core" not in held and not _is_device(part):
+            parts.append(Topology("gpu", held["gpu"].ranges))
+        else:
+            parts.append(_with_devices(part))
+    domain = replace(domain, parts=tuple(parts))
+    gpus = [part for part in parts if part.type == "gpu" and part.ids]
+    if not gpus or smallest_domains(domain) == [domain] or not any(map(_is_domain, parts)):
+        return domain
+    device = Topology(_DEVICE, parts=tuple(gpus), topo='{"cores": ""}')
+    return replace(domain, parts=(*(part for part in parts if part not in gpus), device))
+
+
+def _is_domain(part: Topology) -> bool:
+    return bool(part.parts or part.topo)
+
+
+def _is_device(domain: Topology) -> bool:
+    """Whether the site wrote it with no cores."""
+    return bool(json.loads(domain.topo or "{}").get("cores") == "")
