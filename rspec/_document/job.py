@@ -12,16 +12,12 @@ from .._graph.loaded import BuiltGraph, GivenGraph, Loaded
 from .._ids import ranges
 from .._ids.abridging import abridged
 from .._ids.ranges import Ranges
-from .._resources import placement
 from .._resources.fit import misfit
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
-from .._writers.fluxion import SHORTHAND
-from .._writers.treepool import TreePool
-from .operations import renumbered
+from .operations import remapped
 from .parts import Parts
 
-_JOB_WRITERS = ("fluxion", "fluxion:", "fluxion:jgf", SHORTHAND)
 # Fluxion also has "hwloc", for which it needs a service that flux-core 0.88 lacks.
 FORMATS_WITHOUT_GRAPH = ("rv1exec", "rv1exec_force")
 # Fluxion counts seconds in a signed 64-bit integer.
@@ -30,9 +26,9 @@ _starts_with_number = re.compile(r"\s*[-+]?[0-9]").match
 
 
 class Adopter:
-    """Fluxion, loaded on an inventory. Keep one for many jobs, since it indexes the inventory as they need.
+    """Fluxion, loaded on an inventory. Keep one for many jobs, since it builds indexes of the inventory.
 
-    With no inventory, it finds only what would be fatal on any.
+    Without an inventory, it finds only the faults that would be fatal on every inventory.
     """
 
     def __init__(
@@ -53,13 +49,13 @@ class Adopter:
             self._load(inventory, load_format)
 
     def check(self, job: Parts, findings: Findings) -> None:
-        """Report the job's faults, unless the inventory is TreePool's, whose jobs never meet Fluxion.
+        """Report the job's faults, unless the inventory is for another scheduler, whose jobs never meet Fluxion.
 
-        Whether the job lies inside R_lite is asked of any document that has an inventory, so not again here.
+        This does not check that the job lies inside R_lite, since validation does that for any document.
         """
-        if self._inventory is not None and isinstance(self._inventory.scheduling, TreePool):
+        if self._inventory is not None and _is_for_other_scheduler(self._inventory):
             return
-        if self._inventory is None and isinstance(job.scheduling, TreePool):
+        if self._inventory is None and _is_for_other_scheduler(job):
             message = "only TreePool can take this job back; Fluxion would kill it on reload"
             findings.add("job-not-fluxions", ("scheduling", "writer"), message)
             return
@@ -68,50 +64,50 @@ class Adopter:
                 findings.add(refusal.rule, refusal.path, f"Fluxion would kill this job on reload: {refusal}")
 
     def resource_refusal(self, job: Parts, released: Ranges = ()) -> Refusal | None:
-        """`job` is the whole R as it was allocated, with the ranks that have since been released."""
-        if "scheduling" not in job.data:
+        """Why Fluxion would not find the job's resources. `job` is the R as allocated, `released` ranks included."""
+        writer = job.scheduling
+        if writer is None:
             held = job.resources
             return self._refusal_by_r_lite(held.select(ranges.difference(held.ranks, released)) if released else held)
-        writer = job.data["scheduling"].get("writer", "fluxion")
-        if writer not in _JOB_WRITERS:
-            return _unreadable(("writer",), f"its scheduling is by {quote(writer)}, which Fluxion cannot read")
+        if fault := writer.fluxion_job_fault():
+            return _unreadable(("writer",), fault)
         if job.graph is None:
             return _unreadable((), "it has scheduling with no graph")
         if refusal := _unreadable_vertex(job.graph):
             return refusal
-        update = Update(
-            job.graph, self._loaded or GivenGraph(job.graph), is_shorthand=writer == SHORTHAND, released=released
-        )
-        refusal = update.refusal(nodes_are_exclusive=self._nodes_are_exclusive)
-        return refusal and (self._exclusion(job.resources) or refusal)
+        loaded = self._loaded or GivenGraph(job.graph)
+        update = Update(job.graph, loaded, is_shorthand=writer.is_shorthand, released=released)
+        if refusal := update.refusal(nodes_are_exclusive=self._nodes_are_exclusive):
+            return self._exclusion_refusal(job.resources) or refusal
+        return None
 
     def _load(self, inventory: Parts, load_format: str) -> None:
-        writer = inventory.data.get("scheduling", {}).get("writer")
-        if writer not in (None, SHORTHAND):
-            self.failure = f"it refuses an inventory whose scheduling names the writer {quote(writer)}"
-        elif "scheduling" not in inventory.data or writer or load_format == "rv1exec_force":
+        writer = inventory.scheduling
+        if writer and (fault := writer.fluxion_inventory_fault()):
+            self.failure = fault
+        elif writer is None or writer.is_shorthand or load_format == "rv1exec_force":
             if load_format not in FORMATS_WITHOUT_GRAPH:
                 self.failure = f"it cannot load {quote(load_format)} from an inventory that has no graph"
                 return
             whole = inventory.resources
             self._loaded = BuiltGraph(whole.select(ranges.difference(whole.ranks, self._excluded)))
-        elif (graph := _graph_as_read(inventory)) and (given := GivenGraph(graph)).root is not None:
+        elif (graph := remapped(inventory).graph) and (given := GivenGraph(graph)).root is not None:
             self._loaded = given
         else:
             self.failure = "the inventory's scheduling has no graph with a root"
 
     def _refusal_by_r_lite(self, job: Resources) -> Refusal | None:
         if not job.ranks or not all(children for _, _, children in job.children):
-            cause = "it holds no core or GPU" + " on some of its ranks" * bool(job.ranks)
+            cause = "it holds no core or GPU on some of its ranks" if job.ranks else "it holds no core or GPU"
             return Refusal("job-holds-nothing", ("execution", "R_lite"), cause, "give each rank a core")
         if isinstance(self._loaded, GivenGraph):
             return refusal_without_graph(job, self._loaded)
         if self._loaded and (fault := misfit(job, self._loaded.resources)):
             rule, cause = fault
-            return self._exclusion(job) or Refusal(rule, (), cause, f"undo that change, {OR_WAIT}")
+            return self._exclusion_refusal(job) or Refusal(rule, (), cause, f"undo that change, {OR_WAIT}")
         return None
 
-    def _exclusion(self, job: Resources) -> Refusal | None:
+    def _exclusion_refusal(self, job: Resources) -> Refusal | None:
         if not isinstance(self._loaded, BuiltGraph) or not (lost := ranges.intersection(job.ranks, self._excluded)):
             return None
         cause = f"{abridged(job.hostlist(lost))} is excluded, and so left out of the graph that Fluxion builds"
@@ -119,7 +115,7 @@ class Adopter:
 
 
 def time_refusal(job: Parts, expiration: float | None = None) -> Refusal | None:
-    """`expiration` stands for R's own, if given."""
+    """Why Fluxion would not accept the job's times. If `expiration` is given, it replaces the one in R."""
     execution = job.data.get("execution", {})
     start = float(execution.get("starttime", 0))
     end = float(execution.get("expiration", 0) if expiration is None else expiration)
@@ -136,13 +132,8 @@ def time_refusal(job: Parts, expiration: float | None = None) -> Refusal | None:
     return Refusal("job-times", place, f"{cause} Fluxion's clock", f"write {NO_LIMIT} for no limit, {OR_WAIT}")
 
 
-def _graph_as_read(inventory: Parts) -> Graph | None:
-    """A sub-instance has the graph of the job that it runs in, whose ranks and cores Fluxion numbers from 0."""
-    graph, writer = inventory.graph, inventory.scheduling
-    was_job = inventory.data.get("execution", {}).get("starttime") and graph and graph.exclusive
-    if not (was_job and writer and (inherited := writer.implied_resources())):
-        return graph
-    return renumbered(Parts(inventory.data, inherited, writer), placement.to_zero(inherited.ranks), ids_too=True).graph
+def _is_for_other_scheduler(parts: Parts) -> bool:
+    return parts.scheduling is not None and parts.scheduling.has_own_scheduler
 
 
 def _unreadable_vertex(graph: Graph) -> Refusal | None:

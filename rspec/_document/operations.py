@@ -9,10 +9,11 @@ from typing import NamedTuple
 from .._findings.errors import Error
 from .._findings.messages import near_miss, quote
 from .._graph.merging import unmarked
-from .._ids import ranges
+from .._ids import ranges, spans
 from .._ids.spans import Spans
 from .._json.values import Json
 from .._os.collector import collector_paused
+from .._resources import placement
 from .._resources.children import Children
 from .._resources.fit import located, misfit
 from .._resources.resources import Moves, Resources, unite_all
@@ -27,14 +28,48 @@ from .queue import queue_of
 _USUAL_DOMAINS = ("node", "socket", "numa", "rack", "chassis")
 
 
+def remapped(parts: Parts) -> Parts:
+    """The document with its graph numbered as Fluxion numbers it on loading. Only a sub-instance's R changes.
+
+    A sub-instance inherits the graph of the job that it runs in, with the ranks and core ids of the parent instance.
+    flux-core numbers those from 0 in R_lite alone, and Fluxion does the same to the graph. GPUs keep their ids.
+    """
+    if parts.graph is None or not parts.data.get("execution", {}).get("starttime"):
+        return parts
+    if parts.resources.ranks != ((0, ranges.size(parts.resources.ranks)),):
+        return parts
+    if parts.remapped is None:
+        parts.remapped = _with_inherited_graph_remapped(parts) or parts
+    return parts.remapped
+
+
+def _with_inherited_graph_remapped(parts: Parts) -> Parts | None:
+    """None if the graph needs no new numbers, or if they would not make it agree with R_lite."""
+    writer, graph = parts.scheduling, parts.graph
+    was_allocated = graph is not None and graph.exclusive
+    if writer is None or not was_allocated or (inherited := writer.implied_resources()) is None:
+        return None
+    moves = placement.to_zero(inherited.ranks)
+    from_zero = inherited.moved(moves).with_ids_from_zero()
+    if _cores(inherited) == _cores(parts.resources) or _cores(from_zero) != _cores(parts.resources):
+        return None
+    return Parts({**parts.data, "scheduling": writer.renumbered(inherited, from_zero, moves)}, parts.resources)
+
+
+def _cores(resources: Resources) -> Spans[object]:
+    return spans.joined((start, stop, dict(children).get("core", ())) for start, stop, children in resources.children)
+
+
 def restricted(parts: Parts, after: Resources, *, keep_rankless: bool = False) -> Parts:
     """The document with a part of its resources."""
+    parts = remapped(parts)
     scheduling = parts.scheduling
     data = scheduling.restricted(parts.resources, after, keep_rankless=keep_rankless) if scheduling else None
     return assembled(parts, after, data)
 
 
 def renumbered(parts: Parts, moves: Moves, *, ids_too: bool) -> Parts:
+    parts = remapped(parts)
     after = parts.resources.moved(moves)
     if ids_too:
         after = after.with_ids_from_zero()
@@ -45,7 +80,7 @@ def renumbered(parts: Parts, moves: Moves, *, ids_too: bool) -> Parts:
 class _Operand(NamedTuple):
     resources: Resources
     scheduling: Writer | None
-    # Whether the scheduling data is the first document's, whose queue counts.
+    # Whether the scheduling data comes from the first document. Only that one's queue is kept.
     is_first: bool
 
 
@@ -66,7 +101,7 @@ def united(documents: Sequence[Parts], *, refuse_overlap: bool = False) -> Parts
     first = documents[0]
     if len(documents) == 1:
         return restricted(first, first.resources)
-    operands = [_Operand(parts.resources, _worth_keeping(parts), parts is first) for parts in documents]
+    operands = [_Operand(parts.resources, _worth_keeping(remapped(parts)), parts is first) for parts in documents]
     resources, scheduling, is_first = unite_all(operands, unite)
     if scheduling is None:
         return assembled(first, resources, None)
@@ -77,7 +112,7 @@ def united(documents: Sequence[Parts], *, refuse_overlap: bool = False) -> Parts
 
 
 def _is_inventory(parts: Parts) -> bool:
-    """Whether a document has a graph that is not a job's. Of an empty one, only the rest of R can tell."""
+    """Whether a document has a graph that is not a job's. If the graph is empty, a queue or a start time tells."""
     if not parts.graph or parts.graph.exclusive:
         return False
     return len(parts.graph) > 0 or not (queue_of(parts.data) or parts.data.get("execution", {}).get("starttime"))
@@ -99,7 +134,7 @@ def grant_of(exclusive: bool, scheduling: object) -> Grant:
 
 
 def allocated(inventory: Parts, part: Resources, changes: Json, grant: Grant, *, with_scheduling: bool) -> Parts:
-    """A job's R, checked. `changes` has its queue, times, slots and attributes."""
+    """The R of a job that takes a part of an inventory. `changes` has its queue, times, slots and attributes."""
     check_inside(part, inventory.resources, "allocate")
     if grant.exclusive and not (nodes := inventory.resources.select(part.ranks)).holds_same(part):
         raise Error(f"an exclusive job takes whole nodes, but this one leaves {located(nodes.difference(part))}")
@@ -115,7 +150,8 @@ def job_parts(
     with_scheduling: bool,
     queue: str | None = None,
 ) -> Parts:
-    """A job's R, unchecked: `held` must lie in the inventory, and `terms` be sound times and slots."""
+    """As `allocated`, but with no checks: `held` must lie in the inventory, and `terms` have valid times and slots."""
+    inventory = remapped(inventory)
     job = inventory.resources.holding(held)
     # RFC 20: a property that starts with + describes the instance, and stays behind.
     if any(name.startswith("+") for name in job.properties):
@@ -131,7 +167,7 @@ def job_parts(
 
 
 def restored(inventory: Parts, parts: Sequence[Resources]) -> Parts:
-    """What some parts are of an inventory together, with all that it says of them."""
+    """The union of some parts of an inventory, with the inventory's properties and scheduling data."""
     together = unite_all([Resources(), *parts], Resources.union)
     check_inside(together, inventory.resources, "restore")
     if together.holds_same(inventory.resources):
@@ -140,7 +176,7 @@ def restored(inventory: Parts, parts: Sequence[Resources]) -> Parts:
 
 
 def domains(parts: Parts, kind: str) -> Iterator[Resources]:
-    found = _domains(parts, kind)
+    found = _domains(remapped(parts), kind)
     first = list(islice(found, 1))
     if not first and kind not in _USUAL_DOMAINS and (meant := near_miss(kind, _USUAL_DOMAINS)):
         raise Error(f'there is no domain of the kind {quote(kind)}; did you mean "{meant}"?')
