@@ -32,7 +32,7 @@ class Resources:
     `extras` holds the unknown keys of R_lite's entries as JSON text, so that they follow their ranks.
     """
 
-    __slots__ = ("_index", "children", "extras", "hosts", "properties", "ranks")
+    __slots__ = ("_hosts_index", "_index", "children", "extras", "hosts", "properties", "ranks")
 
     def __init__(
         self,
@@ -48,6 +48,7 @@ class Resources:
         self.properties = properties or {}
         self.extras = extras
         self._index: LabelIndex | None = None
+        self._hosts_index: HostSet | None = None
 
     def count(self, kind: str) -> int:
         return sum(
@@ -72,8 +73,9 @@ class Resources:
         return fold(self.runs(ranks))
 
     def ranks_on(self, hosts: list[Run]) -> Ranges:
-        own = self.runs()
-        return placement.ranks_at(self.ranks, HostSet(hosts, likely=own).positions_in(own))
+        if self._hosts_index is None:
+            self._hosts_index = HostSet(self.runs())
+        return placement.ranks_at(self.ranks, self._hosts_index.all_own_positions(hosts))
 
     def short_text(self) -> str:
         """`rank[0-3]/core[0-7],gpu0`, as `flux R decode --short` prints."""
