@@ -8,8 +8,9 @@ from typing import Any, Literal, Optional, Union
 
 from .._findings.messages import quote
 from .._graph.cutting import with_right_ranks
+from .._graph.graph import empty_graph
 from .._graph.growing import generated
-from .._graph.networkx_view import DiGraph, MultiDiGraph, from_networkx, to_networkx
+from .._graph.networkx_view import DiGraph, MultiDiGraph, to_networkx
 from .._ids import ranges, spans
 from .._ids.hostlist import Hostlist, HostlistLike, hostlist_of, runs_of
 from .._ids.idset import IdSet, IdSetLike, idset_of, ranges_of
@@ -200,8 +201,22 @@ class Document:
         return self._view
 
     def with_graph(self, graph: DiGraph) -> Document:
-        """A copy that has this directed networkx graph, such as an edited `R.graph.copy()`."""
-        made = from_networkx(graph, self._parts.graph)
+        """Return a copy that has this directed networkx graph, such as an edited `R.graph.copy()`.
+
+        Vertices and edges that were not edited keep their JSON and their order, so `R.with_graph(R.graph.copy())`
+        equals `R`. The others are written without Fluxion's defaults, and get `paths` and `uniq_id` if they need them.
+        A vertex that has a new parent or a new name gets a new containment path, as does all that is below it, unless
+        you set its path yourself.
+
+        Raises InvalidDocument if the graph has errors, and Error if `scheduling` holds another scheduler's data.
+        """
+        # Imported here because it imports networkx, which is slow to load.
+        from .._graph.from_networkx import from_networkx
+
+        if join := self._parts.join:
+            made = from_networkx(graph, join.graph, with_right_ranks(join))
+        else:
+            made = from_networkx(graph, empty_graph(), empty_graph())
         return document_of(editing.with_graph(self._parts, made, may_be_shorthand=True))
 
     def generate_graph(self) -> Document:
