@@ -8,13 +8,16 @@ from functools import cache
 from .._findings.limits import check_listable
 from .._ids import ranges, spans
 from .._ids.labels import labelled
+from .._ids.ranges import Ranges
 from .._resources import children as child
+from .._resources.children import Children
 from .._resources.resources import Resources
 from .._resources.topology import flat
 from .dialect import has_property
 from .draft import Draft
 from .graph import Graph, empty_graph
-from .join import Join, stand_ins
+from .join import Join
+from .mismatches import missing_vertices
 from .topology import NodeBuilder
 
 
@@ -29,12 +32,13 @@ def completed(graph: Graph, resources: Resources, is_shorthand: bool, loosened: 
     `loosened` has the labels of vertices that stood for their subtrees until now; what they hid goes below them.
     """
     join = Join(graph, resources)
-    absent = () if is_shorthand and stand_ins(graph, None) else ranges.difference(resources.ranks, join.ranks)
-    gaps = {
-        rank: lacking
-        for rank, target in join.target_of.items()
-        if (lacking := join.lacking(rank)) and not (is_shorthand and stand_ins(graph, target))
-    }
+    absent: Ranges = ()
+    gaps: dict[int, Children] = {}
+    for mismatch in missing_vertices(join, is_shorthand):
+        if mismatch.kind == "missing-host":
+            absent = mismatch.ranks
+        else:
+            gaps.update(dict.fromkeys(ranges.members(mismatch.ranks), mismatch.children))
     newcomers = spans.clip(resources.children, absent)
     if not gaps and not newcomers:
         return graph
@@ -44,7 +48,6 @@ def completed(graph: Graph, resources: Resources, is_shorthand: bool, loosened: 
     draft = Draft(graph)
     # A job's graph marks what the job holds, and Fluxion kills a job whose cores are not marked.
     is_job = loosened is not None or bool(graph.exclusive)
-
     builder_for = cache(lambda children: NodeBuilder(flat(children), exclusive=is_job))
 
     def expanded_vertex(target: int | None) -> int | None:
@@ -53,7 +56,7 @@ def completed(graph: Graph, resources: Resources, is_shorthand: bool, loosened: 
         found = [vertex for vertex in below if graph.label(vertex) in (loosened or ()) and not graph.children(vertex)]
         return found[0] if len(found) == 1 else None
 
-    for rank, children in gaps.items():
+    for rank, children in sorted(gaps.items()):
         target = join.target_of[rank]
         parent = expanded_vertex(target)
         builder_for(children).add_parts(draft, target if parent is None else parent, rank)

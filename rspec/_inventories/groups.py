@@ -14,7 +14,8 @@ from .._ids.hostlist import Hostlist
 from .._ids.ranges import Ranges
 from .._ids.spans import Spans
 from .._resources.resources import Resources
-from .inventory import ranks_of
+from .._resources.selection import ranks_named
+from .._resources.terms import ranks_text
 
 # A number of hosts for each group, or the hosts of one.
 Members = Union[int, str, Hostlist]
@@ -56,6 +57,19 @@ def divide(groups: Groups, resources: Resources) -> list[Group]:
         homes.update(enumerate((group.ranks for group in level), len(made)))
         made += level
     return made
+
+
+def ranks_of(hosts: str | Hostlist, resources: Resources, whose: str) -> Ranges:
+    """Hosts or ranks, all of which the resources must have. `whose` is what they were given for, such as "a rack"."""
+    try:
+        ranks = ranks_named(resources, hosts)
+    except Error as error:
+        raise Error(f"the hosts of {whose}: {error}") from None
+    if unknown := ranges.difference(ranks, resources.ranks):
+        raise Error(f"the hosts of {whose}: the inventory does not have {ranks_text(unknown)}")
+    if not ranks:
+        raise Error(f"{whose} is given no hosts")
+    return ranks
 
 
 def _check_type(kind: str) -> None:

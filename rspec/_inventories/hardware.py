@@ -3,14 +3,27 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
+from typing import Optional, Union
 
 from .._config.hwloc import Xml, read_hwloc
+from .._findings.errors import Error
 from .._graph.dialect import CHILD_TYPES
+from .._ids import ranges, spans
+from .._ids.abridging import abridged
+from .._ids.ranges import Ranges
+from .._ids.spans import Spans
+from .._resources import children as child
 from .._resources.children import Children
+from .._resources.resources import Resources
 from .._resources.topology import Topology, flat
+from .._writers.topo import cores_and_gpus
+from .groups import ranks_of
+
+# The output of lstopo for all hosts, or by hostlist, with None for the rest.
+XmlByHost = Union[Xml, Mapping[Optional[str], Xml]]
 
 
 class Hardware:
@@ -18,11 +31,11 @@ class Hardware:
 
     def __init__(self, xml: Xml) -> None:
         self.topology = read_hwloc(xml)
+        self._has_one_socket = [part.type for part in self.topology.parts] == ["socket"]
 
     def for_treepool(self) -> Topology:
         """flux-core leaves out a lone socket."""
-        first, *others = self.topology.parts
-        return Topology(parts=first.parts) if first.type == "socket" and not others else self.topology
+        return Topology(parts=self.topology.parts[0].parts) if self._has_one_socket else self.topology
 
     def for_graph(self, children: Children) -> Topology:
         """Each type is numbered through the node. If `children` has memory, that takes the place of the machine's."""
@@ -40,11 +53,38 @@ class Hardware:
         def contents(domain: Topology) -> tuple[Topology, ...]:
             return tuple(numbered(part) for part in _graph_parts(domain) if part.type not in listed)
 
-        inside = self.for_treepool()
         # A lone socket stays, so that a job can ask for a socket on any node.
-        if inside is not self.topology:
-            return Topology(parts=(numbered(self.topology.parts[0]),))
-        return Topology(parts=contents(inside))
+        return Topology(parts=(numbered(self.topology.parts[0]),) if self._has_one_socket else contents(self.topology))
+
+
+def hardware_of(xml: XmlByHost | None, resources: Resources, default_for: Ranges) -> Spans[Hardware]:
+    """The hardware of each rank that is given some. XML that names no hosts is for the rest of `default_for`."""
+    if xml is None:
+        return []
+    texts: Mapping[str | None, Xml] = xml if isinstance(xml, Mapping) else {None: xml}
+    found: list[tuple[int, int, Hardware]] = []
+    for hosts in sorted(texts, key=lambda hosts: hosts is None):
+        if not isinstance(texts[hosts], (str, bytes)):
+            raise TypeError(f"xml is the text that lstopo wrote, not {type(texts[hosts]).__name__}")
+        taken = ranges.merge(span[:2] for span in found)
+        ranks = ranges.difference(default_for, taken) if hosts is None else ranks_of(hosts, resources, "an XML file")
+        if twice := ranges.intersection(ranks, taken):
+            raise Error(f"{abridged(resources.hostlist(twice))} cannot have more than one XML file")
+        hardware = Hardware(texts[hosts])
+        _check_fit(hardware, resources.select(ranks))
+        found += [(start, stop, hardware) for start, stop in ranks]
+    return sorted(found, key=lambda span: span[0])
+
+
+def _check_fit(hardware: Hardware, resources: Resources) -> None:
+    described = hardware.topology.children
+    for children, ranks in spans.grouped(resources.children).items():
+        if lacking := child.subtract(cores_and_gpus(children), described):
+            hosts = abridged(resources.hostlist(tuple(ranks)))
+            raise Error(
+                f"the XML for {hosts} lacks {abridged(child.short_text(lacking))}, "
+                f"as it has only {child.short_text(described)}; give each kind of node its own XML"
+            )
 
 
 def _graph_parts(domain: Topology) -> list[Topology]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, Optional
 
-from .._config.config import PathMap
+from .._config.model import PathMap
+from .._config.site import ConfigLike, site_of
 from .._document import editing
 from .._document.document import Document, document_of, parts_of
 from .._findings.errors import Error
@@ -13,12 +14,12 @@ from .._graph.graph import empty_graph
 from .changes import Journal
 from .fluxion import synced_graph
 from .groups import Groups
-from .inventory import InventoryLike, XmlByHost, read_inventory
+from .hardware import XmlByHost
 from .treepool import synced_treepool
 
 
 def add_topology(
-    inventory: InventoryLike,
+    inventory: ConfigLike,
     *,
     groups: Optional[Groups] = None,
     xml: Optional[XmlByHost] = None,
@@ -27,9 +28,17 @@ def add_topology(
 ) -> Document:
     """The inventory with a new `scheduling`. To change one that jobs are running on, use `sync`.
 
-    `inventory` is an R, or a configuration as `from_config` takes it. `groups` maps types, outermost first, to a
-    number of hosts for each group, to the hosts of one, or to a list of these. `xml` is the output of
-    `lstopo --of xml`, or maps hostlists to such outputs, with None for all other hosts.
+    `inventory` is an R, a `Site`, or a configuration as `from_config` takes it, with `path_map` as for `load_site`.
+    `writer` chooses between Fluxion's graph and TreePool's data (RFC 49).
+
+    `groups` puts the nodes of a graph into racks or the like. It maps each type, outermost first, to a number of
+    hosts for each group, to the hosts of one group, or to a list of these.
+
+    `xml` gives nodes their sockets, NUMA domains and memory. It is the output of `lstopo --of xml`, or maps
+    hostlists to such outputs, with None for all other hosts. A GPU's id is its place in PCI bus order.
+
+    Raises `Error` if a group names an unknown host, if groups overlap, if the XML lacks a core or GPU that its hosts
+    have, or if groups are asked of TreePool.
 
     >>> R = add_topology(rspec.build("oak[1-5]", "0-3"), groups={"rack": 2})
     >>> [str(rack.nodelist) for rack in R.domains("rack")]
@@ -37,10 +46,12 @@ def add_topology(
     """
     if writer not in ("fluxion", "treepool"):
         raise Error(f'writer is {quote(writer)}, and must be "fluxion" or "treepool"')
-    document, excluded, _ = read_inventory(inventory, path_map)
+    site = site_of(inventory, path_map=path_map)
+    # The file that `resource.scheduling` names is not read: it may be stale, or not there yet.
+    document = site.base_inventory
     resources = parts_of(document).resources
     if writer == "treepool":
-        data = synced_treepool({"writer": "TreePool"}, None, resources, excluded, groups or {}, xml, Journal())
+        data = synced_treepool({"writer": "TreePool"}, None, resources, site.excluded, groups or {}, xml, Journal())
         return document.replace(scheduling=data)
     old = parts_of(document).scheduling
     if old and not old.can_hold_graph:

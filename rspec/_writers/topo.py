@@ -1,15 +1,18 @@
-"""The `topo` object of RFC 49, read as a Topology and written from one."""
+"""The `topo` object of RFC 49: read as a Topology, written from one, and compared with R_lite as TreePool sees it."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from .._graph.mismatches import Mismatch
 from .._ids import ranges
+from .._ids.ranges import Ranges
 from .._json.values import Json
+from .._resources import children as child
 from .._resources.children import Children
 from .._resources.topology import Topology
 
@@ -53,7 +56,7 @@ def read_topo(topo: Json) -> Topology:
 
 def write_topo(domain: Topology) -> Json:
     """What was read from a `topo` keeps its other keys, and the spelling of each idset that has not changed."""
-    topo: Json = json.loads(domain.topo or "{}")
+    topo = _own_keys(domain)
     for part in domain.parts:
         if _is_domain(part):
             topo.setdefault(part.type, []).append(write_topo(part))
@@ -71,6 +74,29 @@ def write_topo(domain: Topology) -> Json:
     return topo
 
 
+def joined_entries(entries: Iterable[tuple[Ranges, Json]]) -> list[Json]:
+    """The items of "children" that give these ranks these entries: equal ones are joined, and all are in rank order."""
+    alike: dict[str, tuple[list[Ranges], Json]] = {}
+    for ranks, entry in entries:
+        alike.setdefault(json.dumps({**entry, "ranks": ""}), ([], entry))[0].append(ranks)
+    joined = sorted((ranges.unite(ranks), text) for text, (ranks, _) in alike.items())
+    return [{**alike[text][1], "ranks": ranges.to_text(ranks)} for ranks, text in joined]
+
+
+def cores_and_gpus(children: Children) -> Children:
+    """Those of R_lite's children that a `topo` can list."""
+    return tuple(item for item in children if item[0] in CHILD_KEYS)
+
+
+def find_mismatches(topology: Topology, children: Children, ranks: Ranges) -> Iterator[Mismatch]:
+    """How what TreePool would grant on some ranks differs from the children that R_lite gives them."""
+    granted = grantable(topology)
+    if missing := child.subtract(cores_and_gpus(children), granted):
+        yield Mismatch("missing-children", ranks, children=missing)
+    if extra := child.subtract(granted, children):
+        yield Mismatch("extra-children", ranks, children=extra)
+
+
 def grantable(topology: Topology) -> Children:
     """The cores and GPUs that TreePool can grant."""
     held = (part for domain in smallest_domains(topology) for part in domain.parts if not _is_domain(part))
@@ -79,7 +105,7 @@ def grantable(topology: Topology) -> Children:
 
 def smallest_domains(domain: Topology) -> list[Topology]:
     """The domains that TreePool allocates from. It looks no deeper than the first that lists cores."""
-    if "cores" in json.loads(domain.topo or "{}") or any(part.type == "core" and part.ids for part in domain.parts):
+    if "cores" in _own_keys(domain) or any(part.type == "core" and part.ids for part in domain.parts):
         return [domain]
     return [inner for part in domain.parts if _is_domain(part) for inner in smallest_domains(part)]
 
@@ -87,11 +113,10 @@ def smallest_domains(domain: Topology) -> list[Topology]:
 def with_grantable_gpus(node: Topology) -> Topology:
     """Move each GPU to where TreePool finds it. A domain that has lost its cores leaves its GPUs to its parent."""
     node = _with_devices(node)
-    return (
-        node
-        if smallest_domains(node)
-        else replace(node, topo=json.dumps({**json.loads(node.topo or "{}"), "cores": ""}))
-    )
+    if smallest_domains(node):
+        return node
+    # TreePool counts a rank only if its topology has the key "cores" somewhere.
+    return replace(node, topo=json.dumps({**_own_keys(node), "cores": ""}))
 
 
 def _with_devices(domain: Topology) -> Topology:
@@ -100,7 +125,7 @@ def _with_devices(domain: Topology) -> Topology:
         held = dict(part.children)
         if not _is_domain(part):
             parts.append(part)
-        elif "gpu" in held and "core" not in held and not _is_device(part):
+        elif "gpu" in held and "core" not in held and _own_keys(part).get("cores") != "":
             parts.append(Topology("gpu", held["gpu"].ranges))
         else:
             parts.append(_with_devices(part))
@@ -116,6 +141,6 @@ def _is_domain(part: Topology) -> bool:
     return bool(part.parts or part.topo)
 
 
-def _is_device(domain: Topology) -> bool:
-    """Whether the site wrote it with no cores."""
-    return bool(json.loads(domain.topo or "{}").get("cores") == "")
+def _own_keys(domain: Topology) -> Json:
+    keys: Json = json.loads(domain.topo or "{}")
+    return keys

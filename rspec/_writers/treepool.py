@@ -9,6 +9,8 @@ from typing import Any
 
 from .._findings.findings import Findings, Path
 from .._findings.messages import counted
+from .._graph.agreement import RUN_SYNC
+from .._graph.mismatches import Mismatch
 from .._ids import ranges, spans
 from .._ids.abridging import abridged
 from .._ids.ranges import Ranges
@@ -23,12 +25,11 @@ from .._resources.resources import Moves, Resources
 from .._resources.terms import ranks_text, read_idset
 from .._resources.topology import Topology
 from .opaque import Writer, names_for
-from .topo import CHILD_KEYS, grantable, read_topo, smallest_domains
+from .topo import CHILD_KEYS, cores_and_gpus, find_mismatches, joined_entries, read_topo, smallest_domains
 from .topo import levels as levels
 
 _DOMAIN_KEYS = frozenset({"cores", "gpus", "memory", "storage", "socket", "numa"})
 _SCHEDULING_KEYS = frozenset({"writer", "children", "attributes"})
-_FIX = "; `rspec graph sync` mends that"
 
 
 class TreePool(Writer):
@@ -63,7 +64,7 @@ class TreePool(Writer):
             findings.add("topology-lacks-resource", path, f"no entry describes {ranks_text(absent)}")
         for (index, children), ranks in _pairs(self._indexes, resources).items():
             described = self._topology(index).children
-            if lacking := tuple(item for item in child.subtract(children, described) if item[0] in CHILD_KEYS):
+            if lacking := child.subtract(cores_and_gpus(children), described):
                 message = f"the topology lacks {abridged(child.short_text(lacking))} of {ranks_text(tuple(ranks))}"
                 findings.add("topology-lacks-resource", (*path, index, "topo"), message)
 
@@ -82,13 +83,16 @@ class TreePool(Writer):
         if gap := rank_gap(usable):
             findings.add("topology-rank-gap", path, gap)
         elif (size := ranges.size(described)) != ranges.size(usable):
-            message = f"there are cores for {counted(size, 'rank')}, but TreePool gets {ranges.size(usable):,}"
-            findings.add("topology-rank-count", path, message + ", the excluded aside" * bool(excluded) + _FIX)
+            message = f"the topologies describe {counted(size, 'rank')}, but the site has {ranges.size(usable):,}"
+            if excluded:
+                message += " that are not excluded"
+            findings.add("topology-rank-count", path, message + RUN_SYNC)
         else:
             by_position = [span[:3] for span in move_spans(indexes, placement.to_zero(described))]
             for (index, children), ranks in _pairs(by_position, resources).items():
-                hosts = abridged(resources.hostlist(tuple(ranks)))
-                _check_counted(self._topology(index), children, hosts, (*path, index, "topo"), findings)
+                topology = self._topology(index)
+                for mismatch in find_mismatches(topology, children, tuple(ranks)):
+                    _report(mismatch, topology, resources, (*path, index, "topo"), findings)
 
     @cached_property
     def _indexes(self) -> Spans[int]:
@@ -131,11 +135,7 @@ class TreePool(Writer):
         """The data with these entries, equal ones joined."""
         if "children" not in self.data:
             return self.data
-        alike: dict[str, tuple[list[tuple[int, int]], Json]] = {}
-        for ranks, entry in entries:
-            alike.setdefault(json.dumps({**entry, "ranks": ""}), ([], entry))[0].extend(ranks)
-        joined = sorted((ranges.merge(ranks), key) for key, (ranks, _) in alike.items())
-        return {**self.data, "children": [{**alike[key][1], "ranks": ranges.to_text(ranks)} for ranks, key in joined]}
+        return {**self.data, "children": joined_entries(entries)}
 
     def restricted(self, before: Resources, after: Resources, *, keep_rankless: bool = False) -> Json:
         # RFC 49 trims ranks alone: a topology describes the whole node, whatever a job has of it.
@@ -176,21 +176,19 @@ def rank_gap(usable: Ranges) -> str | None:
     return None
 
 
-def _check_counted(topology: Topology, held: Children, hosts: str, path: Path, findings: Findings) -> None:
-    used = grantable(topology)
-    lacking = tuple(item for item in child.subtract(held, used) if item[0] in CHILD_KEYS)
-    unused = child.intersect(lacking, topology.children)
-    for rule, children, message in (
-        ("topology-unused", unused, "TreePool passes over {} of {}: only the outermost domains with cores count"),
-        ("topology-lacks-resource", child.subtract(lacking, unused), "the topology lacks {} of {}" + _FIX),
-        (
-            "topology-extra-resource",
-            child.subtract(used, held),
-            "the topology has {} of {}, which the inventory lacks" + _FIX,
-        ),
-    ):
-        if children:
-            findings.add(rule, path, message.format(abridged(child.short_text(children)), hosts))
+def _report(mismatch: Mismatch, topology: Topology, resources: Resources, path: Path, findings: Findings) -> None:
+    def named(children: Children) -> str:
+        return f"{abridged(child.short_text(children))} of {abridged(resources.hostlist(mismatch.ranks))}"
+
+    if mismatch.kind == "extra-children":
+        message = f"the topology has {named(mismatch.children)}, which the inventory lacks"
+        findings.add("topology-extra-resource", path, message + RUN_SYNC)
+        return
+    if unused := child.intersect(mismatch.children, topology.children):
+        message = f"TreePool passes over {named(unused)}, since it uses only the outermost domains that list cores"
+        findings.add("topology-unused", path, message)
+    if absent := child.subtract(mismatch.children, unused):
+        findings.add("topology-lacks-resource", path, f"the topology lacks {named(absent)}{RUN_SYNC}")
 
 
 def _covering(ranks: Ranges, entry: Json, resources: Resources) -> Iterator[tuple[Ranges, Json]]:
