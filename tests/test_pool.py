@@ -65,14 +65,25 @@ def test_it_says_what_is_short():
     def why(kind, **keys):
         return refusal(kind, pool.allocate, 2, jobspec(queue="batch", **keys)).removeprefix("the job needs ")
 
-    assert why(rspec.Busy, nodes=3, gpus=2) == "3 nodes with 2 free GPUs in queue batch; 1 has"
-    assert why(rspec.Busy, nodes=2, exclusive=True) == "2 idle nodes with 1 core in queue batch; 1 has"
-    assert why(rspec.Busy, slots=6, cores=2) == "6 slots with 2 free cores in queue batch; there is room for 4"
-    assert why(rspec.Unsatisfiable, nodes=4) == "4 nodes with 1 core in queue batch; 3 have"
-    assert why(rspec.Unsatisfiable, nodes=1, cores=5, gpus=1) == "1 node with 5 cores in queue batch; none has"
+    assert why(rspec.Busy, nodes=3, gpus=2) == "3 nodes with 2 free GPUs each, but queue batch has only 1 right now"
+    assert why(rspec.Busy, nodes=2, exclusive=True) == "2 whole nodes, but queue batch has only 1 idle right now"
+    assert (
+        why(rspec.Busy, slots=6, cores=2)
+        == "6 slots with 2 free cores each, but queue batch has room for only 4 right now"
+    )
+    assert why(rspec.Unsatisfiable, nodes=4) == "4 nodes with 1 core each, but queue batch has only 3"
+    assert why(rspec.Unsatisfiable, nodes=4, cores=2, exclusive=True) == "4 whole nodes, but queue batch has only 3"
+    assert (
+        why(rspec.Unsatisfiable, nodes=1, gpus=3, exclusive=True)
+        == "1 whole node with 3 GPUs, but queue batch has none"
+    )
+    assert why(rspec.Unsatisfiable, nodes=1, cores=5, gpus=1) == "1 node with 5 cores, but queue batch has none"
     assert "under its constraints" in why(rspec.Unsatisfiable, constraints={"ranks": ["3"]})
     pool.mark_down("2")
-    assert why(rspec.Busy, nodes=3) == "3 nodes with 1 free core in queue batch; 2 have, and 1 node is down"
+    assert (
+        why(rspec.Busy, nodes=3)
+        == "3 nodes with 1 free core each, but queue batch has only 2 right now; 1 node is down"
+    )
 
 
 def test_a_job_is_in_its_own_queue_or_the_default():
@@ -270,7 +281,7 @@ def test_memory_comes_from_the_slots_socket():
     ("ssd", "numbers"),
     [({"count": 100}, "1"), ({"count": 101}, "2"), ({"count": 1100}, "01"), ({"count": 1, "unit": "TiB"}, "01")],
 )
-def test_the_closest_pools_are_granted(ssd, numbers):
+def test_the_closest_ssds_are_granted(ssd, numbers):
     wanted = jobspec_of(resource("node", 1, resource("slot", 2, resource("core")), {"type": "ssd", **ssd}))
     R = rspec.Pool(site(1, ssds=[1000, 100, 500])).allocate(1, wanted)
     assert "".join(path[-1] for path in vertices(R, "ssd")) == numbers
@@ -309,12 +320,14 @@ def test_shorthand_is_written_only_where_fluxion_can_fill_it_in(nodes, writer):
     assert not rspec.validate(R.to_dict(), role="job", inventory=inventory).findings
 
 
-def test_a_pool_that_is_down_is_not_granted():
+def test_an_ssd_that_is_down_is_not_granted():
     data = site(1, ssds=[100, 100]).to_dict()
     data["scheduling"]["graph"]["nodes"][-2]["metadata"]["status"] = 1
     pool = rspec.Pool(data)
     assert vertices(pool.allocate(1, jobspec(ssd=1)), "ssd") == ["/cluster0/oak0/ssd1"]
-    refusal(rspec.Unsatisfiable, pool.check, jobspec(ssd=101))
+    pool.release(1)
+    refusal(rspec.Busy, pool.allocate, 1, jobspec(ssd=101))
+    refusal(rspec.Unsatisfiable, pool.check, jobspec(ssd=201))
 
 
 @pytest.mark.parametrize(("graph", "ids"), [(False, "0-2"), (True, "0")])

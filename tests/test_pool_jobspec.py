@@ -137,9 +137,9 @@ def test_an_absurd_count_is_unsatisfiable(key):
         pool().allocate(1, jobspec(**{key: 10**12}))
 
 
-@pytest.mark.parametrize(("kind", "ending"), [("memory", "granted"), ("gpus", 'did you mean "gpu"?')])
+@pytest.mark.parametrize(("kind", "ending"), [("memory", "to grant"), ("gpus", 'did you mean "gpu"?')])
 def test_a_type_that_the_inventory_lacks_is_named(kind, ending):
-    with pytest.raises(rspec.Unsatisfiable, match=f'"{kind}", and the inventory has none') as raised:
+    with pytest.raises(rspec.Unsatisfiable, match=f'"{kind}", but the inventory has none') as raised:
         pool().check(jobspec_of(resource("slot", 1, CORE, resource(kind))))
     assert str(raised.value).endswith(ending)
 

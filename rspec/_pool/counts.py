@@ -27,11 +27,16 @@ class Count(NamedTuple):
     # The acceptable numbers, where an idset lists them.
     listed: Ranges = ()
 
+    @property
+    def is_range(self) -> bool:
+        return self.least != self.most
+
     def at_most(self, limit: int) -> int:
         """The largest acceptable number up to `limit`, which is no less than `least`."""
         limit = min(limit, self.most)
         if self.listed:
-            return ranges.intersection(self.listed, ((0, limit + 1),))[-1][1] - 1
+            _, stop = ranges.intersection(self.listed, ((0, limit + 1),))[-1]
+            return stop - 1
         if self.operator == "+":
             return limit - (limit - self.least) % self.operand
         number = self.least
@@ -40,8 +45,10 @@ class Count(NamedTuple):
         return number
 
     def _after(self, number: int) -> int:
+        if self.operator == "*":
+            return number * self.operand
         # Any 64th power is past every limit, and a higher one could take for ever to work out.
-        return number * self.operand if self.operator == "*" else int(number ** min(self.operand, 64))
+        return int(number ** min(self.operand, 64))
 
 
 def exactly(number: int) -> Count:
@@ -59,14 +66,15 @@ def read_count(value: Any) -> Count:
 
 
 def _from_text(text: str) -> Count:
-    inner = text[1:-1] if text[:1] + text[-1:] == "[]" else text
+    inner = text[1:-1] if text.startswith("[") and text.endswith("]") else text
     if found := re.fullmatch(_RANGE, inner):
         given = {key: value for key, value in found.groupdict().items() if value}
         return _from_range({key: value if key == "operator" else int(value) for key, value in given.items()})
     if not re.fullmatch("[0-9][0-9,-]*", inner):
         raise Error(f'{quote(text)} is neither an idset such as "2,4" nor a range such as "2-8", "2+" or "2-64:2:*"')
     listed = ranges.parse(inner)
-    return Count(_positive(listed[0][0], "each number"), listed[-1][1] - 1, listed=listed)
+    (least, _), (_, stop) = listed[0], listed[-1]
+    return Count(_positive(least, "each number"), stop - 1, listed=listed)
 
 
 def _from_range(value: Mapping[str, Any]) -> Count:

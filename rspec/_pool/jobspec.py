@@ -21,22 +21,22 @@ Jobspec = Union[Mapping[str, Any], str, bytes]
 _ONE = exactly(1)
 _SYSTEM: Path = ("attributes", "system")
 _VERTEX_KEYS = frozenset({"type", "count", "with", "label", "exclusive", "unit"})
-# A dict is told at once, and any other mapping slowly.
+# `dict` comes first because `isinstance` recognises it much faster than other mappings.
 _OBJECT = (dict, Mapping)
-# What may lie in what. Any other type is a leaf, such as a core.
-_DEEPEST = ("slot", "node", "slot")
-# Of constraints: room to name each host of the largest machine several times over.
+# The ways in which nodes and slots may nest, outermost first. Any other type is a leaf, such as a core.
+_NESTINGS = {("slot",), ("node",), ("slot", "node"), ("node", "slot"), ("slot", "node", "slot")}
+# The limits on constraints leave room to name each host of the largest machine several times.
 _MOST_TERMS, _MOST_CHARACTERS = 100_000, 10_000_000
 _encode = json.JSONEncoder(default=dict).encode
 
 
-class Ask(NamedTuple):
-    """So much of one kind, for each slot or for each node."""
+class Leaf(NamedTuple):
+    """An amount of one kind of resource, such as cores, for each slot or for each node."""
 
     kind: str
     amount: Count
     unit: str
-    for_each_node: bool
+    is_per_node: bool
 
 
 class Shape(NamedTuple):
@@ -46,7 +46,7 @@ class Shape(NamedTuple):
     nodes: Count | None
     # On each node if `nodes` are counted, and otherwise in all.
     slots: Count
-    asks: tuple[Ask, ...]
+    leaves: tuple[Leaf, ...]
     exclusive: bool
     # More than 1 where a slot is several whole nodes.
     nodes_per_slot: int = 1
@@ -59,10 +59,10 @@ class Shape(NamedTuple):
     @property
     def has_inner_ranges(self) -> bool:
         """Whether any count is a range, beside that of the outermost resource."""
-        for ask in self.asks:
-            if ask.amount.least != ask.amount.most:
+        for leaf in self.leaves:
+            if leaf.amount.is_range:
                 return True
-        return self.nodes is not None and self.slots.least != self.slots.most
+        return self.nodes is not None and self.slots.is_range
 
 
 class Request(NamedTuple):
@@ -70,7 +70,7 @@ class Request(NamedTuple):
     # 0 for no limit.
     duration: float
     queue: str | None
-    # As JSON text, which can be a key.
+    # As JSON text, so that the matching nodes can be cached under it.
     constraints: str | None
 
 
@@ -80,7 +80,7 @@ class _Vertex(NamedTuple):
     kind: str
     amount: Count
     exclusive: bool
-    asks: list[Ask]
+    leaves: list[Leaf]
     inner: _Vertex | None
 
 
@@ -97,7 +97,7 @@ def read_jobspec(jobspec: Jobspec) -> Request:
 
 
 def _remembered_shape(resources: Any) -> Shape:
-    """A waiting job is tried again and again, and most jobs have one of a few shapes."""
+    """Shapes are cached, since a waiting job is tried again and again, and most jobs have one of a few shapes."""
     try:
         # Unlike ==, these bytes tell 1 from true and from 1.0. A list that YAML's aliases repeat is written only once.
         key = marshal.dumps(resources)
@@ -112,47 +112,53 @@ def _unmarshalled_shape(key: bytes) -> Shape:
 
 
 def _read_shape(resources: Any) -> Shape:
-    asks, top = _read_contents(resources, ("resources",), ())
-    if top is None or asks:
+    leaves, top = _read_contents(resources, ("resources",), ())
+    if top is None or leaves:
         raise _invalid(("resources",), "it must hold one node or one slot, with all else inside that")
     if top.kind == "slot" and top.inner is None:
-        _check_cores(top.asks)
+        _check_cores(top.leaves)
         # As in Flux's own pool, an exclusive slot has a node to itself.
         nodes, slots = (top.amount, _ONE) if top.exclusive else (None, top.amount)
-        return Shape(nodes, slots, tuple(top.asks), top.exclusive)
+        return Shape(nodes, slots, tuple(top.leaves), top.exclusive)
     node, nodes_per_slot = (top, 1) if top.kind == "node" else _nodes_of_slot(top)
     if node.inner is None:
         raise _invalid(("resources", 0), "a node needs a slot in it, or around it")
     slot = node.inner
-    asks = slot.asks + node.asks
-    _check_cores(asks)
-    return Shape(node.amount, slot.amount, tuple(asks), node.exclusive or slot.exclusive, nodes_per_slot)
+    leaves = slot.leaves + node.leaves
+    _check_cores(leaves)
+    return Shape(node.amount, slot.amount, tuple(leaves), node.exclusive or slot.exclusive, nodes_per_slot)
 
 
 def _nodes_of_slot(slot: _Vertex) -> tuple[_Vertex, int]:
-    """Slots that hold nodes, as nodes that hold slots. What lies beside the nodes is shared out among them."""
+    """Turn slots that hold nodes into nodes that hold slots, and say how many nodes each slot had.
+
+    What lies beside a slot's nodes is shared out among them, rounded up.
+    """
     node = slot.inner
     assert node
-    width, count, beside = node.amount.least, slot.amount, slot.asks
+    nodes_per_slot, count, beside = node.amount.least, slot.amount, slot.leaves
     if node.amount != _ONE:
-        if any(each.least != each.most for each in (node.amount, slot.amount, *(ask.amount for ask in beside))):
+        if any(each.is_range for each in (node.amount, slot.amount, *(leaf.amount for leaf in beside))):
             raise _invalid(("resources", 0), "a slot of several nodes takes fixed counts, not ranges")
-        count = Count(width * count.least, width * count.least)
-        beside = [ask._replace(amount=exactly(-(-ask.amount.least // width))) for ask in beside]
-    asks = [ask._replace(for_each_node=True) for ask in beside]
+        count = Count(nodes_per_slot * count.least, nodes_per_slot * count.least)
+        beside = [
+            leaf._replace(amount=exactly((leaf.amount.least + nodes_per_slot - 1) // nodes_per_slot)) for leaf in beside
+        ]
+    leaves = [leaf._replace(is_per_node=True) for leaf in beside]
     if node.inner:
-        return node._replace(amount=count, asks=asks + node.asks), 1
-    inside = [ask._replace(for_each_node=False) for ask in node.asks]
-    if node.exclusive and all(ask.kind != "core" for ask in inside):
-        inside.append(Ask("core", _ONE, "", False))
-    return _Vertex("node", count, node.exclusive, asks, _Vertex("slot", _ONE, False, inside, None)), width
+        return node._replace(amount=count, leaves=leaves + node.leaves), 1
+    inside = [leaf._replace(is_per_node=False) for leaf in node.leaves]
+    if node.exclusive and all(leaf.kind != "core" for leaf in inside):
+        inside.append(Leaf("core", _ONE, unit="", is_per_node=False))
+    one_slot = _Vertex("slot", _ONE, exclusive=False, leaves=inside, inner=None)
+    return _Vertex("node", count, node.exclusive, leaves, one_slot), nodes_per_slot
 
 
-def _read_contents(items: Any, path: Path, around: tuple[str, ...]) -> tuple[list[Ask], _Vertex | None]:
+def _read_contents(items: Any, path: Path, around: tuple[str, ...]) -> tuple[list[Leaf], _Vertex | None]:
     """The leaves of a list of resources, and its node or slot. `around` has the types that enclose the list."""
     if not isinstance(items, (list, tuple)) or not items:
         raise _invalid(path, f"it must be an array of resources, not {describe(items) if items != [] else 'empty'}")
-    asks: dict[str, Ask] = {}
+    leaves: dict[str, Leaf] = {}
     inner = None
     for index, item in enumerate(items):
         here = (*path, index)
@@ -164,24 +170,25 @@ def _read_contents(items: Any, path: Path, around: tuple[str, ...]) -> tuple[lis
             continue
         if "with" in item:
             raise _invalid(here, f"the pool places nodes and slots, and cannot place resources in a {quote(kind)}")
-        if kind in asks:
+        if kind in leaves:
             raise _invalid(here, f"{quote(kind)} is asked for twice")
         unit = item.get("unit", "")
         if not isinstance(unit, str):
             raise _invalid((*here, "unit"), f"it must be a string, not {describe(unit)}")
-        asks[kind] = Ask(kind, count, unit, around[-1:] == ("node",))
-    return list(asks.values()), inner
+        leaves[kind] = Leaf(kind, count, unit, is_per_node=around[-1:] == ("node",))
+    return list(leaves.values()), inner
 
 
-def _read_vertex(item: Mapping[str, Any], count: Count, path: Path, nest: tuple[str, ...]) -> _Vertex:
-    if nest != _DEEPEST[: len(nest)] and nest != _DEEPEST[1 : 1 + len(nest)]:
-        raise _invalid(path, f"a {nest[-1]} cannot be in a {' in a '.join(nest[-2::-1])}")
+def _read_vertex(item: Mapping[str, Any], count: Count, path: Path, nesting: tuple[str, ...]) -> _Vertex:
+    if nesting not in _NESTINGS:
+        innermost, *around = reversed(nesting)
+        raise _invalid(path, f"a {innermost} cannot be in a {' in a '.join(around)}")
     # RFC 14: what a slot holds is the job's alone, unless it says otherwise.
-    exclusive = item.get("exclusive", nest == ("slot", "node"))
+    exclusive = item.get("exclusive", nesting == ("slot", "node"))
     if type(exclusive) is not bool:
         raise _invalid((*path, "exclusive"), f"it must be true or false, not {describe(exclusive)}")
-    asks, inner = _read_contents(item["with"], (*path, "with"), nest) if "with" in item else ([], None)
-    return _Vertex(nest[-1], count, exclusive, asks, inner)
+    leaves, inner = _read_contents(item["with"], (*path, "with"), nesting) if "with" in item else ([], None)
+    return _Vertex(nesting[-1], count, exclusive, leaves, inner)
 
 
 def _read_type_and_count(item: Any, path: Path) -> tuple[str, Count]:
@@ -190,7 +197,8 @@ def _read_type_and_count(item: Any, path: Path) -> tuple[str, Count]:
     if not _VERTEX_KEYS.issuperset(item):
         key = next(str(key) for key in item if key not in _VERTEX_KEYS)
         meant = near_miss(key, _VERTEX_KEYS)
-        raise _invalid(path, f"the pool does not know {quote(key)}" + f'; did you mean "{meant}"?' * bool(meant))
+        hint = f'; did you mean "{meant}"?' if meant else ""
+        raise _invalid(path, f"the pool does not know {quote(key)}{hint}")
     if "type" not in item or "count" not in item:
         raise _invalid(path, 'a resource needs a "type" and a "count"')
     kind = item["type"]
@@ -202,9 +210,9 @@ def _read_type_and_count(item: Any, path: Path) -> tuple[str, Count]:
         raise _invalid((*path, "count"), str(error)) from None
 
 
-def _check_cores(asks: list[Ask]) -> None:
-    for ask in asks:
-        if ask.kind == "core" and not ask.for_each_node:
+def _check_cores(leaves: list[Leaf]) -> None:
+    for leaf in leaves:
+        if leaf.kind == "core" and not leaf.is_per_node:
             return
     raise _invalid(("resources", 0), "a slot needs at least one core")
 
@@ -238,14 +246,14 @@ def _read_constraints(system: Mapping[str, Any]) -> str | None:
     constraints = system.get("constraints")
     if constraints is None:
         return None
-    _check_extent(constraints)
+    _check_size(constraints)
     try:
         return _encode(constraints)
     except (TypeError, ValueError):
         raise _invalid((*_SYSTEM, "constraints"), "it must hold only objects, arrays and strings") from None
 
 
-def _check_extent(constraints: Any) -> None:
+def _check_size(constraints: Any) -> None:
     """YAML's aliases let a few lines stand for billions of terms, or for themselves."""
     level, terms, characters = [constraints], 0, 0
     for _ in range(NESTING):
@@ -270,7 +278,8 @@ def _decoded(text: str | bytes) -> Any:
     try:
         return json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
     except json.JSONDecodeError as error:
-        hint = "; load YAML first, and pass the mapping" * ("\nresources:" in f"\n{error.doc}")
+        looks_like_yaml = "\nresources:" in f"\n{error.doc}"
+        hint = "; load YAML first, and pass the mapping" if looks_like_yaml else ""
         raise Error(f"the jobspec is invalid on line {error.lineno}: {syntax_message(error, 0)}{hint}") from None
     except RecursionError:
         raise _invalid((), "it nests too deeply") from None
@@ -281,4 +290,5 @@ def _decoded(text: str | bytes) -> Any:
 
 
 def _invalid(path: Path, reason: str) -> Error:
-    return Error(f"the jobspec is invalid{f' at {pointer(path)}' if path else ''}: {reason}")
+    place = f" at {pointer(path)}" if path else ""
+    return Error(f"the jobspec is invalid{place}: {reason}")

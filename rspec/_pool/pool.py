@@ -7,49 +7,44 @@ import math
 import time
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple, Optional, Union, get_args
+from typing import Any, Literal, Optional, Union, get_args
 
+from .._config.site import ConfigLike
 from .._document.building import document_for
 from .._document.document import Document, document_of, parts_of
-from .._document.io import to_document
-from .._document.scheduling import Scheduling
 from .._findings.errors import Error
 from .._findings.messages import counted, describe
-from .._ids import ranges, spans
+from .._ids import spans
 from .._ids.idset import IdSet, IdSetLike, idset_of, ranges_of
-from .._os.files import FilePath
 from .._public import public
-from .._recovery.instance import Instance
 from .._recovery.jobid import JOB_IDS, parse_job_id
+from .._recovery.reading import read_job, site_for_jobs, stored_arguments
 from .._recovery.results import Job, Problem, State
+from .._recovery.state import state_of
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
-from .errors import Busy, Unsatisfiable
-from .gauges import Mask, size
+from .allocations import Allocations
+from .errors import Unsatisfiable, busy, unsatisfiable
+from .inventory import Inventory
 from .jobspec import Jobspec, Request, read_jobspec
-from .machine import Machine
-from .placing import Placer, Policy
-from .pools import Held
-from .shortage import shortage
+from .masks import Mask, node_count
+from .matching import Matcher, PlacementPolicy
+from .node_table import Selection
 
 # Fluxion counts in whole seconds, and on reload kills a job that has none.
-SHORTEST = 1
-
-
-class _Holding(NamedTuple):
-    # Counts up in the order in which jobs came.
-    serial: int
-    job: Job
-    held: Held
-    problems: tuple[Problem, ...]
+SHORTEST_DURATION = 1
 
 
 @public
 class Pool:
-    """What a scheduler keeps between calls: jobspec in, R out. A call that raises changes nothing.
+    """Keeps track of a scheduler's resources: it takes a jobspec, picks free resources, and returns the job's R.
 
-    `config` is Flux's configuration, for its queues and `resource.exclude`. `policy` picks the lowest ranks
-    ("first"), the fullest nodes that fit ("pack") or the emptiest ("spread"). All ranks start up.
+    `inventory` is an R or a `Site`. `config` is Flux's configuration, from which the pool takes the queues and
+    `resource.exclude`; a `Site` brings its own. `policy` says which nodes to try first: those of lowest rank
+    ("first"), the fullest that fit ("pack") or the emptiest ("spread").
+
+    Everything starts up, except the vertices that the inventory's graph marks down and all below them. A call that
+    raises an error changes nothing. One that is interrupted, as by Ctrl-C, takes effect wholly or not at all.
 
     >>> import rspec
     >>> pool = rspec.Pool(rspec.build("oak[0-3]", cores="0-7"))
@@ -63,75 +58,79 @@ class Pool:
 
     def __init__(
         self,
-        inventory: Union[Document, Scheduling, Mapping[str, Any], str, bytes],
-        config: Union[FilePath, Mapping[str, Any], None] = None,
-        policy: Policy = "first",
+        inventory: Union[ConfigLike, bytes],
+        config: Optional[ConfigLike] = None,
+        policy: PlacementPolicy = "first",
     ) -> None:
-        if policy not in get_args(Policy):
+        if policy not in get_args(PlacementPolicy):
             raise Error(f'policy must be "first", "pack" or "spread", not {describe(policy)}')
-        inventory = to_document(inventory)
+        site = site_for_jobs(inventory, config)
         self._policy = policy
-        self._expiration = inventory.expiration
-        self._machine = machine = Machine(parts_of(inventory), Instance(inventory, config))
-        self._nodes, self._stores = machine.nodes.copy(), machine.stores.copy()
-        self._present: Mask = machine.all_nodes
-        self._up: Mask = self._present
-        # An id has several holdings only if several records had it.
-        self._holdings: dict[int | None, tuple[_Holding, ...]] = {}
-        self._serial = 0
-        self._jobs: dict[int, Job] | None = None
+        self._expiration = site.inventory.expiration
+        self._inventory = Inventory(site)
+        self._allocations = Allocations(self._inventory)
+        # Each call changes only one of these, so an interrupt cannot leave them at odds.
+        self._present: Mask = self._inventory.all_nodes
+        self._up: Mask = self._present & ~self._inventory.down_at_start
 
     @property
-    def policy(self) -> Policy:
+    def policy(self) -> PlacementPolicy:
+        """The policy that the pool was made with."""
         return self._policy
 
     @property
     def expiration(self) -> Optional[float]:
-        """When the inventory expires, or None. Set it when the instance's time limit changes."""
+        """When the inventory expires, in seconds since 1970, or None. Set it when the instance's time limit changes."""
         return self._expiration
 
     @expiration.setter
     def expiration(self, seconds: Optional[float]) -> None:
-        self._expiration = None if seconds is None else _checked_time(seconds, "expiration", math.inf) or None
+        if seconds is not None:
+            seconds = _checked_time(seconds, "expiration", math.inf)
+        # To Flux, an expiration of 0 means none.
+        self._expiration = seconds or None
 
     @property
     def free(self) -> Document:
-        """What no job holds, on down ranks too, but not on excluded or removed ones."""
-        stocks = self._nodes.stocks(self._present & self._machine.usable)
-        listed = ((start, stop, stock.layout.in_r_lite(stock.free)) for start, stop, stock in stocks)
-        children = spans.joined(span for span in listed if span[2])
-        nodes = self._machine.inventory.resources.select(spans.covered(children))
+        """The resources that no job holds. It includes those that are down, but not excluded or removed ranks."""
+        states = self._allocations.tables.nodes.states(self._present & self._inventory.usable)
+        children = spans.joined(
+            (start, stop, free) for start, stop, state in states if (free := state.type.in_r_lite(state.free))
+        )
+        nodes = self._inventory.resources.select(spans.covered(children))
         return document_for(Resources(nodes.ranks, children, nodes.hosts, nodes.properties))
 
     @property
     def allocated(self) -> Document:
-        """What the jobs hold, inside the inventory or not."""
+        """All that the jobs hold, even what an adopted job holds outside the inventory."""
         return self.state().allocated
 
     @property
     def down(self) -> IdSet:
-        return self._ranks_in(self._present ^ self._up)
+        """The ranks that are down: by `mark_down`, or because the graph marks them or a vertex above them down."""
+        return self._ranks_in(self._present & ~self._online())
 
     @property
     def jobs(self) -> Mapping[int, Job]:
-        """The jobs by id, as they are now: later calls do not change this mapping."""
-        if self._jobs is None:
-            self._jobs = {job_id: held[0].job for job_id, held in self._holdings.items() if job_id is not None}
-        return MappingProxyType(self._jobs)
+        """The jobs by id, each with what it still holds. Later calls do not change the mapping that is returned."""
+        return MappingProxyType(self._allocations.jobs)
 
     def state(self) -> State:
-        """Each job in its queue, with the problems of adopted jobs that are still here."""
-        holdings = self._holdings_in_order()
-        problems = [problem for holding in holdings for problem in holding.problems]
-        state = self._machine.instance.state([holding.job for holding in holdings], problems)
+        """What `rspec.recover` would say of the pool's jobs: the queue of each, and their problems."""
+        allocations = list(self._allocations)
+        problems = [problem for allocation in allocations for problem in allocation.problems]
+        state = state_of(self._inventory.site, [allocation.job for allocation in allocations], problems)
         free = self.free
         by_queue = {name: part.select(ranks=free.ranks) for name, part in (state.free_by_queue or {}).items()}
         return dataclasses.replace(state, free=free, free_by_queue=by_queue)
 
     def check(self, jobspec: Jobspec) -> None:
-        """Raise Unsatisfiable if the job would not fit even with every node free and up."""
-        request = self._machine.admitted(read_jobspec(jobspec))
-        self._check(request, self._machine.eligible(request))
+        """Raise `Unsatisfiable` if the job would not fit even with all resources free and up.
+
+        `jobspec` is a mapping or JSON text. A malformed one raises `Error`.
+        """
+        request = self._inventory.in_known_queue(read_jobspec(jobspec))
+        self._check_satisfiable(request, self._inventory.eligible(request))
 
     def allocate(
         self,
@@ -140,80 +139,86 @@ class Pool:
         now: Optional[float] = None,
         scheduling: Union[bool, Literal["shorthand"]] = True,
     ) -> Document:
-        """Give a job resources from `now` on, and return its R. Raises Busy or Unsatisfiable if there are none.
+        """Give a job resources, and return its R.
 
-        `jobspec` is a mapping or JSON text. `scheduling` is as in `Document.allocate`.
+        `job_id` is a number, or an id as Flux prints it. `jobspec` is a mapping or JSON text. The job starts at `now`,
+        which by default is the clock's time. `scheduling` is as in `Document.allocate`.
+
+        Raises `Busy` if the job must wait, and `Unsatisfiable` if waiting cannot help. Raises `Error` if the jobspec
+        is malformed, or if a job with this id already holds resources.
         """
         job_id = _checked_id(job_id)
-        if job_id in self._holdings:
+        inventory, allocations = self._inventory, self._allocations
+        if job_id in allocations.by_id:
             raise Error(f"job {job_id} already holds resources")
-        machine = self._machine
-        request = machine.admitted(read_jobspec(jobspec))
-        eligible = machine.eligible(request)
+        request = inventory.in_known_queue(read_jobspec(jobspec))
+        eligible = inventory.eligible(request)
         start = time.time() if now is None else _checked_time(now, "now", NO_LIMIT)
-        expiration = self._end(start, request.duration)
-        placer = Placer(machine, self._nodes, self._stores, eligible & self._up, self._policy)
-        grant = placer.grant(request.shape)
-        if grant is None:
-            self._check(request, eligible)
-            down = size(eligible & self._present & ~self._up)
-            raise Busy(shortage(placer, machine, request, now=True, down=down))
-        terms = {"starttime": start, "expiration": expiration, "nslots": grant.slots}
-        R = document_of(machine.written(grant.held, request, terms, scheduling))
-        queue = request.queue
-        job = Job(job_id, R, queue, "R" if queue else None, True, machine.real_queue(queue), None, None, None)
-        self._hold(job, grant.held)
+        expiration = self._expiration_of_job(start, request.duration)
+        online = eligible & self._online()
+        matcher = Matcher(inventory, allocations.tables, online, self._policy)
+        match = matcher.match(request.shape)
+        if match is None:
+            self._check_satisfiable(request, eligible)
+            raise busy(
+                request,
+                matcher.shortage(request.shape),
+                nodes_down=node_count((eligible & self._present) ^ online),
+                nodes_partly_down=node_count(online & inventory.partly_down),
+            )
+        terms = {"starttime": start, "expiration": expiration, "nslots": match.slots}
+        R = document_of(inventory.job_parts(match.held, request, terms, scheduling))
+        job = Job(
+            id=job_id,
+            R=R,
+            queue=request.queue,
+            source="R" if request.queue else None,
+            placed=True,
+            real_queue=inventory.real_queue(request.queue),
+            priority=None,
+            userid=None,
+            t_submit=None,
+        )
+        allocations.add(job, match.held)
         return R
 
     def adopt(self, record: Mapping[str, Any]) -> Job:
-        """Take back a job met on reload, as `Recovery.add` does. Its faults never raise; `state()` lists them.
+        """Take back a running job when the scheduler reloads, and return it. `record` is as for `Recovery.add`.
 
-        It holds its resources whether or not it is placed. What two jobs hold is free when both have gone.
+        A fault in the record never raises; `state()` lists it. The job holds its resources even if its queue is
+        unknown. What two jobs both hold becomes free when both have released it.
         """
-        job, problems, _ = self._machine.instance.read(record, self._holdings)
-        self._hold_as_written(job, tuple(problems))
+        job, problems, _ = read_job(self._inventory.site, record, self._allocations.by_id)
+        self._add_from_R(job, tuple(problems))
         return job
 
     def release(self, job_id: Union[int, str], ranks: Optional[IdSetLike] = None) -> None:
-        """Free all that a job holds, or these ranks of it. The job is gone with its last rank."""
+        """Free all that a job holds, or only what it holds on `ranks`. The job leaves the pool with its last rank.
+
+        Ranks that the job does not hold are ignored. Raises `Error` if the pool has no such job.
+        """
         job_id = _checked_id(job_id)
-        if job_id not in self._holdings:
+        if job_id not in self._allocations.by_id:
             raise Error(f"job {job_id} holds no resources")
-        released = None if ranks is None else ranges_of(ranks)
-        kept = []
-        for holding in self._holdings[job_id]:
-            nodes, stores = holding.held
-            if released is None or not (left := ranges.difference(spans.covered(nodes), released)):
-                self._nodes.give_back(nodes)
-                self._stores.give_back(stores)
-                continue
-            assert holding.job.R
-            job = dataclasses.replace(holding.job, R=holding.job.R.release(idset_of(released)))
-            kept.append(holding._replace(job=job, held=Held(spans.clip(nodes, left), stores)))
-            self._nodes.give_back(spans.clip(nodes, released))
-        if kept:
-            self._holdings[job_id] = tuple(kept)
-        else:
-            del self._holdings[job_id]
-        self._jobs = None
+        self._allocations.release(job_id, None if ranks is None else ranges_of(ranks))
 
     def mark_down(self, ranks: IdSetLike) -> None:
-        """Place no more jobs on these ranks for now. Those that are there run on."""
-        self._up &= ~self._mask(ranks)
+        """Place no jobs on these ranks until they are marked up. Jobs that are already there keep their resources."""
+        self._up &= ~self._mask_of(ranks)
 
     def mark_up(self, ranks: IdSetLike) -> None:
-        self._up |= self._mask(ranks) & self._present
+        """Place jobs on these ranks again. A rack above them or a core in them that the graph marks down stays down."""
+        self._up |= self._mask_of(ranks)
 
     def remove(self, ranks: IdSetLike) -> None:
-        """Take ranks out for good, so that a job that needs them is unsatisfiable. Jobs on them run on."""
-        self._present &= ~self._mask(ranks)
-        self._up &= self._present
+        """Take ranks out for good, so that a job that needs them is unsatisfiable. Jobs there keep their resources."""
+        self._present &= ~self._mask_of(ranks)
 
     def copy(self) -> Pool:
         """An independent pool in the same state, for trying things out."""
         made = object.__new__(type(self))
         vars(made).update(vars(self))
-        made._nodes, made._stores, made._holdings = self._nodes.copy(), self._stores.copy(), self._holdings.copy()
+        made._allocations = self._allocations.copy()
         return made
 
     __copy__ = copy
@@ -223,59 +228,56 @@ class Pool:
 
     def __getstate__(self) -> dict[str, Any]:
         return {
-            **self._machine.instance.arguments(),
+            **stored_arguments(self._inventory.site),
             "policy": self._policy,
             "expiration": self._expiration,
-            "down": self.down,
-            "removed": self._ranks_in(self._machine.all_nodes ^ self._present),
-            "jobs": [(holding.job, holding.problems) for holding in self._holdings_in_order()],
+            "down": self._ranks_in(self._present & ~self._up),
+            "removed": self._ranks_in(self._inventory.all_nodes & ~self._present),
+            "jobs": [(allocation.job, allocation.problems) for allocation in self._allocations],
         }
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         Pool.__init__(self, stored["inventory"], stored["config"], stored["policy"])
         self._expiration = stored["expiration"]
-        self.mark_down(stored["down"])
+        self._up = self._present & ~self._mask_of(stored["down"])
         self.remove(stored["removed"])
         for job, problems in stored["jobs"]:
-            self._hold_as_written(job, problems)
+            self._add_from_R(job, problems)
 
     def __contains__(self, job_id: object) -> bool:
-        return (parse_job_id(job_id) if isinstance(job_id, str) else job_id) in self._holdings
+        return (parse_job_id(job_id) if isinstance(job_id, str) else job_id) in self._allocations.by_id
 
     def __repr__(self) -> str:
-        return f"<Pool with {counted(len(self._holdings), 'job')}, policy {self._policy!r}>"
+        return f"<Pool with {counted(len(self._allocations.by_id), 'job')}, policy {self._policy!r}>"
 
-    def _mask(self, ranks: IdSetLike) -> Mask:
-        return self._nodes.bits.of(ranges_of(ranks))
+    def _online(self) -> Mask:
+        """The nodes that can take jobs."""
+        return self._present & self._up & self._inventory.in_up_containers
+
+    def _mask_of(self, ranks: IdSetLike) -> Mask:
+        return self._inventory.bits.mask_of(ranges_of(ranks))
 
     def _ranks_in(self, nodes: Mask) -> IdSet:
-        return idset_of(tuple(self._nodes.bits.ranges_in(nodes)))
+        return idset_of(tuple(self._inventory.bits.ranges_in(nodes)))
 
-    def _holdings_in_order(self) -> list[_Holding]:
-        return sorted(holding for held in self._holdings.values() for holding in held)
+    def _add_from_R(self, job: Job, problems: tuple[Problem, ...]) -> None:
+        held = self._inventory.held_by(parts_of(job.R)) if job.R else Selection()
+        self._allocations.add(job, held, problems)
 
-    def _hold_as_written(self, job: Job, problems: tuple[Problem, ...]) -> None:
-        self._hold(job, self._machine.held_by(parts_of(job.R)) if job.R else Held(()), problems)
+    def _check_satisfiable(self, request: Request, eligible: Mask) -> None:
+        matcher = Matcher(self._inventory, self._inventory.all_up, eligible & self._present, "first")
+        if not matcher.fits(request.shape):
+            raise unsatisfiable(request, matcher.shortage(request.shape), self._inventory.kinds)
 
-    def _hold(self, job: Job, held: Held, problems: tuple[Problem, ...] = ()) -> None:
-        self._nodes.take(held.nodes)
-        self._stores.take(held.stores)
-        self._serial += 1
-        self._holdings[job.id] = (*self._holdings.get(job.id, ()), _Holding(self._serial, job, held, problems))
-        self._jobs = None
-
-    def _check(self, request: Request, eligible: Mask) -> None:
-        machine = self._machine
-        placer = Placer(machine, machine.nodes, machine.stores, eligible & self._present, "first")
-        if not placer.fits(request.shape):
-            raise Unsatisfiable(shortage(placer, machine, request, now=False))
-
-    def _end(self, start: float, duration: float) -> float:
+    def _expiration_of_job(self, start: float, duration: float) -> float:
         latest = min(self._expiration or NO_LIMIT, NO_LIMIT)
-        if start + SHORTEST > latest:
-            when = f"expired {start - latest:,.0f} s ago" if start >= latest else "expires within a second"
-            raise Unsatisfiable(f"the inventory {when}")
-        return min(start + max(duration, SHORTEST), latest) if 0 < duration < NO_LIMIT else latest
+        if start >= latest:
+            raise Unsatisfiable(f"the inventory expired {start - latest:,.0f} s ago")
+        if start + SHORTEST_DURATION > latest:
+            raise Unsatisfiable("the inventory expires within a second")
+        if duration == 0 or duration >= NO_LIMIT:
+            return latest
+        return min(start + max(duration, SHORTEST_DURATION), latest)
 
 
 def _checked_id(job_id: int | str) -> int:

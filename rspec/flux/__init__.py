@@ -1,15 +1,14 @@
-"""All that needs a running Flux. Flux's own bindings are imported only on first use of `pool_class`."""
+"""All that needs a running Flux. Every name can be imported without Flux, but using it takes Flux."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .._recovery.snapshot import Snapshot
-    from ._pool_class import pool_class as pool_class
+    from ._pool_class import pool_class
     from ._snapshot import snapshot
 
-# Without `pool_class`, so that `import *` and `help` work where Flux's bindings are absent.
-__all__ = ["Snapshot", "snapshot"]
+__all__ = ["Snapshot", "pool_class", "snapshot"]
 
 _MODULES = {"Snapshot": ".._recovery.snapshot", "snapshot": "._snapshot", "pool_class": "._pool_class"}
 

@@ -8,11 +8,6 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Literal, Optional, Union
 
-from flux.job import JobID  # type: ignore[import-not-found]
-from flux.resource import InfeasibleRequest, InsufficientResources, ResourceSet  # type: ignore[import-not-found]
-from flux.resource.ResourcePool import ResourcePool  # type: ignore[import-not-found]
-from flux.resource.Rv1Pool import ResourceRequest  # type: ignore[import-not-found]
-
 from .._document.building import document_for
 from .._document.document import Document, parts_of
 from .._document.io import to_document
@@ -20,14 +15,26 @@ from .._findings.errors import Error, InvalidDocument
 from .._ids.idset import IdSet
 from .._json.values import Json
 from .._pool.errors import Busy
-from .._pool.placing import Policy
-from .._pool.pool import SHORTEST, Pool
+from .._pool.matching import PlacementPolicy
+from .._pool.pool import SHORTEST_DURATION, Pool
 from .._resources.terms import NO_LIMIT
-from .._writers.opaque import scheme_of
+from .._writers.table import writer_for
+
+# The class must exist without Flux too, for `from rspec.flux import *` and for `help`.
+try:
+    from flux.job import JobID  # type: ignore[import-not-found]
+    from flux.resource import InfeasibleRequest, InsufficientResources, ResourceSet  # type: ignore[import-not-found]
+    from flux.resource.ResourcePool import ResourcePool  # type: ignore[import-not-found]
+    from flux.resource.Rv1Pool import ResourceRequest  # type: ignore[import-not-found]
+except ImportError as error:
+    _import_failure: str | None = str(error)
+    ResourcePool = object
+else:
+    _import_failure = None
 
 
-class Allocation:
-    """A new job's R, on which the scheduler may stamp its own times."""
+class _NewR:
+    """A new job's R, whose times the scheduler may still set."""
 
     def __init__(self, R: Document, latest: float, carried: Json) -> None:
         self.R = R
@@ -47,16 +54,18 @@ class Allocation:
 
     def to_dict(self) -> Json:
         data = self.R.to_dict()
-        data["execution"].update(starttime=self._start, expiration=max(self._end, self._start + SHORTEST))
+        data["execution"].update(starttime=self._start, expiration=max(self._end, self._start + SHORTEST_DURATION))
         return {**data, **self._carried}
 
 
 class FluxPool(ResourcePool):  # type: ignore[misc]
-    """For `flux module reload sched-simple pool-class=rspec.flux`, or the `pool_class` of a scheduler.
+    """`rspec.Pool` as a `ResourcePool`, for the `pool_class` of a scheduler that is written in Python.
+
+    To try it with Flux's own scheduler, run `flux module reload sched-simple pool-class=rspec.flux`. The options are
+    `policy`, as for `Pool`, and `scheduling`, as for `Pool.allocate`. The methods are those that Flux calls.
 
     It needs no configuration: Flux leaves excluded ranks out of the inventory, and puts a queue's `requires`
-    in the constraints of its jobs. On reload Flux also makes one of these from each running job's R, so
-    nothing is read before it is needed.
+    in the constraints of its jobs. Making one raises `rspec.Error` where Flux's Python bindings are absent.
     """
 
     name = "rspec"
@@ -68,11 +77,15 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         self,
         R: Mapping[str, Any],
         log: Optional[Callable[[int, str], None]] = None,
-        policy: Policy = "spread",
+        policy: PlacementPolicy = "spread",
         scheduling: Union[bool, Literal["shorthand"]] = True,
         **_: Any,
     ) -> None:
+        if _import_failure:
+            raise Error(f"pool_class needs Flux's Python bindings, so run it with `flux python`: {_import_failure}")
+        # On reload Flux also makes one of these from each running job's R, so nothing is read before it is needed.
         self._given = R
+        self._inventory: Document | None = None
         self._log = log
         self._policy = policy
         self._scheduling = scheduling
@@ -85,13 +98,21 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
     def impl(self) -> FluxPool:
         return self
 
-    @cached_property
+    @property
     def inventory(self) -> Document:
         """The instance's R, as the scheduler acquired it."""
-        # Nothing else needs the JSON again, and a large graph takes far more room in that form.
-        given, self._given = self._given, {}
+        if self._inventory is None:
+            self._inventory = self._read_inventory(self._given)
+            # Nothing else needs the JSON again, and a large graph takes far more room in that form.
+            self._given = {}
+        return self._inventory
+
+    def _read_inventory(self, given: Mapping[str, Any]) -> Document:
         scheduling = given.get("scheduling")
-        if not isinstance(scheduling, dict) or scheme_of(scheduling) != "fluxion" or "graph" in scheduling:
+        lacks_graph = (
+            isinstance(scheduling, dict) and writer_for(scheduling).can_hold_graph and "graph" not in scheduling
+        )
+        if not lacks_graph:
             try:
                 return to_document(given)
             except InvalidDocument as error:
@@ -138,44 +159,45 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         except Error as error:
             raise _infeasible(error) from None
 
-    def alloc(self, jobid: int, request: Any) -> Allocation:
+    def alloc(self, jobid: int, request: Any) -> _NewR:
         try:
             R = self.pool.allocate(jobid, request.jobspec, scheduling=self._scheduling)
         except Busy as error:
             raise InsufficientResources(str(error)) from None
         except Error as error:
             raise _infeasible(error) from None
-        self._track(jobid, R)
-        allocation = Allocation(R, self.expiration or NO_LIMIT, self._carried)
+        self.update_expiration(jobid, R.expiration or 0.0)
+        allocation = _NewR(R, self.expiration or NO_LIMIT, self._carried)
         self._report(syslog.LOG_DEBUG, f"alloc: {JobID(jobid).f58}: {allocation.dumps()}")
         return allocation
 
     def register_alloc(self, jobid: int, R: FluxPool) -> None:
         """Take back a running job. Flux would kill it if this raised."""
         job = self.pool.adopt({"id": jobid, "R": R._as_job()})
-        self._track(jobid, job.R)
+        self.update_expiration(jobid, (job.R and job.R.expiration) or 0.0)
         held = parts_of(job.R).resources.short_text() if job.R else "its R is unreadable"
         self._report(syslog.LOG_INFO, f"hello: {JobID(jobid).f58}: {held}")
 
     def free(self, jobid: int, R: Any = None, final: bool = False) -> None:
-        if jobid not in self._end_times:
+        if jobid not in self.pool:
             return
         ranks = None if final or R is None else _essentials(R.to_dict()).ranks
         self.pool.release(jobid, ranks)
-        if ranks is None or jobid not in self.pool:
-            del self._end_times[jobid]
+        if jobid not in self.pool:
+            self._end_times.pop(jobid, None)
         self.generation += 1
         if R is not None:
-            self._report(syslog.LOG_DEBUG, f"free: {JobID(jobid).f58}: {R.dumps()}{' (final)' * final}")
+            note = " (final)" if final else ""
+            self._report(syslog.LOG_DEBUG, f"free: {JobID(jobid).f58}: {R.dumps()}{note}")
 
     def update_expiration(self, jobid: int, expiration: float) -> None:
-        if jobid in self._end_times:
+        if jobid in self.pool:
             self._end_times[jobid] = 0.0 if expiration >= NO_LIMIT else expiration
             self.generation += 1
 
     def job_end_times(self) -> list[tuple[int, float]]:
-        """0 stands for no limit."""
-        return list(self._end_times.items())
+        """When each job expires. 0 stands for no limit."""
+        return [(jobid, seconds) for jobid, seconds in self._end_times.items() if jobid in self.pool]
 
     def copy(self) -> FluxPool:
         """For a forecast, whose jobs need no graph and no lines in the log."""
@@ -197,7 +219,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         return parts_of(_essentials(self.to_dict())).resources.short_text()
 
     def to_dict(self) -> Json:
-        if "inventory" in vars(self):
+        if self._inventory is not None:
             return self._present().to_dict()
         R = self._as_job()
         return R.to_dict() if isinstance(R, Document) else dict(R)
@@ -208,7 +230,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
 
     def _as_job(self) -> Document | Mapping[str, Any]:
         """What a job still holds. Where rspec finds fault with the rest of its R, its cores still count."""
-        for read in (lambda R: to_document(_without_idle_graph(R)), _essentials):
+        for read in (lambda R: to_document(_without_inventory_graph(R)), _essentials):
             try:
                 R = read(self._given)
             except InvalidDocument as error:
@@ -216,10 +238,6 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
             else:
                 return R.release(self._removed) if self._removed else R
         return self._given
-
-    def _track(self, jobid: int, R: Document | None) -> None:
-        self._end_times[jobid] = 0.0
-        self.update_expiration(jobid, (R and R.expiration) or 0.0)
 
     def _report(self, level: int, message: str) -> None:
         if self._log:
@@ -236,13 +254,13 @@ def _essentials(R: Mapping[str, Any]) -> Document:
     return to_document({"version": 1, "execution": execution})
 
 
-def _without_idle_graph(R: Mapping[str, Any]) -> Mapping[str, Any]:
+def _without_inventory_graph(R: Mapping[str, Any]) -> Mapping[str, Any]:
     """Flux's own pool gives each job the whole inventory's graph, which is slow to read and says nothing of the job."""
     try:
-        tells = any(vertex["metadata"].get("exclusive") for vertex in R["scheduling"]["graph"]["nodes"])
+        marks_a_job = any(vertex["metadata"].get("exclusive") for vertex in R["scheduling"]["graph"]["nodes"])
     except (AttributeError, KeyError, TypeError):
         return R
-    return R if tells else {key: value for key, value in R.items() if key != "scheduling"}
+    return R if marks_a_job else {key: value for key, value in R.items() if key != "scheduling"}
 
 
 pool_class = FluxPool

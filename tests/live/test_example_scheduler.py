@@ -163,5 +163,5 @@ def test_a_waiting_job_says_what_is_short(start):
     cluster = start("example")
     cluster.submit("-N3")
     waiting = cluster.submit("-N2", wait="priority")
-    reason = "the job needs 2 idle nodes with 1 core; 1 has"
+    reason = "the job needs 2 whole nodes, but the inventory has only 1 idle right now"
     eventually(lambda: cluster.flux("jobs", "-no", "{sched.reason_pending}", waiting).strip(), reason)

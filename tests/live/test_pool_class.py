@@ -68,7 +68,8 @@ def test_each_job_has_its_queue_and_its_own_graph(start, scheduler):
     eventually(lambda: float(cluster.flux("jobs", "-no", "{sched.t_estimate}", waiting).strip() or 0), estimate)
     too_wide = cluster.flux("submit", "--dry-run", "-N5", "true")
     refused = cluster.run("job-validator", "--jobspec-only", "--plugins=feasibility", stdin=too_wide)
-    assert "unsatisfiable request: the job needs 5 nodes with 1 core; 4 have" in refused.stdout
+    reason = "the job needs 5 nodes with 1 core each, but the inventory has only 4"
+    assert f"unsatisfiable request: {reason}" in refused.stdout
 
     cluster.flux("module", "reload", scheduler, ON_RSPEC)
     cluster.flux("resource", "drain", "3")

@@ -1,0 +1,136 @@
+"""Asking one question of all nodes at once, with a bit-sliced index.
+
+A set of nodes is a *mask*: an integer with a bit for each node. A *quantity* is a number that each node has, such as
+its free cores. It is kept as *bit planes*: one mask for each binary digit, least significant first. "Which nodes
+have 8 free cores?" and "which have the most?" then take one operation for each digit, however many nodes there are.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import lru_cache
+
+from .._findings.limits import check_listable
+from .._ids import ranges
+from .._ids.ranges import Ranges
+
+Mask = int
+Planes = list[Mask]
+# The value of each quantity on one node.
+Quantities = Mapping[Hashable, int]
+
+
+class RankBits:
+    """Which bit of a mask stands for which rank.
+
+    The lowest rank has the highest bit, which `bit_length` finds at once. A gap in the ranks takes one bit.
+    """
+
+    def __init__(self, ranks: Ranges) -> None:
+        check_listable(ranges.size(ranks), "nodes")
+        self._ranks = ranks
+        self._starts = [start for start, _ in ranks]
+        self._width = ranges.size(ranks) + len(ranks)
+        # How far below the highest bit each range begins.
+        self._offsets = []
+        offset = 0
+        for start, stop in ranks:
+            self._offsets.append(offset)
+            offset += stop - start + 1
+
+    def mask_of_range(self, start: int, stop: int) -> Mask:
+        """The mask of consecutive ranks, all of which have bits."""
+        index = bisect_right(self._starts, start) - 1
+        end_offset = self._offsets[index] + (stop - self._starts[index])
+        return ((1 << (stop - start)) - 1) << (self._width - end_offset)
+
+    def mask_of(self, ranks: Ranges) -> Mask:
+        """The mask of any ranks. Those that have no bit are left out."""
+        mask = 0
+        for start, stop in ranges.intersection(ranks, self._ranks):
+            mask |= self.mask_of_range(start, stop)
+        return mask
+
+    def ranges_in(self, mask: Mask) -> Iterator[tuple[int, int]]:
+        """The ranks of a mask, lowest first. Each range is worked out only when it is asked for."""
+        while top := mask.bit_length():
+            # The highest run of ones ends at the highest one of the inverted mask.
+            bottom = (mask ^ ((1 << top) - 1)).bit_length()
+            offset = self._width - top
+            index = bisect_right(self._offsets, offset) - 1
+            start = self._starts[index] + (offset - self._offsets[index])
+            yield start, start + (top - bottom)
+            mask &= (1 << bottom) - 1
+
+
+class BitFields:
+    """Packs a node's quantities into one integer, whose nth bit is the node's bit in a table's nth plane."""
+
+    def __init__(self, largest: Iterable[Quantities]) -> None:
+        widths: dict[Hashable, int] = {}
+        for quantities in largest:
+            for name, value in quantities.items():
+                widths[name] = max(widths.get(name, 0), value.bit_length())
+        self._fields: dict[Hashable, slice] = {}
+        self.width = 0
+        for name, width in widths.items():
+            self._fields[name] = slice(self.width, self.width + width)
+            self.width += width
+
+    def pack(self, quantities: Quantities) -> int:
+        return sum(value << self._fields[name].start for name, value in quantities.items())
+
+    def planes_of(self, name: Hashable, all_planes: Planes) -> Planes:
+        return all_planes[self._fields[name]] if name in self._fields else []
+
+
+@lru_cache(maxsize=1024)
+def set_bits(number: int) -> tuple[int, ...]:
+    return tuple(index for index in range(number.bit_length()) if (number >> index) & 1)
+
+
+def node_count(nodes: Mask) -> int:
+    return bin(nodes).count("1")
+
+
+def at_least(planes: Planes, amount: int, among: Mask) -> Mask:
+    """The nodes on which a quantity is `amount` or more. `amount` must be positive."""
+    if amount.bit_length() > len(planes):
+        return 0
+    # Digits below the amount's lowest one cannot make a node fall short.
+    lowest_one = (amount & -amount).bit_length() - 1
+    enough = planes[lowest_one]
+    for index in range(lowest_one + 1, len(planes)):
+        if (amount >> index) & 1:
+            enough &= planes[index]
+        else:
+            enough |= planes[index]
+    return enough & among
+
+
+def add_one(planes: Planes, nodes: Mask) -> None:
+    """Add 1 to a quantity on these nodes, in place."""
+    carry = nodes
+    for index, plane in enumerate(planes):
+        planes[index] = plane ^ carry
+        carry &= plane
+        if not carry:
+            return
+    planes.append(carry)
+
+
+def with_most(planes: Planes, among: Mask) -> Mask:
+    """The nodes on which a quantity is highest."""
+    for plane in reversed(planes):
+        if with_one := among & plane:
+            among = with_one
+    return among
+
+
+def with_least(planes: Planes, among: Mask) -> Mask:
+    """The nodes on which a quantity is lowest."""
+    for plane in reversed(planes):
+        if with_zero := among ^ (among & plane):
+            among = with_zero
+    return among

@@ -1,0 +1,257 @@
+"""Choosing a job's nodes. It changes nothing, and fails only where no placement exists."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from .._ids import spans
+from .._ids.spans import Spans
+from .._resources.children import Children
+from .counts import Count
+from .errors import Shortage
+from .inventory import Inventory
+from .jobspec import Shape
+from .masks import Mask, Planes, add_one, at_least, with_least, with_most
+from .node_table import NodeTable, Selection, Tables
+from .nodes import IDLE, NodeState
+from .slots import Amounts, Need, ids_covering, ids_for, totals, units_that_fit
+
+PlacementPolicy = Literal["first", "pack", "spread"]
+# Spans of ranks, each with how many of a job's units go on every one of its nodes.
+_UnitsByRank = list[tuple[int, int, int]]
+
+_ONE_CORE: Amounts = (("core", 1),)
+
+
+class Match(NamedTuple):
+    held: Selection
+    slots: int
+
+
+class _Room(NamedTuple):
+    """Where a job's units can go, and how many that makes."""
+
+    by_rank: _UnitsByRank
+    units: int
+    # None if nothing comes from containers.
+    budget: _ContainerBudget | None
+
+
+class Matcher:
+    """Places one job on the `eligible` nodes, in the state that `tables` gives."""
+
+    def __init__(self, inventory: Inventory, tables: Tables, eligible: Mask, policy: PlacementPolicy) -> None:
+        self._inventory = inventory
+        self._nodes, self._containers = tables
+        self._eligible = eligible
+        self._policy = policy
+
+    def match(self, shape: Shape) -> Match | None:
+        """Each range of counts gets the most that fit: first the nodes, then the slots, then what a slot holds."""
+        count = shape.units
+        need = self._least_need(shape)
+        room = self._find_room(need, count.most)
+        if room.units < count.least:
+            return None
+        units = count.at_most(room.units)
+        largest = self._largest_need(shape, units) if shape.has_inner_ranges else need
+        if units != room.units or largest != need:
+            need = largest
+            room = self._find_room(need, units)
+        on_nodes = [
+            (start, stop, ids_for(self._nodes.state(start), need, each)) for start, stop, each in sorted(room.by_rank)
+        ]
+        in_containers = room.budget.ids_drawn() if room.budget else ()
+        slots = units * (need.slots_per_node or 1) // shape.nodes_per_slot
+        return Match(Selection(spans.joined(on_nodes), in_containers), slots)
+
+    def fits(self, shape: Shape) -> bool:
+        least = shape.units.least
+        return self._find_room(self._least_need(shape), least).units == least
+
+    def shortage(self, shape: Shape) -> Shortage:
+        """What a job that does not fit is short of."""
+        wanted = shape.units.least
+        need = self._least_need(shape)
+        found = self._find_room(need, wanted).units
+        amounts = totals(need, 1)
+
+        def sets_the_limit(alone: Amounts) -> bool:
+            slots_per_node = None if need.slots_per_node is None else 1
+            return self._find_room(Need(alone, (), slots_per_node, need.exclusive), wanted).units == found
+
+        # Kinds that set no limit would only distract.
+        if need.exclusive and (amounts == _ONE_CORE or sets_the_limit(_ONE_CORE)):
+            amounts = ()
+        elif len(amounts) > 1:
+            amounts = next(((amount,) for amount in amounts if sets_the_limit((amount,))), amounts)
+        return Shortage(wanted, found, amounts, self._inventory.consumables.units)
+
+    def _find_room(self, need: Need, most: int) -> _Room:
+        """Room for up to `most` units. Slots go to the finest domains that have room, on whichever nodes."""
+        fitting, budget = self._nodes_with_enough(need)
+        whole_node = len(self._nodes.domain_counts)
+        # Neither a whole node nor a single core can straddle two domains.
+        minds_domains = whole_node > 0 and not need.exclusive and need.local != _ONE_CORE
+        first_level = 0 if minds_domains else whole_node
+        by_rank: _UnitsByRank = []
+        left = most
+        for level in range(first_level, whole_node + 1):
+            candidates = fitting if level == whole_node else self._nodes_with_room_in_domains(need, level, fitting)
+            added = []
+            for start, stop, state in self._in_order_of_policy(candidates):
+                per_node = units_that_fit(state, need, level)
+                if level > first_level:
+                    per_node -= units_that_fit(state, need, level - 1)
+                if not per_node:
+                    continue
+                fill = budget.fill if budget else _fill
+                for low, high, each in fill(start, stop, per_node, left):
+                    added.append((low, high, each))
+                    left -= (high - low) * each
+                if not left:
+                    break
+            by_rank = _sum_by_rank(by_rank, added) if by_rank else added
+            if not left:
+                break
+        return _Room(by_rank, most - left, budget)
+
+    def _least_need(self, shape: Shape) -> Need:
+        return self._need(shape, shape.slots.least, [leaf.amount.least for leaf in shape.leaves])
+
+    def _largest_need(self, shape: Shape, units: int) -> Need:
+        """Raise each inner count in turn, as far as so many units still fit."""
+        counts: list[Count] = [shape.slots, *(leaf.amount for leaf in shape.leaves)]
+        chosen = [count.least for count in counts]
+
+        def need_of_chosen() -> Need:
+            slots, *amounts = chosen
+            return self._need(shape, slots, amounts)
+
+        # Where no nodes are counted, the slots are the units, and their number is fixed.
+        for index in range(0 if shape.nodes else 1, len(counts)):
+            fits, too_many = counts[index].least, counts[index].most + 1
+            while too_many - fits > 1:
+                # Doubling comes before bisection, since a range may have no upper end.
+                chosen[index] = trial = min(2 * fits, (fits + too_many) // 2)
+                if self._find_room(need_of_chosen(), units).units == units:
+                    fits = trial
+                else:
+                    too_many = trial
+            chosen[index] = counts[index].at_most(fits)
+        return need_of_chosen()
+
+    def _need(self, shape: Shape, slots: int, amounts: list[int]) -> Need:
+        """The need of a shape, with this number of slots and these amounts of its leaves."""
+        per_slot, per_node = [], []
+        for leaf, amount in zip(shape.leaves, amounts):
+            if leaf.unit:
+                amount = self._inventory.consumables.in_own_unit(leaf.kind, amount, leaf.unit)
+            if leaf.is_per_node:
+                per_node.append((leaf.kind, amount))
+            else:
+                per_slot.append((leaf.kind, amount))
+        return Need(tuple(per_slot), tuple(per_node), slots if shape.nodes else None, shape.exclusive)
+
+    def _nodes_with_enough(self, need: Need) -> tuple[Mask, _ContainerBudget | None]:
+        """The nodes that have enough for one unit, and a budget if some of that comes from containers."""
+        nodes, sharing = self._nodes, self._inventory.sharing
+        fitting = at_least(nodes.planes(IDLE), 1, self._eligible) if need.exclusive else self._eligible
+        budget = None
+        for kind, amount in totals(need, 1):
+            enough = at_least(nodes.planes(kind), amount, fitting)
+            if kind in sharing:
+                enough |= sharing[kind] & fitting
+                budget = _ContainerBudget(self._containers, self._inventory.consumables.sources, need)
+            fitting = enough
+        return fitting, budget
+
+    def _nodes_with_room_in_domains(self, need: Need, level: int, among: Mask) -> Mask:
+        """The nodes on which each slot of one unit fits a domain of this level."""
+        wanted = need.slots_per_node or 1
+        slots_that_fit: Planes = []
+        for domain in range(self._nodes.domain_counts[level]):
+            quantities = [(self._nodes.planes((level, domain, kind)), amount) for kind, amount in need.local]
+            enough = among
+            for slots in range(1, wanted + 1):
+                for planes, amount in quantities:
+                    enough = at_least(planes, amount * slots, enough)
+                if not enough:
+                    break
+                add_one(slots_that_fit, enough)
+        return at_least(slots_that_fit, wanted, among)
+
+    def _in_order_of_policy(self, nodes: Mask) -> Iterator[tuple[int, int, NodeState]]:
+        """By available cores, then by available GPUs, then by rank, as in Flux's own pool."""
+        table = self._nodes
+        if self._policy == "first":
+            yield from table.states(nodes)
+            return
+        best = with_most if self._policy == "spread" else with_least
+        cores, gpus = table.planes("core"), table.planes("gpu")
+        while nodes:
+            tied = best(gpus, best(cores, nodes))
+            yield from table.states(tied)
+            nodes ^= tied
+
+
+class _ContainerBudget:
+    """What racks and chassis can still give while one job is being placed."""
+
+    def __init__(self, containers: NodeTable, sources: Spans[dict[str, int]], need: Need) -> None:
+        self._containers = containers
+        self._sources = sources
+        self._per_unit = dict(totals(need, 1))
+        # By container and kind.
+        self._drawn: Counter[tuple[int, str]] = Counter()
+
+    def fill(self, start: int, stop: int, per_node: int, most: int) -> _UnitsByRank:
+        """As `_fill`, but only as far as the containers of those ranks can supply the units."""
+        filled = []
+        sources = spans.clip(self._sources, ((start, stop),))
+        for low, high, _, source in spans.overlay([(start, stop, True)], sources):
+            needed = [(container, kind) for kind, container in (source or {}).items() if kind in self._per_unit]
+            for rank in range(low, high):
+                affordable = [self._left(container, kind) // self._per_unit[kind] for container, kind in needed]
+                units = min(per_node, most, *affordable)
+                if not units:
+                    break
+                for container, kind in needed:
+                    self._drawn[container, kind] += self._per_unit[kind] * units
+                most -= units
+                filled.append((rank, rank + 1, units))
+        return filled
+
+    def ids_drawn(self) -> Spans[Children]:
+        """The consumables that cover what was drawn, by container."""
+        amounts: dict[int, dict[str, int]] = {}
+        for (container, kind), amount in sorted(self._drawn.items()):
+            amounts.setdefault(container, {})[kind] = amount
+        found = []
+        for container, wanted in amounts.items():
+            state = self._containers.state(container)
+            found.append((container, container + 1, ids_covering(state.type, state.available, wanted)))
+        return found
+
+    def _left(self, container: int, kind: str) -> int:
+        state = self._containers.state(container)
+        return state.type.amounts(state.available).get(kind, 0) - self._drawn[container, kind]
+
+
+def _fill(start: int, stop: int, per_node: int, most: int) -> _UnitsByRank:
+    """Put `per_node` units on one rank after another, until there are `most` or the ranks run out."""
+    full_nodes, rest = divmod(most, per_node)
+    edge = start + full_nodes
+    if edge >= stop:
+        return [(start, stop, per_node)]
+    filled = [(start, edge, per_node)] if full_nodes else []
+    if rest:
+        filled.append((edge, edge + 1, rest))
+    return filled
+
+
+def _sum_by_rank(one: _UnitsByRank, other: _UnitsByRank) -> _UnitsByRank:
+    both = spans.overlay(sorted(one), sorted(other))
+    return [(start, stop, (first or 0) + (second or 0)) for start, stop, first, second in both]
