@@ -21,21 +21,30 @@ from .progress import working
 from .sites import add_path_map
 from .streams import UsageError
 
-# The library names an argument in backticks.
+# The library's messages name an argument in backticks. The command shows the option in its place.
 _ARGUMENT = re.compile("`([a-z_]+)`")
-_SETTINGS = [setting.name for system in TABLE.values() for setting in system.settings]
-_OPTIONS = {"job", "time", "any_hosts", "any_ids", *_SETTINGS}
+_SYSTEM_OPTIONS = [option.name for system in TABLE.values() for option in system.options]
+_OPTIONS = {"job", "time", "any_hosts", "any_ids", *_SYSTEM_OPTIONS}
 
 
 def import_job(parser: ArgumentParser) -> None:
-    parser.add_argument("system", nargs="?", choices=batch.SYSTEMS, help="default: the one that is found")
+    parser.add_argument(
+        "system",
+        nargs="?",
+        choices=batch.SYSTEMS,
+        help="default: the system of the job that this command runs in, or else the only one on PATH",
+    )
     what = parser.add_mutually_exclusive_group()
-    what.add_argument("--job", metavar="ID", help="a running job (default: the one that this is in)")
-    what.add_argument("--cluster", action="store_true", help="the whole cluster, as an inventory")
-    parser.add_argument("--save", metavar="DIR", help="with --cluster: keep it there with the queues and running jobs")
+    what.add_argument(
+        "--job", metavar="ID", help="import this running job (default: the job that this command runs in)"
+    )
+    what.add_argument("--cluster", action="store_true", help="import the whole cluster as an inventory")
+    parser.add_argument(
+        "--save", metavar="DIR", help="with --cluster, also write the inventory, the queues and the running jobs in DIR"
+    )
     streams.add_output(parser)
-    _add_settings(parser, reading=True)
-    parser.epilog = """What is assumed or missing is said on standard error.
+    _add_system_options(parser, "import")
+    parser.epilog = """Anything that is assumed or missing gives a warning on standard error.
 
 examples:
   rspec import -o R.json
@@ -50,13 +59,13 @@ def _import(arguments: Namespace) -> None:
         raise UsageError("--save needs --cluster; for one job's R, use -o FILE")
     if arguments.save == "":
         raise UsageError("--save needs the name of a folder")
-    site = _site(arguments)
+    options = _system_options(arguments)
     with working("asking the batch system"), _naming_options():
         if arguments.cluster:
-            cluster = batch.import_cluster(arguments.system, jobs=arguments.save is not None, **site)
+            cluster = batch.import_cluster(arguments.system, jobs=arguments.save is not None, **options)
             R, notes = cluster.inventory, (*cluster.notes, *(problem.message for problem in cluster.problems))
         else:
-            R, notes = batch.import_job(arguments.system, arguments.job, **site)
+            R, notes = batch.import_job(arguments.system, arguments.job, **options)
     _warn(notes)
     if arguments.save is not None:
         cluster.save(arguments.save)
@@ -64,17 +73,23 @@ def _import(arguments: Namespace) -> None:
 
 
 def request(parser: ArgumentParser) -> None:
-    parser.add_argument("system", choices=batch.SYSTEMS)
+    parser.add_argument("system", choices=batch.SYSTEMS, help="the batch system to write directives for")
     streams.add_inputs(parser, "an R document")
-    parser.add_argument("--any-hosts", action="store_true", help="ask for the same shape on any hosts")
+    parser.add_argument("--any-hosts", action="store_true", help="ask for as many cores and GPUs, on any hosts")
     parser.add_argument("--any-ids", action="store_true", help="ask for any cores and GPUs of the same hosts")
-    parser.add_argument("--memory-per-core", metavar="SIZE", help="such as 512M or 1.5G, in powers of 1024")
-    parser.add_argument("--time", metavar="LENGTH", help="such as 90m, 1.5h or 1:30:00 (default: as long as R lasts)")
+    parser.add_argument(
+        "--memory-per-core",
+        metavar="SIZE",
+        help="the memory for each core, such as 512M or 1.5G, in powers of 1024 (default: R's)",
+    )
+    parser.add_argument(
+        "--time", metavar="LENGTH", help="the time limit, such as 90m, 1.5h or 1:30:00 (default: as long as R lasts)"
+    )
     parser.add_argument("--queue", metavar="NAME", help="the queue or partition, or '' for none (default: R's)")
     parser.add_argument("--account", metavar="NAME", help="the account, or '' for none (default: R's)")
     streams.add_output(parser)
-    _add_settings(parser, reading=False)
-    parser.epilog = """What the system cannot be asked for is named on standard error.
+    _add_system_options(parser, "request")
+    parser.epilog = """Anything that the system cannot be asked for gives a warning on standard error.
 
 examples:
   rspec request slurm R.json --any-hosts --memory-per-core 1.5G --time 90m --queue long
@@ -97,7 +112,7 @@ def _request(arguments: Namespace) -> None:
             time=arguments.time,
             queue=arguments.queue,
             account=arguments.account,
-            **_site(arguments),
+            **_system_options(arguments),
         )
     _warn(notes)
     streams.write("\n".join(directives), arguments.output)
@@ -106,14 +121,23 @@ def _request(arguments: Namespace) -> None:
 def variables(parser: ArgumentParser) -> None:
     streams.add_input(parser)
     streams.add_file_argument(
-        parser, "--inventory", metavar="R", help="the cluster's R or configuration, for the counts"
+        parser,
+        "--inventory",
+        metavar="R",
+        help="the cluster's R or configuration, in which to count down, busy and unused nodes",
     )
     add_path_map(parser)
-    parser.add_argument("--down", metavar="HOSTLIST", help="the hosts that are down, or '' (default: as imported)")
+    parser.add_argument(
+        "--down",
+        metavar="HOSTLIST",
+        help="the hosts that are down, or '' for none (default: those that import --cluster found down)",
+    )
     streams.add_file_argument(
         parser, "--jobs", nargs="*", action="extend", help="the other running jobs, as R or as job records"
     )
-    parser.add_argument("--chunk-size", type=int, metavar="N", help="default: the number of nodes")
+    parser.add_argument(
+        "--chunk-size", type=int, metavar="N", help="the value of chunk_size (default: the number of nodes)"
+    )
     streams.add_format(parser, "shell", "json")
     streams.add_output(parser)
     parser.epilog = """examples:
@@ -143,7 +167,7 @@ def _jobs_in(paths: Sequence[str]) -> Iterator[Document]:
             record = Record(fields)
             if record.held is not None:
                 yield record.held
-            # The file is sound: this is a job that `import --cluster` could not read.
+            # The file is valid: this is a job that `import --cluster` could not read.
             elif isinstance(fields, dict) and "job" in fields and "error" in fields:
                 _warn([f"{record.faults[0]}; its nodes may count as unused"])
             else:
@@ -151,23 +175,25 @@ def _jobs_in(paths: Sequence[str]) -> Iterator[Document]:
                     raise Error(record.faults[-1])
 
 
-def _add_settings(parser: ArgumentParser, *, reading: bool) -> None:
+def _add_system_options(parser: ArgumentParser, command: str) -> None:
     names = []
     for system in TABLE.values():
         group = parser.add_argument_group(f"for {system.title}")
-        for setting in system.settings:
-            if setting.bears_on(reading=reading):
-                default = f" (default: {setting.default})" if setting.default else ""
-                values: dict[str, Any] = (
-                    {"choices": setting.choices} if setting.choices else {"metavar": setting.metavar}
+        for option in system.options:
+            if command in option.commands:
+                group.add_argument(
+                    _flag(option.name),
+                    action="append",
+                    choices=option.choices or None,
+                    metavar=None if option.choices else option.metavar,
+                    help=f"{option.help} (default: {option.default})" if option.default else option.help,
                 )
-                group.add_argument(_flag(setting.name), action="append", help=setting.help + default, **values)
-                names.append(setting.name)
-    parser.set_defaults(settings=names)
+                names.append(option.name)
+    parser.set_defaults(system_options=names)
 
 
-def _site(arguments: Namespace) -> dict[str, Any]:
-    given = {name: values for name in arguments.settings if (values := getattr(arguments, name))}
+def _system_options(arguments: Namespace) -> dict[str, Any]:
+    given = {name: values for name in arguments.system_options if (values := getattr(arguments, name))}
     for name, values in given.items():
         # argparse would keep the last, and a lost --where would go unnoticed.
         if len(values) > 1:

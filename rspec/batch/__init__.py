@@ -1,16 +1,18 @@
-"""R for other batch systems: a job or a whole cluster as R, and R as a request or as scheduler variables."""
+"""Import a job or a cluster of OAR, Grid Engine, Slurm or PBS as R, and write the directives that request an R."""
 
 from ._cluster import Cluster, import_cluster
-from ._job import Imported, import_job
+from ._job import HostField, Imported, import_job
 from ._request import Request, request
-from ._systems import SYSTEMS
+from ._systems import SYSTEMS, SystemName
 from ._variables import variables
 
 __all__ = [
     "SYSTEMS",
     "Cluster",
+    "HostField",
     "Imported",
     "Request",
+    "SystemName",
     "import_cluster",
     "import_job",
     "request",

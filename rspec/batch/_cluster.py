@@ -1,9 +1,9 @@
-"""A whole cluster, as an inventory with its queues and running jobs."""
+"""Importing a whole cluster as an inventory, with its queues and running jobs."""
 
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Optional
+from typing import Any, NamedTuple, Optional, Union
 
 from .._document.building import document_for
 from .._document.document import Document
@@ -18,40 +18,44 @@ from .._public import public
 from .._recovery.results import Problem
 from .._recovery.snapshot import Snapshot
 from .._resources.terms import is_property_name
-from ._allocation import check_host, doubts_of, hosts_text, job_document, memory_label, resources_of
-from ._job import HostField
-from ._listing import Listing, Node
-from ._occupancy import Occupancy
+from ._fields import check_host, hosts_text, short_name
+from ._interface import ClusterInfo, IdsOrCount, JobInfo, NodeInfo, Options, Share, ids_of, lowest_ids
+from ._job import HostField, assumptions_in, job_document, one_share_per_host, resources_of
 from ._sources import Sources
-from ._systems import SystemName, detected, given_settings, settings_of, system_named
+from ._systems import SystemName, check_options, enclosing_system, installed_system, options_for, system_named
 
 # A large site's controller takes minutes to list everything.
-_PATIENCE_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 _JOB_NOTES_SHOWN = 10
 # 12, 12.server, and the tasks 12.3 and 12[3].server.
-_JOB_AND_TASK = re.compile(r"([0-9]{1,18})(?:\[([0-9]{1,9})\]|\.([0-9]{1,9})$|(?![0-9]))").match
+_JOB_AND_TASK = re.compile(r"([0-9]{1,18})(?:\[([0-9]{1,9})\]|\.([0-9]{1,9})$|(?![0-9]))")
 _TASKS_PER_JOB = 10**9
 
 
 @public
 class Cluster(NamedTuple):
-    """A cluster in the terms of `rspec.recover`, which takes `jobs`, `inventory` and `config` as they are."""
+    """The result of `import_cluster`. `rspec.recover` takes its `jobs`, `inventory` and `config` as they are."""
 
     inventory: Document
-    # A record for each running job, on the inventory's ranks. None if the jobs were not asked for.
+    """Every node that has a core, with its queues and features as properties."""
     jobs: Optional[list[dict[str, Any]]]
-    # The queues, as in Flux's configuration.
+    """A record for each running job, on the inventory's ranks, or None if the jobs were not read."""
     config: dict[str, Any]
-    # The hosts that take no new jobs. They are in the inventory too.
+    """The queues, in the form of Flux's configuration."""
     down: Hostlist
-    # The jobs that could not be read. Their records have no R.
+    """The hosts that take no new jobs. They are in the inventory too."""
     problems: tuple[Problem, ...]
+    """A problem for each job that could not be read. The record of such a job has no R."""
     notes: tuple[str, ...]
+    """A warning for each thing that is assumed or missing."""
 
     def save(self, folder: FilePath) -> None:
-        """Write inventory.json, config.json and jobs.jsonl, as `rspec recover --save` does."""
+        """Write inventory.json, config.json and jobs.jsonl in `folder`, as `rspec recover --save` does.
+
+        Raises Error if the cluster was imported with `jobs=False`.
+        """
         if self.jobs is None:
-            raise Error("this cluster was imported without its `jobs`, so all of it would seem free")
+            raise Error("this cluster was imported without its `jobs`, so a snapshot would show all of it as free")
         Snapshot(self.jobs, dumps(self.inventory).rstrip(), self.config, {}).save(folder)
 
 
@@ -61,11 +65,19 @@ def import_cluster(
     jobs: bool = True,
     environment: Optional[Mapping[str, str]] = None,
     hosts_from: Optional[HostField] = None,
-    **site: Optional[str],
+    **options: Optional[str],
 ) -> Cluster:
-    """The nodes, queues and running jobs of a cluster, from a few commands however large it is.
+    """Return the nodes, queues and running jobs of a cluster. It takes a few commands, however large the cluster is.
 
-    With `jobs=False` only the nodes and queues are read. The other arguments are those of `import_job`.
+    With `jobs=False`, only the nodes and queues are read. The other arguments are those of `import_job`.
+
+    - Each queue and feature becomes a property, such as `batch`, `ib` or `cluster=fat`. A character that R reserves
+      becomes `_`. A feature gets the prefix `feature-` if a queue of the same name has other nodes.
+    - A job for which only counts are known gets the lowest ids that no other job has. Jobs that share a core, such as
+      those on its two threads, are an overlap to `recover`.
+    - A record's id is the system's number for the job, and its R has the system's own id in full. Task 2 of array 17
+      under Grid Engine or PBS is 17000000002. Each component of a heterogeneous job has its own record.
+
     Raises Error if the nodes cannot be read, and OSError if a command that is needed cannot be run.
 
     >>> cluster = import_cluster("slurm", environment={"PATH": "examples/slurm"})
@@ -74,67 +86,80 @@ def import_cluster(
     >>> rspec.recover(cluster.jobs, cluster.inventory, cluster.config).free.ncores
     20
     """
-    given = given_settings({**site, "hosts_from": hosts_from}, reading=True)
+    given = check_options({**options, "hosts_from": hosts_from}, "import")
     environment = os.environ if environment is None else environment
-    sources = Sources(environment, inside=False, patience=_PATIENCE_SECONDS)
-    name = detected(environment, sources.notes, by_programs=True) if system is None else system
+    sources = Sources(environment, inside=False, timeout=_TIMEOUT_SECONDS)
+    if system is not None:
+        return read_cluster(system, sources, given, with_jobs=jobs)
+    name = enclosing_system(environment, sources.notes) or installed_system(environment)
     return read_cluster(name, sources, given, with_jobs=jobs)
 
 
-def read_cluster(name: str, sources: Sources, given: Mapping[str, str], *, with_jobs: bool) -> Cluster:
+def read_cluster(name: str, sources: Sources, given: Options, *, with_jobs: bool) -> Cluster:
     system, notes = system_named(name), sources.notes
     try:
-        listing = system.read_cluster(sources, settings_of(system, given, notes), with_jobs)
-        nodes = _usable(listing, notes)
+        cluster = system.read_cluster(sources, options_for(system, given, notes), with_jobs)
+        cluster.nodes = _nodes_with_cores(cluster.nodes, notes)
     except Error as error:
         raise Error(f"{system.title}: {error}") from None
-    queues = _ranks_by_name(node.queues for node in nodes)
-    down = Hostlist([listing.aliases.get(node.whole.host, node.whole.host) for node in nodes if node.is_down])
-    doubts = doubts_of([node.whole._replace(gpus=()) for node in nodes])
-    notes += doubts.notes("they are numbered from 0, and may be threads")
-    labels = {"name": name, **doubts.labels, "down": str(down)}
-    resources = resources_of({rank: node.whole for rank, node in enumerate(nodes)}, listing.aliases)
-    inventory = document_for(resources.with_properties(_properties(queues, nodes, notes)))
-    config: dict[str, Any] = {"queues": {queue: {"requires": [_property_name(queue)]} for queue in queues}}
-    records, problems = None, []
-    if with_jobs:
-        records = _records(listing, Occupancy(nodes), name, notes)
-        problems = [Problem(job["id"], "unreadable", job["error"]) for job in records if "R" not in job]
-        # OAR's queues have no nodes of their own.
-        config["queues"].update({job["queue"]: {} for job in records if job.get("queue") not in (None, *queues)})
-    inventory = inventory.replace(attributes={"system": {"scheduler": labels}}).normalize()
-    return Cluster(inventory, records, config, down, tuple(problems), tuple(dict.fromkeys(notes)))
+    queues = _ranks_by_name(node.queues for node in cluster.nodes)
+    down = Hostlist([cluster.aliases.get(node.host, node.host) for node in cluster.nodes if node.is_down])
+    inventory = _inventory(name, cluster, queues, down, notes)
+    queue_tables: dict[str, Any] = {queue: {"requires": [_property_name(queue)]} for queue in queues}
+    records = _job_records(name, cluster, notes) if with_jobs else None
+    problems = []
+    for record in records or ():
+        if "R" not in record:
+            problems.append(Problem(record["id"], "unreadable", record["error"]))
+        elif "queue" in record:
+            # OAR's queues have no nodes of their own, so only their jobs show that they exist.
+            queue_tables.setdefault(record["queue"], {})
+    return Cluster(inventory, records, {"queues": queue_tables}, down, tuple(problems), tuple(dict.fromkeys(notes)))
 
 
-def _usable(listing: Listing, notes: list[str]) -> list[Node]:
-    for node in listing.nodes:
-        check_host(node.whole.host)
-    if coreless := [node.whole.host for node in listing.nodes if not node.whole.cores]:
-        notes.append(f"missing from R: {hosts_text(coreless)}, where no core is known")
-    if len(coreless) == len(listing.nodes):
+def _nodes_with_cores(nodes: Sequence[NodeInfo], notes: list[str]) -> list[NodeInfo]:
+    for node in nodes:
+        check_host(node.host)
+    if coreless := [node.host for node in nodes if not node.capacity.cores]:
+        notes.append(f"R leaves out {hosts_text(coreless)}, where no core is known")
+    if len(coreless) == len(nodes):
         raise Error("no node with a core was found")
-    return [node for node in listing.nodes if node.whole.cores]
+    return [node for node in nodes if node.capacity.cores]
 
 
-def _ranks_by_name(names_of_ranks: Iterable[Sequence[str]]) -> dict[str, Ranges]:
+def _inventory(
+    system: str, cluster: ClusterInfo, queues: Mapping[str, Ranges], down: Hostlist, notes: list[str]
+) -> Document:
+    capacities = [node.capacity for node in cluster.nodes]
+    # All of a node's GPUs are numbered from 0, so their count is enough.
+    assumptions = assumptions_in(capacities)._replace(counted_gpus=[])
+    notes += assumptions.notes("they are numbered from 0, and may be threads")
+    features = _ranks_by_name(node.features for node in cluster.nodes)
+    resources = resources_of(dict(enumerate(capacities)), cluster.aliases)
+    inventory = document_for(resources.with_properties(_properties(queues, features, notes)))
+    attributes = {"name": system, **assumptions.attributes(), "down": str(down)}
+    return inventory.replace(attributes={"system": {"scheduler": attributes}}).normalize()
+
+
+def _ranks_by_name(names_of_each_rank: Iterable[Sequence[str]]) -> dict[str, Ranges]:
     members: dict[str, list[int]] = {}
-    for rank, names in enumerate(names_of_ranks):
+    for rank, names in enumerate(names_of_each_rank):
         for name in filter(None, names):
             members.setdefault(name, []).append(rank)
     return {name: ranges.from_ids(ranks) for name, ranks in members.items()}
 
 
-def _properties(queues: Mapping[str, Ranges], nodes: Sequence[Node], notes: list[str]) -> dict[str, Ranges]:
+def _properties(queues: Mapping[str, Ranges], features: Mapping[str, Ranges], notes: list[str]) -> dict[str, Ranges]:
     properties: dict[str, Ranges] = {}
-    for noun, sets in (("queue", queues), ("feature", _ranks_by_name(node.features for node in nodes))):
-        for name, ranks in sets.items():
+    for noun, ranks_by_name in (("queue", queues), ("feature", features)):
+        for name, ranks in ranks_by_name.items():
             chosen = _property_name(name)
             # A feature that took a queue's name would add its nodes to that queue.
-            while noun == "feature" and properties.get(chosen, ranks) != ranks:
+            while noun == "feature" and chosen in properties and properties[chosen] != ranks:
                 chosen = f"feature-{chosen}"
             if chosen != name:
                 why = "another property has that name" if is_property_name(name) else "R reserves some characters"
-                notes.append(f"the {noun} {quote(name)} is the property {quote(chosen)}, since {why}")
+                notes.append(f"the {noun} {quote(name)} becomes the property {quote(chosen)}, since {why}")
             properties[chosen] = ranges.union(properties.get(chosen, ()), ranks)
     return properties
 
@@ -143,44 +168,143 @@ def _property_name(name: str) -> str:
     return "".join(character if is_property_name(character) else "_" for character in name)
 
 
-def _records(listing: Listing, occupancy: Occupancy, system: str, notes: list[str]) -> list[dict[str, Any]]:
-    outcomes = occupancy.seat(listing.jobs)
-    records: list[dict[str, Any]] = []
-    said = []
-    for job, number in _numbers(listing.jobs).items():
+class _FreeIds:
+    """The cores, or the GPUs, of each rank that no job has yet."""
+
+    def __init__(self, ids_of_each_rank: list[Ranges]) -> None:
+        self._all = ids_of_each_rank
+        self._free = list(ids_of_each_rank)
+        self.oversubscribed: set[int] = set()
+
+    def reserve(self, rank: int, amount: IdsOrCount) -> None:
+        if amount and not isinstance(amount, int):
+            self._free[rank] = ranges.difference(self._free[rank], amount)
+
+    def assign(self, rank: int, amount: IdsOrCount) -> Ranges:
+        """Turn a count into the lowest free ids. If too few are free, the rest are the lowest ids of other jobs."""
+        if not amount or not isinstance(amount, int):
+            return ids_of(amount)
+        taken = lowest_ids(self._free[rank], amount)
+        self.reserve(rank, taken)
+        if lacking := amount - ranges.size(taken):
+            self.oversubscribed.add(rank)
+            return ranges.union(taken, lowest_ids(ranges.difference(self._all[rank], taken), lacking))
+        return taken
+
+
+class _IdAssigner:
+    """Puts jobs on the inventory's ranks, and chooses ids for those that have only counts.
+
+    Call `locate` for every job before `assign` for any, so that no job is given ids that another is known to have.
+    """
+
+    def __init__(self, nodes: Sequence[NodeInfo]) -> None:
+        self._hosts = [node.host for node in nodes]
+        self._ranks = {host: rank for rank, host in enumerate(self._hosts)}
+        self._hosts_by_short_name: dict[str, list[str]] = {}
+        for host in self._hosts:
+            self._hosts_by_short_name.setdefault(short_name(host), []).append(host)
+        self._cores = _FreeIds([ids_of(node.capacity.cores) for node in nodes])
+        self._gpus = _FreeIds([ids_of(node.capacity.gpus) for node in nodes])
+        self._jobs_with_counts = 0
+
+    def locate(self, job: str, info: JobInfo) -> Union[JobInfo, Error]:
+        """Leave the job one share for each of its nodes, and reserve the ids that it is known to have."""
         try:
-            if isinstance(seats := outcomes[job], Error):
-                raise seats
-            allocation = seats.allocation
-            labels = {"name": system, "job": job, **seats.doubts.labels, **memory_label(allocation.shares)}
-            R = job_document(allocation, resources_of(seats.by_rank, listing.aliases), labels)
+            info.shares = [share._replace(host=self._name_in_inventory(share.host)) for share in info.shares]
+            shares = one_share_per_host(info, job)
         except Error as error:
-            records.append({"id": number, "job": job, "error": f"job {shorten(job)} cannot be read: {error}"})
+            return error
+        if unlisted := [share.host for share in shares if share.host not in self._ranks]:
+            if len(unlisted) == len(shares):
+                return Error(f"it is on {hosts_text(unlisted)}, which the list of nodes does not have")
+            info.notes.append(f"R leaves out {hosts_text(unlisted)}, which the list of nodes does not have")
+        info.shares = [share for share in shares if share.host in self._ranks]
+        for share in info.shares:
+            self._cores.reserve(self._ranks[share.host], share.cores)
+            self._gpus.reserve(self._ranks[share.host], share.gpus)
+        return info
+
+    def assign(self, info: JobInfo) -> dict[int, Share]:
+        """The job's shares by rank, with ids in place of counts."""
+        assumptions = assumptions_in(info.shares)
+        if assumptions.counted_cores or assumptions.counted_gpus:
+            self._jobs_with_counts += 1
+        by_rank = {}
+        for share in info.shares:
+            rank = self._ranks[share.host]
+            cores, gpus = self._cores.assign(rank, share.cores), self._gpus.assign(rank, share.gpus)
+            by_rank[rank] = Share(share.host, cores, gpus)
+        return by_rank
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self._jobs_with_counts:
+            jobs = counted(self._jobs_with_counts, "job")
+            notes.append(f"ids are assumed for {jobs}: only counts are known, so each job gets the lowest free ids")
+        for noun, free in (("cores", self._cores), ("GPUs", self._gpus)):
+            if free.oversubscribed:
+                hosts = hosts_text(self._hosts[rank] for rank in sorted(free.oversubscribed))
+                notes.append(
+                    f"the jobs on {hosts} have more {noun} than exist there, so they overlap or get fewer in R"
+                )
+        return notes
+
+    def _name_in_inventory(self, host: str) -> str:
+        """One command may print a host's domain where another does not. Two different domains are two hosts."""
+        if host in self._ranks:
+            return host
+        short = short_name(host)
+        alike = self._hosts_by_short_name.get(short, [])
+        if len(alike) == 1 and short in (host, alike[0]):
+            return alike[0]
+        return host
+
+
+def _job_records(system: str, cluster: ClusterInfo, notes: list[str]) -> list[dict[str, Any]]:
+    assigner = _IdAssigner(cluster.nodes)
+    located = {
+        job: info if isinstance(info, Error) else assigner.locate(job, info) for job, info in cluster.jobs.items()
+    }
+    records: list[dict[str, Any]] = []
+    job_notes = []
+    for job, record_id in _record_ids(located).items():
+        try:
+            info = located[job]
+            if isinstance(info, Error):
+                raise info
+            R = job_document(system, job, info, resources_of(assigner.assign(info), cluster.aliases))
+        except Error as error:
+            records.append({"id": record_id, "job": job, "error": f"job {shorten(job)} cannot be read: {error}"})
             continue
-        terms = {"userid": allocation.userid, "t_submit": allocation.submitted or None, "queue": R.queue}
-        known = {key: term for key, term in terms.items() if term is not None}
-        records.append({"id": number, **known, "R": R.to_dict()})
-        said += [f"job {job}: {note}" for note in dict.fromkeys(allocation.notes)]
-    notes += occupancy.notes() + said[:_JOB_NOTES_SHOWN]
-    if said[_JOB_NOTES_SHOWN:]:
-        notes.append(f"{counted(len(said) - _JOB_NOTES_SHOWN, 'more note')} on single jobs not shown")
-    if listing.suspended:
-        names = listed([shorten(job) for job in listing.suspended])
+        fields = {"userid": info.userid, "t_submit": info.submitted or None, "queue": R.queue}
+        known = {key: value for key, value in fields.items() if value is not None}
+        records.append({"id": record_id, **known, "R": R.to_dict()})
+        job_notes += [f"job {job}: {note}" for note in dict.fromkeys(info.notes)]
+    notes += assigner.notes() + job_notes[:_JOB_NOTES_SHOWN]
+    if hidden := job_notes[_JOB_NOTES_SHOWN:]:
+        notes.append(f"not shown: {counted(len(hidden), 'more warning')} about single jobs")
+    if cluster.suspended:
+        names = listed([shorten(job) for job in cluster.suspended])
         notes.append(f"suspended jobs are left out, since others may have their cores: {names}")
     return sorted(records, key=lambda record: record["id"] or 0)
 
 
-def _numbers(jobs: Iterable[str]) -> dict[str, Optional[int]]:
-    """A record's id is an integer, and some systems give the tasks of an array none of their own."""
-    parts = {job: _JOB_AND_TASK(job) for job in jobs}
-    numbers: dict[str, Optional[int]] = dict.fromkeys(parts)
+def _record_ids(jobs: Iterable[str]) -> dict[str, Optional[int]]:
+    """A different integer for each job. Some systems give the tasks of an array no number of their own."""
+    record_ids: dict[str, Optional[int]] = dict.fromkeys(jobs)
+    plain, tasks = [], []
+    for job in record_ids:
+        if found := _JOB_AND_TASK.match(job):
+            if task := found[2] or found[3]:
+                tasks.append((job, (int(found[1]) * _TASKS_PER_JOB + int(task)) % 2**63))
+            else:
+                plain.append((job, int(found[1])))
     taken = set()
-    # Plain jobs first, so that they keep their own numbers.
-    for found in sorted(filter(None, parts.values()), key=lambda found: found.lastindex != 1):
-        task = found[2] or found[3]
-        number = (int(found[1]) * _TASKS_PER_JOB + int(task)) % 2**63 if task else int(found[1])
+    # Plain jobs come first, so that they keep their own numbers.
+    for job, number in plain + tasks:
         while number in taken:
             number += 1
         taken.add(number)
-        numbers[found.string] = number
-    return numbers
+        record_ids[job] = number
+    return record_ids

@@ -1,23 +1,27 @@
-"""Reading the numbers, ids, times and JSON in what batch systems print."""
+"""Reading the numbers, ids, host names, times and JSON that batch systems print."""
 
 from __future__ import annotations
 
 import json
 import re
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from .._findings.errors import Error
 from .._findings.limits import ID_LIMIT
 from .._findings.messages import describe, quote
-from .._ids import ranges
+from .._ids import ranges, runs
+from .._ids.abridging import abridged
+from .._ids.hostlist import Hostlist
 from .._ids.ranges import Ranges
 
-_ID_RANGE = re.compile("([0-9]{1,10})(?:-([0-9]{1,10}))?").fullmatch
+_ID_RANGE = re.compile("([0-9]{1,10})(?:-([0-9]{1,10}))?")
 _EXAMPLE_TIME = 1_798_219_600
 
 
 def is_number(text: str) -> bool:
+    """Whether the text is a whole number that fits in 64 bits."""
     return text.isascii() and text.isdigit() and len(text) <= 18
 
 
@@ -27,15 +31,34 @@ def number(value: object, what: str) -> int:
     return int(str(value))
 
 
+def divide_up(dividend: int, divisor: int) -> int:
+    return (dividend + divisor - 1) // divisor
+
+
 def ids(text: str, what: str) -> Ranges:
     """Ids and ranges in any order, with commas or blanks between them."""
     pairs = []
     for part in text.replace(",", " ").split():
-        bounds = _ID_RANGE(part)
+        bounds = _ID_RANGE.fullmatch(part)
         if not bounds or not int(bounds[1]) <= int(bounds[2] or bounds[1]) < ID_LIMIT:
             raise Error(f'{what} is {quote(text)}, not ids such as "0-3,8"')
         pairs.append((int(bounds[1]), int(bounds[2] or bounds[1]) + 1))
     return ranges.merge(pairs)
+
+
+def check_host(name: str) -> None:
+    if not runs.is_name(name):
+        raise Error(f"{quote(name)} is not a host name that R can hold")
+
+
+def short_name(host: str) -> str:
+    """A host's name without its domain. An IP address stays whole."""
+    return host if host.replace(".", "").isdigit() else host.partition(".")[0]
+
+
+def hosts_text(hosts: Iterable[str]) -> str:
+    """The hosts as a hostlist that is short enough for a message."""
+    return abridged(str(Hostlist(list(hosts))))
 
 
 def duration(text: str, what: str) -> int:

@@ -1,43 +1,141 @@
-"""What a batch system's module provides."""
+"""What the package of a batch system provides, and the values in which it describes jobs and nodes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Union
 
-from ._allocation import Allocation
-from ._demand import Demand
-from ._listing import Listing
-from ._sources import Sources
+from .._findings.errors import Error
+from .._ids import ranges
+from .._ids.ranges import Ranges
+from .._resources import placement
+from ._requirements import Requirements
+from ._sources import NotRunning, Sources
 
-Site = Mapping[str, str]
+# The value of each of a system's options, by name.
+Options = Mapping[str, str]
+# The ids of cores or GPUs, or their number where the batch system gives no ids.
+IdsOrCount = Union[Ranges, int]
 
 
-class Setting(NamedTuple):
-    """Something that each site chooses. It is a keyword in the library, and an option of the command."""
+class System(NamedTuple):
+    """A batch system. Each has a package that defines one, and a row in `_systems.py`."""
+
+    title: str
+    # A program that only this system installs.
+    program: str
+    # Returns the id of the job that has this environment, if there is one.
+    current_job: Callable[[Mapping[str, str]], str | None]
+    # Takes the job's id.
+    read_job: Callable[[str, Sources, Options], JobInfo]
+    # The last argument says whether to read the jobs as well as the nodes.
+    read_cluster: Callable[[Sources, Options, bool], ClusterInfo]
+    # Returns the lines for a job script, and adds a note to the requirements for whatever they cannot express.
+    directives: Callable[[Requirements, Options], list[str]]
+    options: tuple[Option, ...] = ()
+
+
+class Option(NamedTuple):
+    """Something that differs from site to site. It is a keyword in the library, and an option of the command."""
 
     name: str
     help: str
     default: str = ""
     metavar: str = "NAME"
-    # Whether it bears on importing, on asking, or on both.
-    read: bool = False
-    ask: bool = True
+    # The commands that take it.
+    commands: tuple[str, ...] = ("request",)
     choices: tuple[str, ...] = ()
 
-    def bears_on(self, *, reading: bool) -> bool:
-        return self.read if reading else self.ask
+
+class Share(NamedTuple):
+    """Cores, GPUs and memory on one host. A job may have several shares of a host, which add up."""
+
+    host: str
+    cores: IdsOrCount = ()
+    gpus: IdsOrCount = ()
+    # In MiB.
+    memory: int = 0
+    # Whether `cores` has Linux's CPU numbers, and not hwloc's logical cores as R should.
+    os_numbered: bool = False
 
 
-class System(NamedTuple):
-    title: str
-    # A program that only this system installs.
-    program: str
-    # The id of the job that has this environment, if any.
-    current_job: Callable[[Mapping[str, str]], str | None]
-    read_job: Callable[[str, Sources, Site], Allocation]
-    # The last argument says whether the jobs are wanted.
-    read_cluster: Callable[[Sources, Site, bool], Listing]
-    # The directives. What they cannot say goes in the demand's notes.
-    ask: Callable[[Demand, Site], list[str]]
-    settings: tuple[Setting, ...] = ()
+@dataclass
+class JobInfo:
+    """What a batch system says of a job. A field that is unknown or unset is empty, or 0."""
+
+    # In the system's own order.
+    shares: list[Share]
+    queue: str = ""
+    starttime: int = 0
+    expiration: int = 0
+    tasks: int = 0
+    # For `attributes.system.scheduler`: the account, the type of GPU and so on.
+    attributes: dict[str, str] = field(default_factory=dict)
+    # R's name for each host that the system knows by another.
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # These two go in the job's record in a snapshot.
+    userid: int | None = None
+    submitted: int = 0
+
+
+class NodeInfo(NamedTuple):
+    """What a batch system says of a node."""
+
+    # All that jobs can get of it.
+    capacity: Share
+    queues: Sequence[str] = ()
+    features: Sequence[str] = ()
+    # Whether it takes no new jobs, for whatever reason.
+    is_down: bool = False
+
+    @property
+    def host(self) -> str:
+        return self.capacity.host
+
+
+@dataclass
+class ClusterInfo:
+    """What a batch system says of a whole cluster."""
+
+    # In the order that their ranks will have.
+    nodes: list[NodeInfo]
+    # R's name for each host that the system knows by another.
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    # The running jobs, by the system's own ids. One that cannot be read has the error in its place.
+    jobs: dict[str, JobInfo | Error] = field(default_factory=dict)
+    # The ids of suspended jobs, whose cores other jobs may be using.
+    suspended: list[str] = field(default_factory=list)
+
+    def add_job(self, job: str, read: Callable[[], JobInfo]) -> None:
+        """Add the job if it is running. An error in reading it does not stop the import of the others."""
+        try:
+            self.jobs[job] = read()
+        except NotRunning:
+            pass
+        except Error as error:
+            self.jobs[job] = error
+
+
+def count_of(amount: IdsOrCount) -> int:
+    return amount if isinstance(amount, int) else ranges.size(amount)
+
+
+def ids_of(amount: IdsOrCount) -> Ranges:
+    """The ids, numbered from 0 where there is only a count."""
+    if not isinstance(amount, int):
+        return amount
+    return ((0, amount),) if amount else ()
+
+
+def lowest_ids(ids: Ranges, count: int) -> Ranges:
+    """The lowest `count` of the ids, or all of them if there are fewer."""
+    return placement.ranks_at(ids, ids_of(count))
+
+
+def sum_of(amounts: Sequence[IdsOrCount]) -> IdsOrCount:
+    """The union of the ids, or only their number if any of the amounts is a count."""
+    known = ranges.merge(pair for amount in amounts if not isinstance(amount, int) for pair in amount)
+    count = sum(amount for amount in amounts if isinstance(amount, int))
+    return count + ranges.size(known) if count else known

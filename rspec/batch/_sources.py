@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class NotRunning(Error):
-    """The system says that the job holds nothing, and no other source can know better."""
+    """The batch system says that the job holds no resources. This is final: no other source is tried."""
 
 
 def not_started(job: str, state: str) -> NotRunning:
@@ -23,7 +23,7 @@ def not_started(job: str, state: str) -> NotRunning:
 
 
 def ended(job: str, state: str) -> NotRunning:
-    return NotRunning(f"job {job} has ended (its state is {shorten(state)}), so it has no resources now")
+    return NotRunning(f"job {job} has ended (its state is {shorten(state)}), so it holds no resources")
 
 
 def unknown(job: str) -> Error:
@@ -31,14 +31,14 @@ def unknown(job: str) -> Error:
 
 
 class Sources:
-    """The system's commands and, for those `inside` the job, its variables and the files that they name."""
+    """The batch system's commands. A process `inside` the job also has its variables, and the files that they name."""
 
-    def __init__(self, environment: Mapping[str, str], *, inside: bool, patience: int = 60) -> None:
+    def __init__(self, environment: Mapping[str, str], *, inside: bool, timeout: int = 60) -> None:
         self.inside = inside
         self.variables = environment if inside else {}
         self.notes: list[str] = []
         self._environment = environment
-        self._patience = patience
+        self._timeout = timeout
 
     def command(
         self,
@@ -47,60 +47,70 @@ class Sources:
         *,
         optional: bool = False,
         variables: Mapping[str, str] | None = None,
-        complaints: Mapping[str, Error] | None = None,
+        job_errors: Mapping[str, Error] | None = None,
     ) -> T | None:
-        """Parse what a command prints. If that fails inside the job, or is `optional`, note why and give None.
+        """Run a command and parse its output.
 
-        `complaints` has the words with which the command fails when the fault is the job's, and the error for each.
+        If that fails inside the job, or the command is `optional`, the failure becomes a note and the result is None.
+        `job_errors` maps phrases of the command's error messages, such as "Invalid job id", to the errors they mean.
         """
         try:
-            try:
-                return parse(self._run(words, variables or {}))
-            except ProgramFailed as failure:
-                meant = (error for complaint, error in (complaints or {}).items() if complaint in str(failure))
-                raise next(meant, failure) from None
+            return parse(self._output(words, variables or {}, job_errors or {}))
         except NotRunning:
             raise
-        except (Error, ProgramFailed) as error:
-            message = f"{words[0]}: {error}" if isinstance(error, Error) else str(error)
-            if not self.inside and not optional:
-                raise (Error if isinstance(error, Error) else ProgramFailed)(message) from None
-            self.note(message)
-            return None
+        except Error as error:
+            failure: Exception = Error(f"{words[0]}: {error}")
+        except ProgramFailed as error:
+            failure = error
+        if not self.inside and not optional:
+            raise failure
+        self.note(str(failure))
+        return None
 
     def first_of(
         self,
         *commands: tuple[Sequence[str], Callable[[str], T]],
         optional: bool = False,
-        complaints: Mapping[str, Error] | None = None,
+        job_errors: Mapping[str, Error] | None = None,
     ) -> T | None:
-        """As `command`, with the first that works. Why the others failed matters only if all do."""
+        """Try each command in turn, as `command` does. The failures are reported only if every one fails."""
         before = len(self.notes)
         for index, (words, parse) in enumerate(commands, 1):
-            found = self.command(words, parse, optional=optional or index < len(commands), complaints=complaints)
+            is_last = index == len(commands)
+            found = self.command(words, parse, optional=optional or not is_last, job_errors=job_errors)
             if found is not None:
                 del self.notes[before:]
                 return found
         return None
 
     def file(self, variable: str, parse: Callable[[str], T]) -> T | None:
-        """Parse the file that a variable names. If that fails, note why and give None."""
+        """Parse the file that a variable names. A failure becomes a note, and the result is then None."""
         path = self.variables.get(variable)
         if not path:
             return None
         try:
             return parse(self._read(path))
         except (Error, OSError) as error:
-            self.note(f"{shorten(path, 100)} (${variable}): {error.strerror if isinstance(error, OSError) else error}")
+            reason = error.strerror if isinstance(error, OSError) else error
+            self.note(f"{shorten(path, 100)} (${variable}): {reason}")
             return None
 
     def note(self, message: str) -> None:
         if message not in self.notes:
             self.notes.append(message)
 
+    def _output(self, words: Sequence[str], variables: Mapping[str, str], job_errors: Mapping[str, Error]) -> str:
+        try:
+            return self._run(words, variables)
+        except ProgramFailed as failure:
+            for phrase, error in job_errors.items():
+                if phrase in str(failure):
+                    raise error from None
+            raise
+
     def _run(self, words: Sequence[str], variables: Mapping[str, str]) -> str:
-        printed = programs.run(words, environment={**self._environment, **variables}, timeout=self._patience)
-        # A job's name or comment may be in any encoding, and must not cost the rest.
+        printed = programs.run(words, environment={**self._environment, **variables}, timeout=self._timeout)
+        # A job's name or comment may be in any encoding, and must not make the rest unreadable.
         return printed.decode(errors="replace")
 
     def _read(self, path: str) -> str:

@@ -1,4 +1,4 @@
-"""The table of batch systems."""
+"""The table of batch systems, and choosing one with its options."""
 
 from __future__ import annotations
 
@@ -10,12 +10,15 @@ from typing import Literal, get_args
 from .._findings.errors import Error
 from .._findings.messages import listed, quote
 from . import _oar, _pbs, _sge, _slurm
-from ._interface import System
+from ._interface import Options, System
 
 SystemName = Literal["oar", "sge", "slurm", "pbs"]
-SYSTEMS: tuple[SystemName, ...] = get_args(SystemName)
+"""The name of a batch system. "sge" stands for every kind of Grid Engine, and "pbs" also for Torque."""
 
-# Where a job has the variables of several, the first wins: Slurm can set those of PBS for old scripts.
+SYSTEMS: tuple[SystemName, ...] = get_args(SystemName)
+"""The names of the batch systems that rspec knows."""
+
+# If a job has the variables of several systems, the first wins: Slurm can set those of PBS for old scripts.
 TABLE = {
     "oar": _oar.SYSTEM,
     "sge": _sge.SYSTEM,
@@ -30,36 +33,41 @@ def system_named(name: str) -> System:
     return TABLE[name]
 
 
-def detected(environment: Mapping[str, str], notes: list[str], *, by_programs: bool) -> str:
-    """The system whose job this process is in, or else, `by_programs`, the only one that is installed."""
+def enclosing_system(environment: Mapping[str, str], notes: list[str]) -> str | None:
+    """The name of the system whose job has this environment, if there is one."""
     found = [name for name, system in TABLE.items() if system.current_job(environment)]
     if len(found) > 1:
-        notes.append(f"the environment has jobs of {listed(found)}; this is {found[0]}'s, unless you name another")
-    if found:
-        return found[0]
-    if not by_programs:
-        titles = ", ".join(system.title for system in TABLE.values())
-        raise Error(f"this is not inside a job of a known batch system ({titles}); name one with `job`")
+        notes.append(f"the environment has jobs of {listed(found)}; {found[0]} is read unless you name another system")
+    return found[0] if found else None
+
+
+def installed_system(environment: Mapping[str, str]) -> str:
+    """The name of the only system whose commands are on PATH."""
     path = environment.get("PATH", os.defpath)
     found = [name for name, system in TABLE.items() if shutil.which(system.program, path=path)]
     if len(found) != 1:
-        raise Error(f"name the batch system ({', '.join(SYSTEMS)}): PATH has {listed(found) or 'none of them'}")
+        raise Error(f"name the batch system ({', '.join(SYSTEMS)}), since PATH has {listed(found) or 'none of them'}")
     return found[0]
 
 
-def given_settings(site: Mapping[str, str | None], *, reading: bool) -> dict[str, str]:
-    """The settings that have a value. Each must be one that some system takes."""
-    known = {own.name: own for system in TABLE.values() for own in system.settings if own.bears_on(reading=reading)}
-    for name, value in site.items():
+def check_options(keywords: Mapping[str, str | None], command: str) -> Options:
+    """Refuse an option that no system takes for this command, and return those that have a value."""
+    known = {
+        option.name: option for system in TABLE.values() for option in system.options if command in option.commands
+    }
+    for name, value in keywords.items():
         if name not in known:
-            raise TypeError(f"unexpected keyword argument {name!r}; the site settings are {listed(sorted(known))}")
-        if known[name].choices and value not in (None, *known[name].choices):
-            raise Error(f"`{name}` is {quote(str(value))}; it must be {' or '.join(known[name].choices)}")
-    return {name: value for name, value in site.items() if value is not None}
+            raise TypeError(f"unexpected keyword argument {name!r}; the options are {listed(sorted(known))}")
+        choices = known[name].choices
+        if choices and value is not None and value not in choices:
+            raise Error(f"`{name}` is {quote(str(value))}; it must be {' or '.join(choices)}")
+    return {name: value for name, value in keywords.items() if value is not None}
 
 
-def settings_of(system: System, given: Mapping[str, str], notes: list[str]) -> dict[str, str]:
-    """Every setting of one system, with its default where it was not given."""
-    own = {setting.name: given.get(setting.name, setting.default) for setting in system.settings}
-    notes += [f"`{name}` means nothing to {system.title}" for name in given if name not in own]
-    return own
+def options_for(system: System, given: Options, notes: list[str]) -> Options:
+    """Every option of one system, with its default where it was not given."""
+    options = {option.name: given.get(option.name, option.default) for option in system.options}
+    notes += [
+        f"`{name}` is ignored, since it does not apply to {system.title}" for name in given if name not in options
+    ]
+    return options

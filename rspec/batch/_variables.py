@@ -14,8 +14,8 @@ from .._ids.ranges import Ranges
 from .._ids.runs import Run, name_at, run_of
 from .._resources import placement
 from .._resources.resources import Resources
-from ._allocation import short_name
-from ._demand import has_label, label, shapes_of, tasks_by_shape
+from ._fields import short_name
+from ._requirements import attribute, cores_and_gpus, scheduler_attributes, shapes_of, tasks_by_shape
 
 
 def variables(
@@ -26,10 +26,20 @@ def variables(
     jobs: Optional[Iterable[Document]] = None,
     chunk_size: Optional[int] = None,
 ) -> dict[str, str]:
-    """Pavilion's ten variables for the job that has R. One that cannot be known is empty.
+    """Return the ten scheduler variables of the Pavilion test harness, for the job that has R.
 
-    The nodes of `inventory` are down if their hosts are in `down`, which an inventory from `import_cluster` has
-    with it. Of the others, those that are not R's own are busy if one of the `jobs` is on them, and else unused.
+    Each value is a string, which is empty if it cannot be known.
+
+    - `num_nodes` is the number of ranks. So is `chunk_size`, unless it is given.
+    - `procs_per_node` is the number of tasks (`nslots`) on a rank. If the ranks differ and the tasks are of one size,
+      it is the fewest tasks on a rank. Otherwise it is the fewest cores on a rank.
+    - `partition`, `account`, `qos` and `reservation` are R's queue and attributes.
+    - `down_nodes` counts the nodes of `inventory` whose hosts are in `down`. For an inventory from `import_cluster`,
+      `down` is by default the hosts that were down at the import.
+    - `busy_nodes` counts the other nodes that any of `jobs` is on, and `unused_nodes` counts the rest.
+
+    R's own nodes are neither busy nor unused, since Pavilion's busy nodes are those that other jobs kept from this
+    one. So `jobs` may include the job itself. `oak1` and `oak1.example.org` count as one host.
 
     >>> import rspec
     >>> mine, other = rspec.build("oak[1-2]", "0-3"), rspec.build("oak3", "0")
@@ -42,10 +52,10 @@ def variables(
     return {
         "num_nodes": str(R.nnodes),
         "procs_per_node": str(_procs_per_node(R)),
-        "qos": label(R, "qos"),
-        "reservation": label(R, "reservation"),
+        "qos": attribute(R, "qos"),
+        "reservation": attribute(R, "reservation"),
         "partition": R.queue or "",
-        "account": label(R, "account"),
+        "account": attribute(R, "account"),
         **_node_counts(R, inventory, down, jobs),
         "chunk_size": str(chunk_size or R.nnodes),
     }
@@ -57,8 +67,7 @@ def _procs_per_node(R: Document) -> int:
         return R.nslots // R.nnodes
     if tasks := tasks_by_shape(R.nslots or 0, shapes_of(resources)):
         return min(tasks.values())
-    kinds_of_rank = map(dict, spans.grouped(resources.children))
-    return min((ranges.size(held["core"].ranges) if "core" in held else 0 for held in kinds_of_rank), default=0)
+    return min((ranges.size(cores) for cores, _ in map(cores_and_gpus, spans.grouped(resources.children))), default=0)
 
 
 def _node_counts(
@@ -67,15 +76,15 @@ def _node_counts(
     counts = dict.fromkeys(("down_nodes", "unused_nodes", "busy_nodes"), "")
     if inventory is None:
         return counts
-    if down is None and has_label(inventory, "down"):
-        down = label(inventory, "down")
+    if down is None and "down" in scheduler_attributes(inventory):
+        down = attribute(inventory, "down")
     nodes = parts_of(inventory).resources
     up = nodes.ranks
     if down is not None:
         up = ranges.difference(up, _ranks_on(nodes, runs_of(down)))
         counts["down_nodes"] = str(inventory.nnodes - ranges.size(up))
     if jobs is not None:
-        # By host, since every imported job numbers its ranks from 0.
+        # Jobs are matched by host, since every imported job numbers its ranks from 0.
         others = ranges.difference(up, _ranks_on(nodes, parts_of(R).resources.runs()))
         hosts = [run for job in jobs for run in parts_of(job).resources.runs()]
         busy = ranges.size(ranges.intersection(others, _ranks_on(nodes, hosts)))
@@ -86,21 +95,25 @@ def _node_counts(
 
 
 def _ranks_on(nodes: Resources, hosts: list[Run]) -> Ranges:
-    """oak1 is oak1.example.org, on either side, but two different domains are two hosts."""
-    shortened = list(map(_without_domain, nodes.runs()))
-    lengthened = placement.ranks_at(nodes.ranks, HostSet(hosts, likely=shortened).positions_in(shortened))
-    return ranges.union(lengthened, nodes.ranks_on([*hosts, *map(_without_domain, hosts)]))
+    """The ranks on these hosts. Either side may leave out the domain, but two different domains are two hosts."""
+    short_nodes = list(map(_without_domain, nodes.runs()))
+    positions = HostSet(hosts, likely=short_nodes).positions_in(short_nodes)
+    by_short_name = placement.ranks_at(nodes.ranks, positions)
+    return ranges.union(by_short_name, nodes.ranks_on([*hosts, *map(_without_domain, hosts)]))
 
 
 def _without_domain(run: Run) -> Run:
-    """As many names, in the same order."""
+    """The short name of each host in the run, in the same order."""
     prefix, start, stop, width, suffix = run
     first = name_at(run, start)
     if short_name(first) == first:
         return run
     if "." not in prefix:
         return (prefix, start, stop, width, suffix.partition(".")[0])
-    return run_of(short_name(first)) if stop - start == 1 else (short_name(first), 0, stop - start, 0, "")
+    if stop - start == 1:
+        return run_of(short_name(first))
+    # The number is in the domain, as in ash.r[1-2].org, so one short name repeats.
+    return (short_name(first), 0, stop - start, 0, "")
 
 
 def assignments(values: Mapping[str, str]) -> str:
@@ -111,10 +124,11 @@ def assignments(values: Mapping[str, str]) -> str:
 def _shell_word(text: str) -> str:
     # A newline stays as it is, since command substitution would drop it.
     stretches = groupby(text, lambda character: character.isprintable() or character == "\n")
-    words = [shlex.quote("".join(stretch)) if plain else _printed("".join(stretch)) for plain, stretch in stretches]
+    words = [shlex.quote("".join(stretch)) if plain else _printf_word("".join(stretch)) for plain, stretch in stretches]
     return "".join(words) or "''"
 
 
-def _printed(text: str) -> str:
+def _printf_word(text: str) -> str:
+    """A shell word that makes control characters without containing them."""
     escapes = "".join(f"\\{byte:03o}" for byte in text.encode())
     return f"\"$(printf '{escapes}')\""

@@ -11,10 +11,12 @@ from rspec import batch
 TIMES = {"starttime": 1000, "expiration": 1000 + 26 * 3600 + 180}
 EVEN = rspec.build("oak[1-2]", "2-3", queue="batch", **TIMES)
 UNEVEN = rspec.build("oak[1-2]", "2-3", **TIMES) | rspec.build("big.example.test", "0-3", "1-2", ranks="2")
+NUMBERS = ("", "0", "1", "2", "00", "01", "10", "11")
+HOST_NAMES = [stem + number + tail for stem in "ab" for number in NUMBERS for tail in ("", "-ib", "n0", "n1", "n01")]
 
 
-def labelled(R, **labels):
-    return R.replace(attributes={"system": {"scheduler": labels}}, queue=R.queue)
+def with_attributes(R, **attributes):
+    return R.replace(attributes={"system": {"scheduler": attributes}}, queue=R.queue)
 
 
 def lines(system, R, **options):
@@ -26,7 +28,9 @@ def notes(system, R, **options):
 
 
 def test_slurm():
-    assert lines("slurm", labelled(EVEN, account="p@gpu", qos="high", reservation="r1"), memory_per_core="1.5G") == [
+    assert lines(
+        "slurm", with_attributes(EVEN, account="p@gpu", qos="high", reservation="r1"), memory_per_core="1.5G"
+    ) == [
         "#SBATCH --nodelist=oak[1-2]",
         "#SBATCH --nodes=2",
         "#SBATCH --ntasks-per-node=2",
@@ -52,7 +56,7 @@ def test_slurm_needs_a_component_for_each_shape():
     ]
 
 
-@given(st.lists(st.from_regex(r"[ab][01]{0,2}(-ib|n[01]{1,2})?", fullmatch=True), min_size=1, unique=True))
+@given(st.lists(st.sampled_from(HOST_NAMES), min_size=1, unique=True))
 def test_slurm_gets_the_hosts_with_no_text_after_a_bracket(names):
     nodelist = lines("slurm", rspec.build(names, "0"))[0].partition("=")[2]
     assert plain_hosts(nodelist) == names
@@ -60,7 +64,7 @@ def test_slurm_gets_the_hosts_with_no_text_after_a_bracket(names):
 
 
 def test_oar_takes_ids_and_the_walltime_on_one_line():
-    assert lines("oar", labelled(UNEVEN.select(ranks="1-2").replace(queue="long"), account="proj42")) == [
+    assert lines("oar", with_attributes(UNEVEN.select(ranks="1-2").replace(queue="long"), account="proj42")) == [
         "#OAR -l {network_address='oak2' AND (cpuset='2' OR cpuset='3')}/resource_id=2"
         "+{network_address='big.example.test' AND (cpuset='0' OR cpuset='1' OR cpuset='2' OR cpuset='3')"
         " AND (gpudevice='1' OR gpudevice='2')}/resource_id=4,walltime=26:03:00",
@@ -72,7 +76,7 @@ def test_oar_takes_ids_and_the_walltime_on_one_line():
 def test_oar_is_not_asked_for_ids_that_were_assumed():
     R = rspec.build("oak1", "0-3", "0-1")
     counts = ["#OAR -l {network_address='oak1' AND card IS NOT NULL}/card=2/resource_id=2"]
-    assert lines("oar", labelled(R, core_ids="assumed", gpu_ids="assumed"), gpu_property="card") == counts
+    assert lines("oar", with_attributes(R, core_ids="assumed", gpu_ids="assumed"), gpu_property="card") == counts
     assert lines("oar", R, any_ids=True, gpu_property="card") == counts
 
 
@@ -105,7 +109,7 @@ def test_a_where_that_would_not_stay_in_its_place_is_refused(where):
 
 
 def test_sge():
-    R = labelled(EVEN, account="acct7", reservation=3)
+    R = with_attributes(EVEN, account="acct7", reservation=3)
     assert lines("sge", R, parallel_environment="mpi2", memory_per_core="1.5G") == [
         "#$ -pe mpi2 4",
         "#$ -q batch@oak1,batch@oak2",
@@ -126,7 +130,7 @@ def test_sge_counts_gpus_per_slot(cores, each):
 
 
 def test_pbs_has_short_names_and_memory_per_chunk():
-    assert lines("pbs", labelled(UNEVEN.replace(queue="workq"), account="p"), memory_per_core=100) == [
+    assert lines("pbs", with_attributes(UNEVEN.replace(queue="workq"), account="p"), memory_per_core=100) == [
         "#PBS -l select=1:host=oak1:ncpus=2:mem=200mb:mpiprocs=2+1:host=oak2:ncpus=2:mem=200mb:mpiprocs=2"
         "+1:host=big:ncpus=4:ngpus=2:mem=400mb:mpiprocs=4",
         "#PBS -l place=scatter",
@@ -137,7 +141,7 @@ def test_pbs_has_short_names_and_memory_per_chunk():
 
 
 def test_pbs_cannot_tell_hosts_with_one_short_name_apart():
-    with pytest.raises(rspec.Error, match='two that are "a"'):
+    with pytest.raises(rspec.Error, match='two hosts that are both "a"'):
         batch.request("pbs", rspec.build("a.x,a.y", "0"))
     assert "host=10.0.0.2:" in lines("pbs", rspec.build("10.0.0.[1-2]", "0"))[0]
 
@@ -148,23 +152,23 @@ def test_pbs_cannot_tell_hosts_with_one_short_name_apart():
         ("slurm", EVEN, {}, "cannot be asked for core ids"),
         ("slurm", UNEVEN, {}, "heterogeneous job of 2 components"),
         ("slurm", EVEN.replace(expiration=1061), {}, "rounds the time limit 0:01:01 up"),
-        ("slurm", EVEN, {"where": "a=1"}, "`where` means nothing to Slurm"),
+        ("slurm", EVEN, {"where": "a=1"}, "`where` is ignored, since it does not apply to Slurm"),
         ("pbs", UNEVEN, {}, "cannot be asked for core and GPU ids"),
-        ("pbs", labelled(EVEN, qos="high"), {}, 'the qos "high"'),
-        ("oar", labelled(EVEN, reservation="r"), {}, 'the reservation "r"'),
+        ("pbs", with_attributes(EVEN, qos="high"), {}, 'the qos "high"'),
+        ("oar", with_attributes(EVEN, reservation="r"), {}, 'the reservation "r"'),
         ("oar", EVEN, {}, "which are Linux's CPU numbers"),
-        ("oar", labelled(EVEN, memory_per_core=100), {}, "does not manage memory"),
-        ("slurm", labelled(EVEN, name="oar", gpu_type="A100"), {}, 'the GPU type "A100"'),
-        ("slurm", labelled(EVEN, hosts_from="NodeHostName"), {}, "only their NodeName"),
+        ("oar", with_attributes(EVEN, memory_per_core=100), {}, "does not manage memory"),
+        ("slurm", with_attributes(EVEN, name="oar", gpu_type="A100"), {}, 'the GPU type "A100"'),
+        ("slurm", with_attributes(EVEN, hosts_from="NodeHostName"), {}, "only their NodeName"),
         ("slurm", EVEN.replace(nslots=8), {}, "nslots (8)"),
         ("slurm", EVEN, {"time": "90"}, "taken as seconds"),
         ("oar", UNEVEN, {}, "R's cores must be those of its GPUs"),
         ("oar", UNEVEN, {"any_hosts": True}, "may put different shapes on one host"),
         ("oar", rspec.build("a", "0-2", "0-1"), {"any_hosts": True}, "4 cores are asked for"),
-        ("sge", labelled(EVEN, reservation="r"), {}, 'the reservation "r"'),
+        ("sge", with_attributes(EVEN, reservation="r"), {}, 'the reservation "r"'),
         ("sge", EVEN, {}, "`parallel_environment`"),
         ("sge", EVEN, {}, "allocation_rule is 2"),
-        ("sge", EVEN, {}, "not those that it must"),
+        ("sge", EVEN, {}, "cannot be made to use them all"),
         ("sge", UNEVEN, {}, "uneven shape"),
         ("sge", UNEVEN, {}, "spread evenly"),
     ],
@@ -179,10 +183,10 @@ def test_what_one_system_cannot_say_is_named(system, R, options, words):
     [
         (EVEN.replace(properties={"ssd": "0"}), "properties (ssd)"),
         (EVEN.replace(nslots=3), "nslots (3)"),
-        (labelled(EVEN, gpu_type="a100,v100"), 'the GPU type "a100,v100"'),
-        (labelled(EVEN, other_requests="arch=arm"), '"arch=arm"'),
-        (labelled(EVEN, project="a b"), 'the project "a b"'),
-        (labelled(EVEN, colour=["red"]), "the colour"),
+        (with_attributes(EVEN, gpu_type="a100,v100"), 'the GPU type "a100,v100"'),
+        (with_attributes(EVEN, other_requests="arch=arm"), '"arch=arm"'),
+        (with_attributes(EVEN, project="a b"), 'the project "a b"'),
+        (with_attributes(EVEN, colour=["red"]), "the colour"),
         (EVEN.generate_graph(), "scheduling data"),
         (EVEN.replace(starttime=None), "no start time"),
         (EVEN.replace(expiration=rspec.NO_LIMIT), "no time limit"),
@@ -213,7 +217,10 @@ def test_fractions_of_a_second_do_not_add_a_second():
 @pytest.mark.parametrize("system", batch.SYSTEMS)
 @pytest.mark.parametrize("name", ["a\nreboot", "a\n", "a b", "a'b", 'a"b', "a,b", "a#b", "$(x)", "-a", "a\x1b", "\xe9"])
 def test_a_queue_or_account_cannot_break_out(system, name):
-    for R in (EVEN.replace(queue=name), *(labelled(EVEN, **{key: name}) for key in ("account", "qos", "reservation"))):
+    for R in (
+        EVEN.replace(queue=name),
+        *(with_attributes(EVEN, **{key: name}) for key in ("account", "qos", "reservation")),
+    ):
         with pytest.raises(rspec.Error, match="cannot go in a directive") as caught:
             batch.request(system, R)
         assert str(caught.value).isprintable()
@@ -296,7 +303,7 @@ def test_slots_are_tasks():
 
 
 @pytest.mark.parametrize(
-    ("system", "labels", "wanted"),
+    ("system", "attributes", "wanted"),
     [
         ("slurm", {"gpu_type": "a100", "memory_per_core": 250}, ["--gres=gpu:a100:2", "--mem-per-cpu=250M"]),
         ("slurm", {"memory_per_node": 1000}, ["--mem=1000M"]),
@@ -305,14 +312,14 @@ def test_slots_are_tasks():
         ("pbs", {"project": "p", "memory_per_node": 1000}, ["-P p", "mem=1000mb"]),
     ],
 )
-def test_what_an_import_knows_is_asked_for(system, labels, wanted):
-    R = labelled(rspec.build("oak1", "0-2", "0-1"), name=system, **labels)
+def test_what_an_import_knows_is_asked_for(system, attributes, wanted):
+    R = with_attributes(rspec.build("oak1", "0-2", "0-1"), name=system, **attributes)
     assert [text for text in wanted if text not in "\n".join(lines(system, R))] == []
-    assert "is not asked" not in notes(system, R)
+    assert "no directive asks" not in notes(system, R)
 
 
 def test_the_callers_terms_replace_those_of_r(cli):
-    R = labelled(EVEN.replace(queue="a b", expiration=rspec.NO_LIMIT), account="old", memory_per_node=9)
+    R = with_attributes(EVEN.replace(queue="a b", expiration=rspec.NO_LIMIT), account="old", memory_per_node=9)
     options = ["--time", "90m", "--queue", "new", "--account", "lab", "--memory-per-core", "1G", "--any-hosts"]
     out, err = cli("request", "slurm", *options, stdin=rspec.dumps(R))
     assert out.split("#SBATCH ")[4:] == [

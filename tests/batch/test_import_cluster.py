@@ -48,7 +48,7 @@ def test_a_feature_never_adds_nodes_to_a_queue(recorded_job):
     cluster.edit("scontrol-a", "ActiveFeatures=broadwell", "ActiveFeatures=gpu,a&b")
     got = cluster.saved("slurm")
     assert [got.properties[name] for name in ("gpu", "feature-gpu", "a_b")] == ["gpu[1-2]", "node10", "node10"]
-    assert 'the feature "gpu" is the property "feature-gpu"' in got.inventory.err
+    assert 'the feature "gpu" becomes the property "feature-gpu"' in got.inventory.err
 
 
 def test_oar(recorded_job):
@@ -109,7 +109,7 @@ def test_slots_that_are_threads_share_cores(recorded_job):
     cluster.edit("qhost-xml", "'m_thread'>8", "'m_thread'>4")
     got = cluster.saved("sge")
     assert got.jobs[1] == ["node01 0-1", "node02 0"]
-    assert "the jobs on gpu1,node02 count more cores than are there" in got.inventory.err
+    assert "the jobs on gpu1,node02 have more cores than exist there" in got.inventory.err
     assert {problem.kind for problem in got.state.problems} == {"overlap"}
 
 

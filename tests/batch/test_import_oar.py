@@ -45,7 +45,7 @@ def test_oar_3_without_a_walltime_in_its_message(recorded_job):
     job.edit("oarstat-f", "R=5,W=1:0:0,J=B", "")
     outside = job.imported("oar", "--job", "46")
     assert outside.R.expiration is None
-    assert "missing from R: the expiration" in outside.err
+    assert "R lacks the job's expiration" in outside.err
     job.variables.update(OAR_JOB_ID="46", OAR_JOB_WALLTIME_SECONDS="60")
     assert job.imported().R.expiration == 1798219961 + 60
 
@@ -87,7 +87,7 @@ def test_a_site_without_gpus_gets_no_warning_unless_it_names_the_property(record
     job = recorded_job("oar/gpu")
     job.write(PROPERTIES, rows(0))
     assert "GPU" not in job.imported().err
-    assert '"card" is no property' in job.imported("--gpu-property", "card").err
+    assert 'no property "card"' in job.imported("--gpu-property", "card").err
 
 
 def test_gpus_that_are_named_and_not_numbered_are_counted(recorded_job):
@@ -103,7 +103,7 @@ def test_without_oarstat_the_queue_and_times_are_missing(recorded_job):
     got = job.imported()
     assert got.hosts == ["node01 0-1", "node02 0-1"]
     assert (got.R.queue, got.scheduler["account"], got.scheduler["core_ids"]) == (None, "proj42", "os")
-    assert "missing from R: the queue, start time and expiration" in got.err
+    assert "R lacks the job's queue, start time and expiration" in got.err
 
 
 def test_without_the_file_of_properties(recorded_job):

@@ -36,7 +36,7 @@ def test_a_host_without_cores_is_left_out_and_named(recorded_job):
     job.edit("qstat-f-F", "ncpus=14", "ncpus=0")
     got = job.imported()
     assert got.hosts == ["oak1 0-4 0"]
-    assert "missing from R: oak2, where the job has no core" in got.err
+    assert "R leaves out oak2, where the job has no core" in got.err
 
 
 def test_the_node_file_counts_processes(recorded_job):

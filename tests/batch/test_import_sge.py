@@ -160,7 +160,7 @@ def test_without_qstat_the_times_are_missing(recorded_job):
     job.uninstall()
     got = job.imported()
     assert (got.R.ncores, got.R.queue, got.scheduler["account"]) == (9, "all.q", "acct7")
-    assert "missing from R: the start time and expiration" in got.err
+    assert "R lacks the job's start time and expiration" in got.err
 
 
 def test_a_bad_host_file_is_not_taken_for_a_serial_job(recorded_job):

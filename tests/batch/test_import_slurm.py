@@ -1,7 +1,7 @@
 import pytest
 
 from rspec import Hostlist
-from rspec.batch._slurm.hostlists import expanded
+from rspec.batch._slurm.scontrol import expanded
 
 
 def test_uneven_hosts_have_their_own_cores(recorded_job):
@@ -140,7 +140,7 @@ def test_without_scontrol_the_variables_give_counts(recorded_job):
     got = job.imported()
     assert got.hosts == ["node01 0-4", "node02 0-4", "node03 0-7", "node10 0-2"]
     assert (got.R.queue, got.R.starttime, got.scheduler["core_ids"]) == ("batch", None, "assumed")
-    for words in ("scontrol is not on PATH", "may count threads", "missing from R: the start time and expiration"):
+    for words in ("scontrol is not on PATH", "may count threads", "R lacks the job's start time and expiration"):
         assert words in got.err
 
 
@@ -151,7 +151,7 @@ def test_the_variables_have_only_the_first_hosts_gpus(recorded_job):
     got = job.imported()
     assert got.hosts == ["gpu1 0-3 1-2", "gpu2 0-3"]
     assert (got.R.starttime, got.R.expiration, got.scheduler["account"]) == (100, 200, "ml")
-    assert 'any GPUs on hosts other than "gpu1"' in got.err
+    assert 'any GPUs that the job has on hosts other than "gpu1"' in got.err
 
 
 def test_the_variables_of_a_heterogeneous_job(recorded_job):

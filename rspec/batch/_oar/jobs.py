@@ -1,4 +1,4 @@
-"""A job or all jobs, from `oarstat`, `oarnodes` and a job's files."""
+"""Reading a job or the cluster from `oarstat`, `oarnodes` and a job's files."""
 
 from __future__ import annotations
 
@@ -10,10 +10,8 @@ from typing import Any
 
 from ..._findings.errors import Error
 from ..._findings.messages import quote
-from .._allocation import Allocation, Share, hosts_text
-from .._fields import duration, is_number, json_object, number, scalars
-from .._interface import Site
-from .._listing import Listing, Node
+from .._fields import duration, hosts_text, is_number, json_object, number, scalars
+from .._interface import ClusterInfo, JobInfo, NodeInfo, Options, Share
 from .._sources import Sources, ended, not_started, unknown
 from .rows import Row, by_host, cores_among, logical_cores, rows_in_json, rows_in_text, share_of, text_of
 
@@ -23,9 +21,9 @@ _NOT_STARTED = {"Waiting", "Hold", "toAckReservation"}
 _ENDED = {"Terminated", "Error", "toError"}
 # Past this many hosts, all are asked about.
 _MOST_ARGUMENTS = 1000
-_IS_PLAIN_HOST = re.compile(r"\w[\w.-]*").fullmatch
-# The properties with words for values that OAR itself keeps, and the one that its tools add.
-_NO_FEATURES = {
+_PLAIN_HOST = re.compile(r"\w[\w.-]*")
+# These properties have words for values, but belong to OAR and its tools, and are not features of a host.
+_NOT_FEATURES = {
     *("type", "network_address", "host", "cpuset", "state", "next_state", "finaud_decision", "next_finaud_decision"),
     *("suspended_jobs", "besteffort", "deploy", "desktop_computing", "drain", "jobs"),
 }
@@ -35,80 +33,87 @@ def current_job(environment: Mapping[str, str]) -> str | None:
     return environment.get("OAR_JOB_ID") or environment.get("OAR_JOBID")
 
 
-def read_job(job: str, sources: Sources, site: Site) -> Allocation:
+def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
     number(job, "the job id")
     variables = sources.variables
-    allocation = sources.command(["oarstat", "-f", "-j", job, "-J"], lambda text: _terms(_jobs(text).get(job), job))
-    allocation = allocation or Allocation([])
+    info = sources.command(
+        ["oarstat", "-f", "-j", job, "-J"], lambda text: _job_without_resources(_job_records(text).get(job), job)
+    )
+    info = info or JobInfo([])
     core_hosts = sources.file("OAR_NODEFILE", str.split) or []
     rows = sources.file("OAR_RESOURCE_PROPERTIES_FILE", rows_in_text)
-    if rows := rows or sources.command(["oarstat", "-p", "-j", job], rows_in_text):
+    if not rows:
+        rows = sources.command(["oarstat", "-p", "-j", job], rows_in_text)
+    if rows:
         if core_hosts:
-            allocation.shares = [Share(host) for host in core_hosts]
+            info.shares = [Share(host) for host in core_hosts]
         hosts = _rows_of_hosts(rows, sources)
-        _fill(allocation, rows, hosts, {host: logical_cores(own) for host, own in hosts.items()}, site)
-        _check_gpu_property(rows, site, sources)
+        _add_resources(info, rows, hosts, {host: logical_cores(own) for host, own in hosts.items()}, options)
+        _check_gpu_property(rows, options, sources)
     else:
-        allocation.shares = [Share(host, 1) for host in core_hosts]
-        sources.note("missing from R: any GPUs")
-    if allocation.starttime and not allocation.expiration:
+        info.shares = [Share(host, 1) for host in core_hosts]
+        sources.note("R lacks any GPUs that the job has")
+    if info.starttime and not info.expiration:
         walltime = number(variables.get("OAR_JOB_WALLTIME_SECONDS") or 0, "$OAR_JOB_WALLTIME_SECONDS")
-        allocation.expiration = walltime and allocation.starttime + walltime
-        if not walltime:
-            sources.note("missing from R: the expiration")
-    allocation.labels.setdefault("account", _account(variables.get("OAR_PROJECT_NAME", "")))
-    return allocation
+        if walltime:
+            info.expiration = info.starttime + walltime
+        else:
+            sources.note("R lacks the job's expiration")
+    info.attributes.setdefault("account", _account(variables.get("OAR_PROJECT_NAME", "")))
+    return info
 
 
-def read_cluster(sources: Sources, site: Site, with_jobs: bool) -> Listing:
+def read_cluster(sources: Sources, options: Options, with_jobs: bool) -> ClusterInfo:
     rows = sorted(sources.command(["oarnodes", "-J"], rows_in_json) or (), key=_resource_id)
     hosts = by_host(rows)
     logical = {host: logical_cores(own) for host, own in hosts.items()}
-    listing = Listing([_node(host, own, logical[host], site["gpu_property"]) for host, own in hosts.items()])
-    _check_gpu_property(rows, site, sources)
-    records = (sources.command(["oarstat", "-f", "-J"], _jobs) if with_jobs else None) or {}
+    cluster = ClusterInfo([_node(host, own, logical[host], options["gpu_property"]) for host, own in hosts.items()])
+    _check_gpu_property(rows, options, sources)
+    records = (sources.command(["oarstat", "-f", "-J"], _job_records) if with_jobs else None) or {}
     states = {job: scalars(record).get("state") for job, record in records.items()}
-    listing.suspended = [job for job, state in states.items() if state == "Suspended"]
+    cluster.suspended = [job for job, state in states.items() if state == "Suspended"]
     running = {job: records[job] for job, state in states.items() if state not in (*_NOT_STARTED, "Suspended")}
     held = _rows_of_jobs(running, rows, sources)
 
-    def read(job: str) -> Allocation:
-        allocation = _terms(running[job], job)
+    def read(job: str) -> JobInfo:
+        info = _job_without_resources(running[job], job)
         if job not in held:
             raise Error("oarstat does not give its resources")
-        _fill(allocation, held[job], hosts, logical, site)
-        return allocation
+        _add_resources(info, held[job], hosts, logical, options)
+        return info
 
     for job in running:
-        listing.add_job(job, partial(read, job))
-    return listing
+        cluster.add_job(job, partial(read, job))
+    return cluster
 
 
-def _jobs(text: str) -> dict[str, Any]:
+def _job_records(text: str) -> dict[str, Any]:
     """Read `oarstat -J`, which succeeds and prints nothing where it knows no job."""
     return json_object(text) if text.strip() else {}
 
 
-def _terms(record: object, job: str) -> Allocation:
+def _job_without_resources(record: object, job: str) -> JobInfo:
     """All but the job's cores and GPUs. Its shares are empty, and give the order of its hosts."""
     if not isinstance(record, dict):
         raise unknown(job)
     fields = scalars(record)
     state = fields.get("state", "")
-    if state in _NOT_STARTED or state in _ENDED:
-        raise (ended if state in _ENDED else not_started)(job, state)
+    if state in _NOT_STARTED:
+        raise not_started(job, state)
+    if state in _ENDED:
+        raise ended(job, state)
     walltime = number(fields.get("walltime", 0), "walltime")
     # OAR 3 has it only in the scheduler's message.
     if not walltime and (stated := re.match(r"R=[0-9]+,W=([0-9:]+)", fields.get("message", ""))):
         walltime = duration(stated[1], "the walltime")
     start = number(fields.get("startTime") or fields.get("start_time", 0), "the start time")
     hosts = record.get("assigned_network_address")
-    return Allocation(
+    return JobInfo(
         [Share(str(host)) for host in hosts] if isinstance(hosts, list) else [],
         queue=fields.get("queue") or fields.get("queue_name", ""),
         starttime=start,
         expiration=start + walltime if start and walltime else 0,
-        labels={"account": _account(fields["project"])} if fields.get("project") else {},
+        attributes={"account": _account(fields["project"])} if fields.get("project") else {},
         submitted=number(fields.get("submissionTime") or fields.get("submission_time", 0), "the submission time"),
     )
 
@@ -122,7 +127,7 @@ def _rows_of_hosts(rows: Sequence[Row], sources: Sources) -> dict[str, list[Row]
     hosts = sorted(by_host(row for row in rows if text_of(row, "core")))
     if not hosts:
         return {}
-    named = hosts if len(hosts) <= _MOST_ARGUMENTS and all(map(_IS_PLAIN_HOST, hosts)) else []
+    named = hosts if len(hosts) <= _MOST_ARGUMENTS and all(map(_PLAIN_HOST.fullmatch, hosts)) else []
     found = by_host(sources.command(["oarnodes", "-J", *named], rows_in_json, optional=True) or ())
     return {host: found[host] for host in hosts if host in found}
 
@@ -135,8 +140,9 @@ def _rows_of_jobs(records: Mapping[str, Any], rows: Sequence[Row], sources: Sour
         for job, record in records.items()
         if isinstance(record, dict) and isinstance(record.get("assigned_resources"), list)
     }
-    if others := [word for job in records if job not in held and is_number(job) for word in ("-j", job)]:
-        answer = sources.command(["oarstat", "-p", "-J", *others], _jobs, optional=True) or {}
+    if others := [job for job in records if job not in held and is_number(job)]:
+        arguments = [word for job in others for word in ("-j", job)]
+        answer = sources.command(["oarstat", "-p", "-J", *arguments], _job_records, optional=True) or {}
         held.update({job: cores_among(own) for job, own in answer.items()})
     return held
 
@@ -146,45 +152,46 @@ def _resource_id(row: Row) -> int:
     return int(text) if is_number(text) else 0
 
 
-def _fill(
-    allocation: Allocation,
+def _add_resources(
+    info: JobInfo,
     rows: Sequence[Row],
     hosts: Mapping[str, Sequence[Row]],
     logical: Mapping[str, Mapping[object, int]],
-    site: Site,
+    options: Options,
 ) -> None:
+    """Give the job the cores and GPUs of its `rows`. `hosts` has all the rows of each host."""
     own = by_host(rows)
-    order = dict.fromkeys([*(share.host for share in allocation.shares), *sorted(own)])
-    allocation.shares = [
-        share_of(host, own.get(host, ()), logical.get(host, {}), site["gpu_property"]) for host in order
-    ]
-    models = {text_of(row, "gpu_model") for row in rows if text_of(row, site["gpu_property"])}
-    allocation.labels["gpu_type"] = ",".join(sorted(models - {""}))
+    order = dict.fromkeys([*(share.host for share in info.shares), *sorted(own)])
+    info.shares = [share_of(host, own.get(host, ()), logical.get(host, {}), options["gpu_property"]) for host in order]
+    models = {text_of(row, "gpu_model") for row in rows if text_of(row, options["gpu_property"])}
+    info.attributes["gpu_type"] = ",".join(sorted(models - {""}))
     if split := [host for host in own if _splits_a_core(own[host], hosts.get(host, ()))]:
-        allocation.notes.append(f"on {hosts_text(split)} the job has only some threads of a core, and R has the core")
+        info.notes.append(f"on {hosts_text(split)} the job has only some threads of a core, but R has the whole core")
 
 
-def _splits_a_core(own: Sequence[Row], whole: Sequence[Row]) -> bool:
-    if len(own) >= len(whole):
+def _splits_a_core(own: Sequence[Row], all_rows: Sequence[Row]) -> bool:
+    if len(own) >= len(all_rows):
         return False
-    held, there = (Counter(text_of(row, "core") for row in rows) for rows in (own, whole))
+    held, there = (Counter(text_of(row, "core") for row in rows) for rows in (own, all_rows))
     return any(count < there[core] for core, count in held.items() if core)
 
 
-def _check_gpu_property(rows: Sequence[Row], site: Site, sources: Sources) -> None:
-    name = site["gpu_property"]
+def _check_gpu_property(rows: Sequence[Row], options: Options, sources: Sources) -> None:
+    """Warn if the GPU property does not exist, unless it is the default and nothing suggests that there are GPUs."""
+    name = options["gpu_property"]
     if not rows or name in rows[0]:
         return
     hints = [key for key in rows[0] if "gpu" in key.lower()]
     if name != GPU_PROPERTY or any(text_of(row, key) not in ("", "NO", "0") for key in hints for row in rows):
-        sources.note(f"missing from R: any GPUs, as {quote(name)} is no property; see `gpu_property`")
+        sources.note(f"R has no GPUs, since OAR has no property {quote(name)}; name the right one with `gpu_property`")
 
 
-def _node(host: str, rows: Sequence[Row], logical: Mapping[object, int], gpu_property: str) -> Node:
-    features = _features(rows, [name for name in rows[0] if name not in (*_NO_FEATURES, gpu_property)])
+def _node(host: str, rows: Sequence[Row], logical: Mapping[object, int], gpu_property: str) -> NodeInfo:
+    features = _features(rows, [name for name in rows[0] if name not in (*_NOT_FEATURES, gpu_property)])
     # Rows are marked dead, and not deleted, when hardware goes.
     present = [row for row in rows if row.get("state") != "Dead"] or rows
-    return Node(share_of(host, present, logical, gpu_property), (), features, not any(map(_takes_jobs, rows)))
+    capacity = share_of(host, present, logical, gpu_property)
+    return NodeInfo(capacity, features=features, is_down=not any(map(_takes_jobs, rows)))
 
 
 def _features(rows: Sequence[Row], names: Iterable[str]) -> list[str]:

@@ -9,14 +9,16 @@ from functools import lru_cache
 from ..._findings.errors import Error
 from ..._findings.messages import describe, quote
 from ..._ids import ranges
-from .._allocation import Amount, Share
 from .._fields import ids, is_number, json_value
+from .._interface import IdsOrCount, Share
 
 # A row's properties. Each is text, a number or None, as the command that printed it has it.
 Row = Mapping[str, object]
 
-_PROPERTY = re.compile(r"(?:^|,) *(\w+) = '([^']*)'").findall
-_ARE_DEVICES = re.compile("[0-9, ]+").fullmatch
+# Stands for the CPU number of a row whose cpuset is empty.
+_NO_CPU = -1
+_PROPERTY = re.compile(r"(?:^|,) *(\w+) = '([^']*)'")
+_DEVICE_NUMBERS = re.compile("[0-9, ]+")
 
 
 def text_of(row: Row, name: str) -> str:
@@ -34,7 +36,7 @@ def rows_in_text(text: str) -> list[Row]:
     """Read `oarstat -p`, or a job's file of properties."""
     rows: list[Row] = []
     for index, line in enumerate(text.split("\n"), 1):
-        row = dict(reversed(_PROPERTY(line)))
+        row = dict(reversed(_PROPERTY.findall(line)))
         if line.strip() and _is_core(row):
             if not text_of(row, "network_address"):
                 raise Error(f"line {index} has no network_address: {quote(line)}")
@@ -64,12 +66,11 @@ def by_host(rows: Iterable[Row]) -> dict[str, list[Row]]:
 
 @lru_cache(maxsize=4096)
 def _first_thread(cpuset: str) -> int:
-    """-1 where there is none."""
     threads = ids(cpuset, "cpuset")
-    return threads[0][0] if threads else -1
+    return threads[0][0] if threads else _NO_CPU
 
 
-def _cores(rows: Sequence[Row]) -> dict[object, int]:
+def _lowest_cpus(rows: Sequence[Row]) -> dict[object, int]:
     """Each core's lowest CPU number. Rows with one value of `core` are its threads; without one, a row is a core."""
     lowest: dict[object, int] = {}
     for index, row in enumerate(rows):
@@ -84,12 +85,13 @@ def logical_cores(rows: Sequence[Row]) -> dict[object, int]:
     `core` counts through the cluster, socket by socket. hwloc orders sockets, and the cores of each, by their lowest
     CPU numbers. Where the two orders differ, only the host itself knows.
     """
-    lowest = _cores(rows)
+    lowest = _lowest_cpus(rows)
     if not all(isinstance(core, str) and is_number(core) for core in lowest):
         return {}
     # A gap is a core that OAR does not manage, and hwloc counts it.
-    numbers = sorted(set(lowest.values()) - {-1})
-    if numbers[:1] not in ([], [0]) or len({high - low for low, high in zip(numbers, numbers[1:])}) > 1:
+    numbers = sorted(set(lowest.values()) - {_NO_CPU})
+    steps = {high - low for low, high in zip(numbers, numbers[1:])}
+    if (numbers and numbers[0] != 0) or len(steps) > 1:
         return {}
     ordered = sorted(lowest, key=lambda core: int(str(core)))
     socket_of: dict[object, str] = {text_of(row, "core"): text_of(row, "cpu") for row in rows}
@@ -104,16 +106,17 @@ def logical_cores(rows: Sequence[Row]) -> dict[object, int]:
 
 
 def share_of(host: str, rows: Sequence[Row], logical: Mapping[object, int], gpu_property: str) -> Share:
-    lowest = _cores(rows)
+    """What these rows hold: logical cores if `logical` has them all, else CPU numbers, else a count."""
+    lowest = _lowest_cpus(rows)
     gpus = _gpus({text_of(row, gpu_property) for row in rows} - {""})
     if lowest.keys() <= logical.keys():
         return Share(host, ranges.from_ids(logical[core] for core in lowest), gpus)
-    numbers = set(lowest.values()) - {-1}
+    numbers = set(lowest.values()) - {_NO_CPU}
     # A site that does not confine jobs leaves every cpuset at 0.
     if len(numbers) < len(lowest):
         return Share(host, len(lowest), gpus)
     return Share(host, ranges.from_ids(numbers), gpus, os_numbered=True)
 
 
-def _gpus(devices: set[str]) -> Amount:
-    return ids(",".join(devices), "the GPU property") if all(map(_ARE_DEVICES, devices)) else len(devices)
+def _gpus(devices: set[str]) -> IdsOrCount:
+    return ids(",".join(devices), "the GPU property") if all(map(_DEVICE_NUMBERS.fullmatch, devices)) else len(devices)

@@ -1,7 +1,14 @@
-"""PBS: OpenPBS and PBS Professional, and for reading also Torque."""
+"""PBS: OpenPBS and PBS Professional. Torque's jobs and nodes can be imported too."""
 
 from .._interface import System
 from .directives import directives
 from .jobs import current_job, read_cluster, read_job
 
-SYSTEM = System("PBS", "pbsnodes", current_job, read_job, read_cluster, directives)
+SYSTEM = System(
+    title="PBS",
+    program="pbsnodes",
+    current_job=current_job,
+    read_job=read_job,
+    read_cluster=read_cluster,
+    directives=directives,
+)

@@ -1,4 +1,4 @@
-"""All hosts and jobs, from `qhost` and `qstat`."""
+"""Reading the cluster from `qhost` and `qstat`."""
 
 from __future__ import annotations
 
@@ -10,51 +10,52 @@ from xml.etree.ElementTree import Element
 from ..._findings.errors import Error
 from ..._findings.messages import quote
 from ..._ids import ranges
-from ..._resources import placement
-from .._allocation import Allocation, Amount, Share, hosts_text, ids_of
-from .._interface import Site
-from .._listing import Listing, Node
+from .._fields import divide_up, hosts_text
+from .._interface import ClusterInfo, IdsOrCount, JobInfo, NodeInfo, Options, Share, ids_of, lowest_ids
 from .._sources import NotRunning, Sources
 from . import reports
-from .jobs import LIST_TASKS, allocation_of, consumed, counted_slots, master_takes_a_slot, slots_by_host
-from .reports import Details, ExecutionHost, amount_of, whole
+from .jobs import LIST_TASKS, consumed, counted_slots, job_info, master_takes_a_slot, slots_by_host
+from .reports import ExecutionHost, JobDetails, amount_of, round_up
 
-# Unknown, disabled, in error, misconfigured or orphaned. An alarm or a suspension comes of being busy.
-_TAKES_NO_JOBS = re.compile("[udDEco]").search
-_BOOLEANS = re.compile(r"^(\S+)\s+\S+\s+BOOL\s", re.MULTILINE).findall
-_IS_WORD = re.compile("[A-Za-z]").match
+# Unknown, disabled, in error, misconfigured or orphaned. A queue in alarm or suspended is only busy.
+_DOWN_STATE = re.compile("[udDEco]")
+_BOOLEAN_RESOURCE = re.compile(r"^(\S+)\s+\S+\s+BOOL\s", re.MULTILINE)
+_WORD = re.compile("[A-Za-z]")
 
 
-def read_cluster(sources: Sources, site: Site, with_jobs: bool) -> Listing:
+def read_cluster(sources: Sources, options: Options, with_jobs: bool) -> ClusterInfo:
     hosts = sorted(sources.command(["qhost", "-xml", "-q", "-F"], reports.execution_hosts) or (), key=_natural_order)
-    resource = site["gpu_resource"]
-    listing, jobs = Listing([]), _Jobs(hosts, sources, site)
-    # qhost tells only what is left of a consumable, so its total takes the jobs too.
-    if with_jobs or any(resource in host.left for host in hosts):
+    resource = options["gpu_resource"]
+    cluster, jobs = ClusterInfo([]), _JobReader(hosts, sources, options)
+    # qhost gives only what is left of a consumable, so the jobs must be read to find its total.
+    gpus_are_consumable = any(resource in host.left for host in hosts)
+    if with_jobs or gpus_are_consumable:
         for job, rows in (sources.command(LIST_TASKS, reports.task_rows) or {}).items():
-            listing.add_job(job, partial(jobs.read, job, rows))
-    if any(isinstance(job, Error) for job in listing.jobs.values()) and any(resource in host.left for host in hosts):
+            cluster.add_job(job, partial(jobs.read, job, rows))
+    if gpus_are_consumable and any(isinstance(job, Error) for job in cluster.jobs.values()):
         sources.note("the GPUs of a job that cannot be read are missing from the inventory too")
     if silent := [host.name for host in hosts if not host.cores and host.queues]:
-        sources.note(f"no cores are reported for {hosts_text(silent)}, so its largest queue's slots stand for them")
+        sources.note(
+            f"no cores are reported for {hosts_text(silent)}, so R has a core for each slot of the largest queue"
+        )
     if not any(resource in host.left or resource in host.fixed for host in hosts):
         for name in sorted({name for host in hosts for name in host.left if "gpu" in name.lower()}):
-            sources.note(f"missing from R: any GPUs; if {quote(name)} counts them, give it as `gpu_resource`")
+            sources.note(f"R has no GPUs; if {quote(name)} counts them, give it as `gpu_resource`")
     booleans: Sequence[str] | None = None
     # qhost prints true as 1.000000.
     if any(amount_of(value) == 1 for host in hosts for value in host.fixed.values()):
-        booleans = sources.command(["qconf", "-sc"], _BOOLEANS, optional=True)
-    listing.nodes = [_node(host, jobs.gpus_of(host), booleans or ()) for host in hosts]
-    return listing
+        booleans = sources.command(["qconf", "-sc"], _BOOLEAN_RESOURCE.findall, optional=True)
+    cluster.nodes = [_node(host, jobs.gpus_of(host), booleans or ()) for host in hosts]
+    return cluster
 
 
-class _Jobs:
+class _JobReader:
     """Reads jobs one by one, and runs each command once at most, when the first job needs it."""
 
-    def __init__(self, hosts: Sequence[ExecutionHost], sources: Sources, site: Site) -> None:
-        self._sources, self._site = sources, site
+    def __init__(self, hosts: Sequence[ExecutionHost], sources: Sources, options: Options) -> None:
+        self._sources, self._options = sources, options
         self._slots_per_core = {host.name: _slots_per_core(host) for host in hosts}
-        self._record = cache(lambda job: reports.job_record(self._texts.get(job, ""), job))
+        self._record = cache(lambda job: reports.job_element(self._texts.get(job, ""), job))
         self._gpus_taken: dict[str, float] = {}
         self._gpu_ids: dict[str, list[tuple[int, int]]] = {}
 
@@ -66,7 +67,7 @@ class _Jobs:
     def _totals(self) -> Mapping[str, list[Element]]:
         return self._sources.command(["qstat", "-xml", "-u", "*"], reports.task_rows, optional=True) or {}
 
-    def read(self, job: str, rows: list[Element]) -> Allocation:
+    def read(self, job: str, rows: list[Element]) -> JobInfo:
         tasks, notes = reports.slots_in(rows), []
         try:
             details = self._record(job.partition(".")[0]).details(job)
@@ -74,30 +75,35 @@ class _Jobs:
             if not isinstance(error, NotRunning) and job.partition(".")[0] in self._texts:
                 raise
             # It has ended since it was listed, or its details are private. Its slots are known all the same.
-            details, notes = Details(), ["qstat -j does not show it, so any GPUs are missing from R"]
-        takes_one = bool(details.slots) or master_takes_a_slot(tasks, details)
-        if takes_one is None:
-            total = sum(entry.size for entry in reports.slots_in(self._totals.get(job, ())))
-            takes_one = total != sum(task.size for task in tasks[1:])
-        slots = details.slots or counted_slots(tasks, takes_one)
-        allocation = allocation_of(details, slots, self._site)
-        allocation.notes += notes
-        for host, amount in consumed(details, slots_by_host(slots), self._site["gpu_resource"]).items():
+            details, notes = JobDetails(), ["qstat -j does not show it, so R lacks any GPUs that it has"]
+        slots = details.slots or self._slots(job, tasks, details)
+        info = job_info(details, slots, self._options)
+        info.notes += notes
+        for host, amount in consumed(details, slots_by_host(slots), self._options["gpu_resource"]).items():
             self._gpus_taken[host] = self._gpus_taken.get(host, 0) + amount
-        for index, share in enumerate(allocation.shares):
+        for index, share in enumerate(info.shares):
             if not isinstance(share.gpus, int):
                 self._gpu_ids.setdefault(share.host, []).extend(share.gpus)
             if isinstance(share.cores, int) and (per_core := self._slots_per_core.get(share.host, 1)) > 1:
-                allocation.shares[index] = share._replace(cores=-(-share.cores // per_core))
-        return allocation
+                info.shares[index] = share._replace(cores=divide_up(share.cores, per_core))
+        return info
 
-    def gpus_of(self, host: ExecutionHost) -> Amount:
-        """The ids that jobs have, and the lowest others."""
-        name = self._site["gpu_resource"]
-        total = whole(amount_of(host.left.get(name) or host.fixed.get(name, "")) + self._gpus_taken.get(host.name, 0))
+    def _slots(self, job: str, tasks: Sequence[reports.Slots], details: JobDetails) -> Sequence[reports.Slots]:
+        takes_one = master_takes_a_slot(tasks, details)
+        if takes_one is None:
+            total = sum(entry.size for entry in reports.slots_in(self._totals.get(job, ())))
+            takes_one = total != sum(task.size for task in tasks[1:])
+        return counted_slots(tasks, takes_one)
+
+    def gpus_of(self, host: ExecutionHost) -> IdsOrCount:
+        """The host's GPUs: the ids that jobs have, and enough of the lowest other ids to make up the total."""
+        name = self._options["gpu_resource"]
+        total = round_up(
+            amount_of(host.left.get(name) or host.fixed.get(name, "")) + self._gpus_taken.get(host.name, 0)
+        )
         held = ranges.merge(self._gpu_ids.get(host.name, ()))
         others = ranges.difference(ids_of(total), held)
-        return ranges.union(held, placement.ranks_at(others, ids_of(max(0, total - ranges.size(held)))))
+        return ranges.union(held, lowest_ids(others, max(0, total - ranges.size(held))))
 
 
 def _most_slots(host: ExecutionHost) -> int:
@@ -109,14 +115,14 @@ def _slots_per_core(host: ExecutionHost) -> int:
     return host.threads // host.cores if 0 < host.cores < _most_slots(host) else 1
 
 
-def _node(host: ExecutionHost, gpus: Amount, booleans: Sequence[str]) -> Node:
+def _node(host: ExecutionHost, gpus: IdsOrCount, booleans: Sequence[str]) -> NodeInfo:
     features = [name for name, value in host.fixed.items() if name in booleans and amount_of(value)]
-    features += [f"{name}={value}" for name, value in host.fixed.items() if _IS_WORD(value)]
+    features += [f"{name}={value}" for name, value in host.fixed.items() if _WORD.match(value)]
     states = [values.get("state_string", "") for values in host.queues.values()]
     # Without its sockets, a host's count may be of threads.
-    cores = ids_of(host.cores) if host.sockets else host.cores or _most_slots(host)
-    is_down = not host.cores or (bool(states) and all(map(_TAKES_NO_JOBS, states)))
-    return Node(Share(host.name, cores, gpus), list(host.queues), features, is_down)
+    cores = ids_of(host.cores) if host.sockets else (host.cores or _most_slots(host))
+    is_down = not host.cores or (bool(states) and all(map(_DOWN_STATE.search, states)))
+    return NodeInfo(Share(host.name, cores, gpus), list(host.queues), features, is_down)
 
 
 def _natural_order(host: ExecutionHost) -> str:

@@ -1,4 +1,4 @@
-"""A job, from `qstat`, `qhost` and its own variables."""
+"""Reading a job from `qstat`, `qhost` and its own variables."""
 
 from __future__ import annotations
 
@@ -11,19 +11,18 @@ from ..._findings.errors import Error
 from ..._findings.messages import counted, quote, shorten
 from ..._ids import ranges
 from ..._ids.ranges import Ranges
-from .._allocation import Allocation, Amount, Share, short_name, size_of
-from .._demand import safe
-from .._fields import ids, is_number, number
-from .._interface import Site
+from .._fields import ids, is_number, number, short_name
+from .._interface import IdsOrCount, JobInfo, Options, Share, count_of
+from .._requirements import safe_name
 from .._sources import Sources
 from . import reports
-from .reports import Asked, Details, ExecutionHost, Grant, Slots, amount_of, whole
+from .reports import ExecutionHost, GrantedResource, JobDetails, ResourceRequest, Slots, amount_of, round_up
 
 LIST_TASKS = ("qstat", "-g", "t", "-xml", "-u", "*")
 
-_BINDING = re.compile(r"[0-9]{1,6},[0-9]{1,6}(?::[0-9]{1,6},[0-9]{1,6})*").fullmatch
-_MAY_BE_GPUS = re.compile("gpu|cuda|nvidia", re.IGNORECASE).search
-_DEVICE = re.compile("(?:gpu|cuda|/dev/nvidia)?([0-9]{1,6})", re.IGNORECASE).fullmatch
+_BINDING = re.compile(r"[0-9]{1,6},[0-9]{1,6}(?::[0-9]{1,6},[0-9]{1,6})*")
+_GPU_WORD = re.compile("gpu|cuda|nvidia", re.IGNORECASE)
+_DEVICE = re.compile("(?:gpu|cuda|/dev/nvidia)?([0-9]{1,6})", re.IGNORECASE)
 _MIB = 2**20
 
 
@@ -35,53 +34,58 @@ def current_job(environment: Mapping[str, str]) -> str | None:
     return f"{job}.{task}" if is_number(task) else job
 
 
-def read_job(job: str, sources: Sources, site: Site) -> Allocation:
+def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
     number(job.replace(".", "", 1), "the job id")
-    own, variables = job.partition(".")[0], sources.variables
-    told = sources.command(["qstat", "-j", own, "-xml"], lambda text: reports.job_record(text, job).details(job))
-    details = told or Details(labels={"account": variables.get("SGE_ACCOUNT", "")})
+    job_number, variables = job.partition(".")[0], sources.variables
+    reported = sources.command(
+        ["qstat", "-j", job_number, "-xml"], lambda text: reports.job_element(text, job).details(job)
+    )
+    details = reported or JobDetails(attributes={"account": variables.get("SGE_ACCOUNT", "")})
     slots = _slots(job, details, sources)
-    resource, here = site["gpu_resource"], variables.get("HOSTNAME") or slots[0].host
+    resource, here = options["gpu_resource"], variables.get("HOSTNAME") or slots[0].host
     granted = variables.get(f"SGE_HGR_{resource}", "").split()
     if granted and not any(grant.ids for grant in _grants(details, {here: 1}, resource).values()):
         # It has the ids of a resource map, and of any other consumable the amount, such as 2.000000.
         amount = amount_of(granted[0]) if "." in granted[0] else 0
-        details.grants = [*details.grants, Grant(resource, here, amount, () if amount else granted)]
-    if not told and (not granted or len({entry.host for entry in slots}) > 1):
-        sources.note("missing from R: any GPUs" + f" on hosts other than {quote(here)}" * bool(granted))
+        details.grants = [*details.grants, GrantedResource(resource, here, amount, () if amount else granted)]
+    if not reported and not granted:
+        sources.note("R lacks any GPUs that the job has")
+    elif not reported and len({entry.host for entry in slots}) > 1:
+        sources.note(f"R lacks any GPUs that the job has on hosts other than {quote(here)}")
     is_bound = details.bound_cores or details.bound_by_short_name.get(short_name(slots[0].host))
-    return allocation_of(details, slots, site, None if is_bound else _binding_of_master(slots, sources))
+    return job_info(details, slots, options, None if is_bound else _binding_of_master(slots, sources))
 
 
-def allocation_of(details: Details, slots: Sequence[Slots], site: Site, master: Share | None = None) -> Allocation:
-    """`master` has the cores that the master is bound to, where `details` does not tell them."""
+def job_info(details: JobDetails, slots: Sequence[Slots], options: Options, master: Share | None = None) -> JobInfo:
+    """`master` has the cores that the master is bound to, if `details` does not give them."""
     counts = slots_by_host(slots)
     master = master or Share(slots[0].host, details.bound_cores)
-    limits = [asked.amount for asked in details.requests if asked.name == "h_rt" and asked.amount]
-    allocation = Allocation(
+    limits = [request.amount for request in details.requests if request.name == "h_rt" and request.amount]
+    info = JobInfo(
         [],
         queue=slots[0].queue,
         starttime=details.start,
         expiration=details.start + math.ceil(min(limits)) if details.start and limits else 0,
-        labels={**details.labels, "other_requests": _other_requests(details.requests, site)},
+        attributes={**details.attributes, "other_requests": _other_requests(details.requests, options)},
         userid=details.userid,
         submitted=details.submitted,
     )
-    if allocation.labels.get("account") == "sge":
-        del allocation.labels["account"]
-    gpus = _gpus(details, counts, site["gpu_resource"], allocation.notes)
-    memory = max((asked.amount for asked in details.requests if _is_memory(asked, site)), default=0)
+    # This is the account of a job that names none.
+    if info.attributes.get("account") == "sge":
+        del info.attributes["account"]
+    gpus = _gpus(details, counts, options["gpu_resource"], info.notes)
+    memory = max((request.amount for request in details.requests if _is_memory(request, options)), default=0)
     for host, count in counts.items():
         bound = master if host == master.host and master.cores else Share(host)
         cores = details.bound_by_short_name.get(short_name(host)) or bound.cores or count
-        allocation.shares.append(Share(host, cores, gpus[host], math.ceil(memory / _MIB) * count, bound.os_numbered))
-        if size_of(cores) != count:
-            allocation.tasks = sum(counts.values())
-            allocation.notes.append(
+        info.shares.append(Share(host, cores, gpus[host], math.ceil(memory / _MIB) * count, bound.os_numbered))
+        if count_of(cores) != count:
+            info.tasks = sum(counts.values())
+            info.notes.append(
                 f"the job has {counted(count, 'slot')} on {shorten(host)}, "
-                f"but R has the {counted(size_of(cores), 'core')} that it is bound to"
+                f"but R has the {counted(count_of(cores), 'core')} that it is bound to"
             )
-    return allocation
+    return info
 
 
 def slots_by_host(slots: Sequence[Slots]) -> Counter[str]:
@@ -91,60 +95,78 @@ def slots_by_host(slots: Sequence[Slots]) -> Counter[str]:
     return counts
 
 
-def _is_memory(asked: Asked, site: Site) -> bool:
-    is_per_slot = asked.consumed in (reports.NOT_CONSUMED, reports.PER_SLOT) and asked.scope == reports.ALL_TASKS
-    return asked.name == site["memory_resource"] and is_per_slot
+def _is_memory(request: ResourceRequest, options: Options) -> bool:
+    is_per_slot = request.consumed in (reports.NOT_CONSUMED, reports.PER_SLOT) and request.scope == reports.ALL_TASKS
+    return request.name == options["memory_resource"] and is_per_slot
 
 
-def _other_requests(requests: Sequence[Asked], site: Site) -> str:
-    def is_in_r(asked: Asked) -> bool:
-        is_gpus = asked.name == site["gpu_resource"] and asked.consumed != reports.NOT_CONSUMED
-        return asked.name == "h_rt" or is_gpus or _is_memory(asked, site)
+def _other_requests(requests: Sequence[ResourceRequest], options: Options) -> str:
+    def is_in_r(request: ResourceRequest) -> bool:
+        is_gpus = request.name == options["gpu_resource"] and request.consumed != reports.NOT_CONSUMED
+        return request.name == "h_rt" or is_gpus or _is_memory(request, options)
 
-    return ",".join(dict.fromkeys(f"{asked.name}={asked.text}" for asked in requests if not is_in_r(asked)))
+    return ",".join(dict.fromkeys(f"{request.name}={request.text}" for request in requests if not is_in_r(request)))
 
 
-def consumed(details: Details, counts: Mapping[str, int], resource: str) -> dict[str, float]:
-    """How much of a resource the job takes on each host, of which the master's is the first."""
+def consumed(details: JobDetails, counts: Mapping[str, int], resource: str) -> dict[str, float]:
+    """How much of a resource the job takes on each host in `counts`, where the master's host is first."""
     master = next(iter(counts))
     amounts = dict.fromkeys(counts, 0.0)
-    for asked in details.requests:
-        for host, count in counts.items() if asked.name == resource else ():
-            masters = int(host == master)
-            tasks = {reports.MASTER_TASK: masters, reports.SLAVE_TASKS: count - masters}.get(asked.scope, count)
-            times = {reports.PER_SLOT: tasks, reports.PER_HOST: min(tasks, 1), reports.PER_JOB: min(tasks, masters)}
-            amounts[host] += asked.amount * max(times.get(asked.consumed, 0), 0)
+    for request in details.requests:
+        if request.name == resource:
+            for host, slots in counts.items():
+                amounts[host] += request.amount * _times_consumed(request, slots, is_master=host == master)
     for host, grant in _grants(details, counts, resource).items():
         amounts[host] = grant.amount or len(grant.ids)
     return amounts
 
 
-def _grants(details: Details, counts: Mapping[str, int], resource: str) -> dict[str, Grant]:
-    """A grant that tells neither an amount nor ids leaves the request to count."""
-    told = (grant for grant in details.grants if grant.name == resource and (grant.amount or grant.ids))
-    by_name = {short_name(grant.host): grant for grant in told}
+def _times_consumed(request: ResourceRequest, slots: int, *, is_master: bool) -> int:
+    """How many times a request counts on a host where the job has this many slots."""
+    master_tasks = 1 if is_master else 0
+    if request.scope == reports.MASTER_TASK:
+        tasks = master_tasks
+    elif request.scope == reports.SLAVE_TASKS:
+        tasks = max(0, slots - master_tasks)
+    else:
+        tasks = slots
+    if request.consumed == reports.PER_SLOT:
+        return tasks
+    if request.consumed == reports.PER_HOST:
+        return min(tasks, 1)
+    if request.consumed == reports.PER_JOB:
+        return min(tasks, master_tasks)
+    return 0
+
+
+def _grants(details: JobDetails, counts: Mapping[str, int], resource: str) -> dict[str, GrantedResource]:
+    """What each host granted of a resource. A grant with neither an amount nor ids is ignored."""
+    usable = (grant for grant in details.grants if grant.name == resource and (grant.amount or grant.ids))
+    by_name = {short_name(grant.host): grant for grant in usable}
     return {host: by_name[short_name(host)] for host in counts if short_name(host) in by_name} if by_name else {}
 
 
-def _gpus(details: Details, counts: Mapping[str, int], resource: str, notes: list[str]) -> dict[str, Amount]:
-    gpus: dict[str, Amount] = {host: whole(amount) for host, amount in consumed(details, counts, resource).items()}
+def _gpus(details: JobDetails, counts: Mapping[str, int], resource: str, notes: list[str]) -> dict[str, IdsOrCount]:
+    gpus: dict[str, IdsOrCount] = {
+        host: round_up(amount) for host, amount in consumed(details, counts, resource).items()
+    }
     for host, grant in _grants(details, counts, resource).items():
-        devices = [int(found[1]) for found in map(_DEVICE, grant.ids) if found]
+        devices = [int(found[1]) for found in map(_DEVICE.fullmatch, grant.ids) if found]
         if grant.ids:
             gpus[host] = ranges.from_ids(devices) if len(devices) == len(grant.ids) else len(set(grant.ids))
         if len(devices) == len(grant.ids) and not all(map(is_number, grant.ids)):
             notes.append(f"GPU ids are taken from the site's names for them, such as {quote(grant.ids[0])}")
     if any(gpus.values()):
         return gpus
-    for asked in details.requests:
-        if asked.name == resource and asked.consumed == reports.NOT_CONSUMED:
-            notes.append(f"missing from R: any GPUs, as {quote(resource)} selects hosts and is not consumed")
-        elif asked.name != resource and asked.amount and _MAY_BE_GPUS(asked.name):
-            notes.append(f"missing from R: any GPUs; if {quote(asked.name)} counts them, give it as `gpu_resource`")
+    for request in details.requests:
+        if request.name == resource and request.consumed == reports.NOT_CONSUMED:
+            notes.append(f"R has no GPUs, since {quote(resource)} only selects hosts and is not consumed")
+        elif request.name != resource and request.amount and _GPU_WORD.search(request.name):
+            notes.append(f"R has no GPUs; if {quote(request.name)} counts them, give it as `gpu_resource`")
     return gpus
 
 
-def _slots(job: str, details: Details, sources: Sources) -> Sequence[Slots]:
+def _slots(job: str, details: JobDetails, sources: Sources) -> Sequence[Slots]:
     variables = sources.variables
     if slots := sources.file("PE_HOSTFILE", _host_file) or details.slots:
         return slots
@@ -156,26 +178,34 @@ def _slots(job: str, details: Details, sources: Sources) -> Sequence[Slots]:
         raise Error(f"no hosts were found for job {job}")
     takes_one = master_takes_a_slot(tasks, details)
     if takes_one is None:
-        command = ["qconf", "-sp", safe(details.labels.get("parallel_environment", ""), "the parallel environment")]
+        command = [
+            "qconf",
+            "-sp",
+            safe_name(details.attributes.get("parallel_environment", ""), "the parallel environment"),
+        ]
         takes_one = bool(sources.command(command, re.compile(r"(?m)^job_is_first_task +TRUE").search, optional=True))
     return counted_slots(tasks, takes_one)
 
 
 def _tasks_of(job: str, text: str) -> list[Slots]:
     rows = reports.task_rows(text)
-    # An array of which one task is running answers to its own id, and a plain job to that of its first task.
+    # An array with one running task may be named without the task, and a plain job may be named as its task 1.
     names = (name for name in rows if name.startswith(f"{job}.") or name == job.partition(".")[0])
     return reports.slots_in(rows.get(job) or rows.get(next(names, ""), ()))
 
 
-def master_takes_a_slot(tasks: Sequence[Slots], details: Details) -> bool | None:
-    """`qstat -g t` lists the job script as a task, whether or not it counts as one. None if the size does not tell."""
+def master_takes_a_slot(tasks: Sequence[Slots], details: JobDetails) -> bool | None:
+    """Whether the job script takes a slot, or None if the size that the job asked for fits both answers or neither.
+
+    `qstat -g t` lists the script as a task either way.
+    """
     master, *others = tasks
     if not any(task.host == master.host for task in others):
         return True
     total = sum(task.size for task in others)
-    without, with_master = (any(count in size for size in details.sizes) for count in (total, total + 1))
-    return with_master if without != with_master else None
+    fits_without = any(total in size for size in details.sizes)
+    fits_with = any(total + 1 in size for size in details.sizes)
+    return None if fits_with == fits_without else fits_with
 
 
 def counted_slots(tasks: Sequence[Slots], with_master: bool) -> Sequence[Slots]:
@@ -192,14 +222,17 @@ def _host_file(text: str) -> list[Slots]:
 
 
 def _binding_of_master(slots: Sequence[Slots], sources: Sources) -> Share | None:
-    """The host file repeats the master's sockets and cores for every host, where they are not true."""
+    """The cores that the master is bound to. The host file repeats them for the other hosts, where they are wrong."""
     master = slots[0]
     here = short_name(sources.variables.get("HOSTNAME", "")) == short_name(master.host)
     processors = ids(sources.variables.get("SGE_BINDING", ""), "$SGE_BINDING") if here else ()
-    pairs = [tuple(map(int, pair.split(","))) for pair in master.binding.split(":")] if _BINDING(master.binding) else []
+    pairs = []
+    if _BINDING.fullmatch(master.binding):
+        # Each pair is a socket and a core in it, as in 0,1:1,2.
+        pairs = [tuple(map(int, pair.split(","))) for pair in master.binding.split(":")]
     if not pairs and not processors:
         return None
-    host = sources.command(["qhost", "-xml"], lambda text: _topology(text, master.host), optional=True)
+    host = sources.command(["qhost", "-xml"], lambda text: _host_with_sockets(text, master.host), optional=True)
     if not pairs:
         return Share(master.host, _first_threads(processors, host, slots_by_host(slots)[master.host]), os_numbered=True)
     if not host and any(socket for socket, _ in pairs):
@@ -208,7 +241,7 @@ def _binding_of_master(slots: Sequence[Slots], sources: Sources) -> Share | None
     return Share(master.host, ids(",".join(str(socket * per_socket + core) for socket, core in pairs), "the binding"))
 
 
-def _topology(text: str, name: str) -> ExecutionHost:
+def _host_with_sockets(text: str, name: str) -> ExecutionHost:
     for host in reports.execution_hosts(text):
         if short_name(host.name) == short_name(name) and 0 < host.sockets <= host.cores:
             return host

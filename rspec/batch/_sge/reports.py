@@ -13,8 +13,7 @@ from xml.etree.ElementTree import Element
 from ..._findings.errors import Error
 from ..._ids import ranges
 from ..._ids.ranges import Ranges
-from .._allocation import short_name
-from .._fields import is_number, local_time, number
+from .._fields import is_number, local_time, number, short_name
 from .._sources import NotRunning, not_started, unknown
 
 # The values of CE_consumable, and of JRS_scope.
@@ -25,11 +24,11 @@ ALL_TASKS, MASTER_TASK, SLAVE_TASKS = "0", "1", "2"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _ONE_JOB = "<report><djob_info><job><JB_job_number>{}</job></djob_info></report>"
 # As seconds this is in the year 5138, and as milliseconds in 1973.
-_SURELY_FINER = 10**11
-_BINDING_IN_USE = re.compile("binding_inuse[!=](.*)").match
-_IS_LAYOUT = re.compile("[A-Za-z()]+").fullmatch
+_TOO_LARGE_FOR_SECONDS = 10**11
+_BINDING_IN_USE = re.compile("binding_inuse[!=](.*)")
+_LAYOUT = re.compile("[A-Za-z()]+")
 # A core, which is E where it is an efficiency core, and its threads.
-_CORES_IN_LAYOUT = re.compile("[CcEe][Tt()]*").findall
+_CORE_IN_LAYOUT = re.compile("[CcEe][Tt()]*")
 
 
 class Slots(NamedTuple):
@@ -41,7 +40,7 @@ class Slots(NamedTuple):
     binding: str = ""
 
 
-class Asked(NamedTuple):
+class ResourceRequest(NamedTuple):
     """A hard request for a resource."""
 
     name: str
@@ -51,7 +50,7 @@ class Asked(NamedTuple):
     scope: str
 
 
-class Grant(NamedTuple):
+class GrantedResource(NamedTuple):
     """What Open Cluster Scheduler and Univa say that a job got of a resource on a host."""
 
     name: str
@@ -62,19 +61,21 @@ class Grant(NamedTuple):
 
 
 @dataclass
-class Details:
+class JobDetails:
+    """What `qstat -j` says of a job, or of one task of an array."""
+
     start: int = 0
     submitted: int = 0
     userid: int | None = None
-    labels: dict[str, str] = field(default_factory=dict)
-    requests: Sequence[Asked] = ()
+    attributes: dict[str, str] = field(default_factory=dict)
+    requests: Sequence[ResourceRequest] = ()
     # The numbers of slots that the job asked for.
     sizes: Sequence[range] = ()
     # On the master.
     bound_cores: Ranges = ()
-    # Only Grid Engine's descendants tell the rest.
+    # Only Univa and Open Cluster Scheduler give the rest.
     slots: Sequence[Slots] = ()
-    grants: Sequence[Grant] = ()
+    grants: Sequence[GrantedResource] = ()
     bound_by_short_name: Mapping[str, Ranges] = field(default_factory=dict)
 
 
@@ -92,39 +93,39 @@ class ExecutionHost(NamedTuple):
 
 
 def job_texts(text: str) -> dict[str, str]:
-    """Make a report for each job out of `qstat -j '*' -xml`, so that one job's broken XML costs no other."""
+    """Make a report for each job out of `qstat -j '*' -xml`, so that one job's broken XML affects no other."""
     pieces = text.partition("</djob_info>")[0].split("<JB_job_number>")[1:]
     # Each piece ends with the closing tag of its job, and the opening tag of the next.
     return {piece.partition("<")[0]: _ONE_JOB.format(piece.rpartition("</")[0]) for piece in pieces}
 
 
-def job_record(text: str, job: str) -> JobRecord:
+def job_element(text: str, job: str) -> JobElement:
     """Read `qstat -j -xml`, which succeeds for an unknown job too."""
     record = None if not text or "<unknown_jobs" in text else _parsed(text).find("djob_info/*")
     if record is None:
         raise unknown(job)
-    return JobRecord(record)
+    return JobElement(record)
 
 
-class JobRecord:
+class JobElement:
     def __init__(self, record: Element) -> None:
         self._record = record
         self._tasks = {task.findtext("JAT_task_number", ""): task for task in self._record.iterfind("JB_ja_tasks/*")}
 
-    def details(self, job: str) -> Details:
+    def details(self, job: str) -> JobDetails:
         record, task = self._record, self._task(job)
         text, uid = record.findtext, record.findtext("JB_uid", "")
         grants = task.findall("JAT_granted_resources_list/*")
         layouts: dict[str, list[str]] = {}
         for grant in grants:
-            own = layouts.setdefault(short_name(grant.findtext("GRU_host", "")), [])
-            own += _texts(grant, "GRU_binding_inuse/*/ST_name")
-        usage = [found[1] for found in map(_BINDING_IN_USE, _texts(task, ".//UA_name")) if found]
-        return Details(
+            host = short_name(grant.findtext("GRU_host", ""))
+            layouts.setdefault(host, []).extend(_texts(grant, "GRU_binding_inuse/*/ST_name"))
+        usage = [found[1] for found in map(_BINDING_IN_USE.match, _texts(task, ".//UA_name")) if found]
+        return JobDetails(
             start=_time(task.findtext("JAT_start_time", "0"), "JAT_start_time"),
             submitted=_time(text("JB_submission_time", "0"), "JB_submission_time"),
             userid=int(uid) if is_number(uid) else None,
-            labels={
+            attributes={
                 "account": text("JB_account", ""),
                 "reservation": text("JB_ar", "0").lstrip("0"),
                 "project": text("JB_project", ""),
@@ -135,14 +136,14 @@ class JobRecord:
                 range(number(size.findtext("RN_min"), "RN_min"), number(size.findtext("RN_max"), "RN_max") + 1)
                 for size in record.iterfind("JB_pe_range/*")
             ],
-            bound_cores=_bound(usage[:1]),
+            bound_cores=_bound_cores(usage[:1]),
             slots=[
                 _slots(entry.findtext("JG_qname", ""), entry.findtext("JG_slots"))
                 for entry in task.iterfind("JAT_granted_destin_identifier_list/*")
                 if "@" in entry.findtext("JG_qname", "")
             ],
             grants=[
-                Grant(
+                GrantedResource(
                     grant.findtext("GRU_name", ""),
                     grant.findtext("GRU_host", ""),
                     amount_of(grant.findtext("GRU_amount", "")),
@@ -150,7 +151,7 @@ class JobRecord:
                 )
                 for grant in grants
             ],
-            bound_by_short_name={host: _bound(own) for host, own in layouts.items()},
+            bound_by_short_name={host: _bound_cores(own) for host, own in layouts.items()},
         )
 
     def _task(self, job: str) -> Element:
@@ -164,7 +165,7 @@ class JobRecord:
             raise NotRunning(f"job {job} is an array with {len(self._tasks):,} running tasks; name one, as {job}.TASK")
         return next(iter(self._tasks.values()))
 
-    def _requests(self) -> Iterator[Asked]:
+    def _requests(self) -> Iterator[ResourceRequest]:
         sets = [(ALL_TASKS, self._record.findall("JB_hard_resource_list/*"))] + [
             (entry.findtext("JRS_scope", ALL_TASKS), entry.findall("JRS_hard_resource_list/*"))
             for entry in self._record.iterfind("JB_request_set_list/*")
@@ -174,16 +175,16 @@ class JobRecord:
                 value = entry.findtext("CE_doubleval", "")
                 text = entry.findtext("CE_stringval") or f"{amount_of(value):g}"
                 consumed = entry.findtext("CE_consumable", PER_SLOT)
-                yield Asked(entry.findtext("CE_name", ""), text, amount_of(value), consumed, scope)
+                yield ResourceRequest(entry.findtext("CE_name", ""), text, amount_of(value), consumed, scope)
 
 
 def amount_of(text: str) -> float:
-    """0 for what is no number, and for INFINITY, which is no limit and has hundreds of digits."""
+    """The number in the text, or else 0. INFINITY is 0 too: it means no limit, and has hundreds of digits."""
     return float(text) if re.fullmatch(r"[0-9]{1,15}(\.[0-9]*)?", text) else 0
 
 
-def whole(amount: float) -> int:
-    """Rounded up, but three times 0.666666 is 2."""
+def round_up(amount: float) -> int:
+    """Round up, but ignore the tiny error in a sum of fractions such as 0.666667."""
     return math.ceil(round(amount, 3))
 
 
@@ -192,15 +193,18 @@ def _time(text: str, what: str) -> int:
     if not is_number(text):
         return local_time(text.partition(".")[0], "%Y-%m-%dT%H:%M:%S", what)
     time = int(text)
-    while time >= _SURELY_FINER:
+    while time >= _TOO_LARGE_FOR_SECONDS:
         time //= 1000
     return time
 
 
-def _bound(layouts: Iterable[str]) -> Ranges:
-    """Such as SCccSCCCC: a letter for each socket, core and thread in hwloc's order, in lower case where bound."""
+def _bound_cores(layouts: Iterable[str]) -> Ranges:
+    """The cores that a job is bound to.
+
+    A layout such as SCccSCCCC has a letter for each socket, core and thread in hwloc's order, in lower case if bound.
+    """
     bare = (re.sub(r"\[[^\]]*\]", "", layout) for layout in layouts)
-    cores = (_CORES_IN_LAYOUT(layout) for layout in bare if _IS_LAYOUT(layout))
+    cores = (_CORE_IN_LAYOUT.findall(layout) for layout in bare if _LAYOUT.fullmatch(layout))
     return ranges.from_ids(index for marks in cores for index, mark in enumerate(marks) if not mark.isupper())
 
 

@@ -1,22 +1,21 @@
 """Slurm."""
 
-from .._interface import Setting, System
+from .._interface import Option, System
 from .directives import directives
 from .jobs import current_job, read_cluster, read_job
 
 SYSTEM = System(
-    "Slurm",
-    "scontrol",
-    current_job,
-    read_job,
-    read_cluster,
-    directives,
-    (
-        Setting(
+    title="Slurm",
+    program="scontrol",
+    current_job=current_job,
+    read_job=read_job,
+    read_cluster=read_cluster,
+    directives=directives,
+    options=(
+        Option(
             "hosts_from",
-            "the field that names R's hosts (default: NodeName, with a warning where the other differs)",
-            read=True,
-            ask=False,
+            "the field that names R's hosts (default: NodeName, with a warning if NodeHostName differs)",
+            commands=("import",),
             choices=("NodeName", "NodeHostName"),
         ),
     ),
