@@ -65,7 +65,7 @@ def import_cluster(
     jobs: bool = True,
     environment: Optional[Mapping[str, str]] = None,
     hosts_from: Optional[HostField] = None,
-    **options: Optional[str],
+    **site: Optional[str],
 ) -> Cluster:
     """Return the nodes, queues and running jobs of a cluster. It takes a few commands, however large the cluster is.
 
@@ -86,7 +86,7 @@ def import_cluster(
     >>> rspec.recover(cluster.jobs, cluster.inventory, cluster.config).free.ncores
     20
     """
-    given = check_options({**options, "hosts_from": hosts_from}, "import")
+    given = check_options({**site, "hosts_from": hosts_from}, "import")
     environment = os.environ if environment is None else environment
     sources = Sources(environment, inside=False, timeout=_TIMEOUT_SECONDS)
     if system is not None:

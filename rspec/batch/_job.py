@@ -52,7 +52,7 @@ def import_job(
     *,
     environment: Optional[Mapping[str, str]] = None,
     hosts_from: Optional[HostField] = None,
-    **options: Optional[str],
+    **site: Optional[str],
 ) -> Imported:
     """Return the R of a running job. By default that is the job that this process is in, under whichever system.
 
@@ -62,6 +62,7 @@ def import_job(
     - `environment` is used in place of `os.environ`.
     - `hosts_from` chooses the field of Slurm's nodes that names R's hosts. The default is NodeName, with a warning
       if NodeHostName differs, since Flux goes by host name. Giving either value silences the warning.
+    - `site` stands for the three keywords below, which name what differs from site to site.
     - `gpu_property` is OAR's property that numbers a host's GPUs, by default "gpudevice".
     - `gpu_resource` and `memory_resource` are Grid Engine's resources, by default "gpu" and "h_vmem".
 
@@ -88,7 +89,7 @@ def import_job(
     >>> str(R.nodelist), R.ncores, notes[0]
     ('oak1', 2, 'qstat is not on PATH')
     """
-    given = check_options({**options, "hosts_from": hosts_from}, "import")
+    given = check_options({**site, "hosts_from": hosts_from}, "import")
     environment = os.environ if environment is None else environment
     notes: list[str] = []
     name = enclosing_system(environment, notes) if system is None else system

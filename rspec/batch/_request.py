@@ -41,7 +41,7 @@ def request(
     time: Union[str, float, None] = None,
     queue: Optional[str] = None,
     account: Optional[str] = None,
-    **options: Optional[str],
+    **site: Optional[str],
 ) -> Request:
     """Return the directives that ask `system` for R's resources, queue, account and length of time.
 
@@ -56,14 +56,14 @@ def request(
     - `time` is a number of seconds, or a length such as "90m", "1.5h", "2d", "1:30:00" or "2-00:00:00".
     - `memory_per_core`, `time`, `queue` and `account` replace R's values. An empty `queue` or `account` asks for none.
 
-    OAR also takes these keywords:
+    `site` stands for the keywords that name what differs from site to site. OAR takes these:
 
     - `gpu_property` is the property that numbers a host's GPUs, by default "gpudevice".
     - `memory_per_core_property` is the site's property for the MiB of a core. Without it, memory cannot be asked for
       and gives a warning, which the value "not_applicable" silences.
     - `where` is a condition on properties. It shares one `-p` line with the condition on memory.
 
-    Grid Engine also takes these:
+    Grid Engine takes these:
 
     - `parallel_environment` is by default R's, or else any. Its allocation rule decides the slots on each host.
     - `gpu_resource` and `memory_resource` name the site's resources, by default "gpu" and "h_vmem".
@@ -76,7 +76,7 @@ def request(
     ('#PBS -l select=2:ncpus=4:mpiprocs=4', '#PBS -l place=scatter', '#PBS -l walltime=1:30:00')
     """
     chosen = system_named(system)
-    given = check_options(options, "request")
+    given = check_options(site, "request")
     memory = 0 if memory_per_core is None else _mebibytes(str(memory_per_core))
     seconds = 0 if time is None else _seconds(str(time))
     wanted = requirements_of(R, Overrides(any_hosts, any_ids, memory, seconds, queue, account), system)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Optional
 
+from .._config.site import ConfigLike, site_of
 from .._document.document import Document, parts_of
 from .._findings.errors import Error
 from .._ids import ranges, spans
@@ -21,7 +22,7 @@ from ._requirements import attribute, cores_and_gpus, scheduler_attributes, shap
 def variables(
     R: Document,
     *,
-    inventory: Optional[Document] = None,
+    inventory: Optional[ConfigLike] = None,
     down: Optional[HostlistLike] = None,
     jobs: Optional[Iterable[Document]] = None,
     chunk_size: Optional[int] = None,
@@ -37,6 +38,8 @@ def variables(
     - `down_nodes` counts the nodes of `inventory` whose hosts are in `down`. For an inventory from `import_cluster`,
       `down` is by default the hosts that were down at the import.
     - `busy_nodes` counts the other nodes that any of `jobs` is on, and `unused_nodes` counts the rest.
+
+    `inventory` is a `Site`, an R, scheduling data or Flux's configuration. Its excluded hosts count like any others.
 
     R's own nodes are neither busy nor unused, since Pavilion's busy nodes are those that other jobs kept from this
     one. So `jobs` may include the job itself. `oak1` and `oak1.example.org` count as one host.
@@ -56,7 +59,7 @@ def variables(
         "reservation": attribute(R, "reservation"),
         "partition": R.queue or "",
         "account": attribute(R, "account"),
-        **_node_counts(R, inventory, down, jobs),
+        **_node_counts(R, None if inventory is None else site_of(inventory).base_inventory, down, jobs),
         "chunk_size": str(chunk_size or R.nnodes),
     }
 

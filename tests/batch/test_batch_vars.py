@@ -74,6 +74,13 @@ def test_the_inventory_may_be_a_configuration(cli, tmp_path):
     assert "unused_nodes=2" in out
 
 
+def test_the_library_takes_a_site_or_a_mapping_as_the_inventory(tmp_path):
+    (tmp_path / "site.toml").write_text('[[resource.config]]\nhosts = "oak[1-10]"\ncores = "0-3"\n')
+    config = {"resource": {"config": [{"hosts": "oak[1-10]", "cores": "0-3"}]}}
+    for inventory in (rspec.load_site(tmp_path / "site.toml"), tmp_path / "site.toml", config, INVENTORY.to_dict()):
+        assert counts(inventory=inventory, down="oak1", jobs=[]) == ("1", "0", "7")
+
+
 def test_counts_do_not_list_hosts():
     inventory = rspec.build("oak[1-1000000000]", "0")
     assert counts(inventory=inventory, down="oak[11-1000000000]", jobs=[]) == ("999999990", "0", "8")

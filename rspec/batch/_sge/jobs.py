@@ -23,6 +23,9 @@ LIST_TASKS = ("qstat", "-g", "t", "-xml", "-u", "*")
 _BINDING = re.compile(r"[0-9]{1,6},[0-9]{1,6}(?::[0-9]{1,6},[0-9]{1,6})*")
 _GPU_WORD = re.compile("gpu|cuda|nvidia", re.IGNORECASE)
 _DEVICE = re.compile("(?:gpu|cuda|/dev/nvidia)?([0-9]{1,6})", re.IGNORECASE)
+_JOB_IS_FIRST_TASK = re.compile("^job_is_first_task +TRUE", re.MULTILINE)
+# Bounds the work for a host that reports an absurd number of threads.
+_MOST_THREADS_PER_CORE = 64
 _MIB = 2**20
 
 
@@ -42,10 +45,11 @@ def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
     )
     details = reported or JobDetails(attributes={"account": variables.get("SGE_ACCOUNT", "")})
     slots = _slots(job, details, sources)
-    resource, here = options["gpu_resource"], variables.get("HOSTNAME") or slots[0].host
+    resource = options["gpu_resource"]
+    here = variables.get("HOSTNAME") or slots[0].host
     granted = variables.get(f"SGE_HGR_{resource}", "").split()
     if granted and not any(grant.ids for grant in _grants(details, {here: 1}, resource).values()):
-        # It has the ids of a resource map, and of any other consumable the amount, such as 2.000000.
+        # The variable has the ids of a resource map. For any other consumable it has the amount, such as 2.000000.
         amount = amount_of(granted[0]) if "." in granted[0] else 0
         details.grants = [*details.grants, GrantedResource(resource, here, amount, () if amount else granted)]
     if not reported and not granted:
@@ -152,10 +156,12 @@ def _gpus(details: JobDetails, counts: Mapping[str, int], resource: str, notes: 
     }
     for host, grant in _grants(details, counts, resource).items():
         devices = [int(found[1]) for found in map(_DEVICE.fullmatch, grant.ids) if found]
-        if grant.ids:
-            gpus[host] = ranges.from_ids(devices) if len(devices) == len(grant.ids) else len(set(grant.ids))
-        if len(devices) == len(grant.ids) and not all(map(is_number, grant.ids)):
-            notes.append(f"GPU ids are taken from the site's names for them, such as {quote(grant.ids[0])}")
+        if len(devices) < len(grant.ids):
+            gpus[host] = len(set(grant.ids))
+        elif devices:
+            gpus[host] = ranges.from_ids(devices)
+            if not all(map(is_number, grant.ids)):
+                notes.append(f"GPU ids are taken from the site's names for them, such as {quote(grant.ids[0])}")
     if any(gpus.values()):
         return gpus
     for request in details.requests:
@@ -168,9 +174,9 @@ def _gpus(details: JobDetails, counts: Mapping[str, int], resource: str, notes: 
 
 def _slots(job: str, details: JobDetails, sources: Sources) -> Sequence[Slots]:
     variables = sources.variables
-    if slots := sources.file("PE_HOSTFILE", _host_file) or details.slots:
+    if slots := (sources.file("PE_HOSTFILE", _host_file) or details.slots):
         return slots
-    on_one_host = variables.get("NHOSTS") == "1" if "NHOSTS" in variables else "PE_HOSTFILE" not in variables
+    on_one_host = (variables["NHOSTS"] == "1") if "NHOSTS" in variables else ("PE_HOSTFILE" not in variables)
     if on_one_host and variables.get("HOSTNAME") and variables.get("NSLOTS"):
         return [Slots(variables["HOSTNAME"], number(variables["NSLOTS"], "$NSLOTS"), variables.get("QUEUE", ""))]
     tasks = sources.command(LIST_TASKS, lambda text: _tasks_of(job, text))
@@ -178,12 +184,8 @@ def _slots(job: str, details: JobDetails, sources: Sources) -> Sequence[Slots]:
         raise Error(f"no hosts were found for job {job}")
     takes_one = master_takes_a_slot(tasks, details)
     if takes_one is None:
-        command = [
-            "qconf",
-            "-sp",
-            safe_name(details.attributes.get("parallel_environment", ""), "the parallel environment"),
-        ]
-        takes_one = bool(sources.command(command, re.compile(r"(?m)^job_is_first_task +TRUE").search, optional=True))
+        name = safe_name(details.attributes.get("parallel_environment", ""), "the parallel environment")
+        takes_one = bool(sources.command(["qconf", "-sp", name], _JOB_IS_FIRST_TASK.search, optional=True))
     return counted_slots(tasks, takes_one)
 
 
@@ -224,8 +226,8 @@ def _host_file(text: str) -> list[Slots]:
 def _binding_of_master(slots: Sequence[Slots], sources: Sources) -> Share | None:
     """The cores that the master is bound to. The host file repeats them for the other hosts, where they are wrong."""
     master = slots[0]
-    here = short_name(sources.variables.get("HOSTNAME", "")) == short_name(master.host)
-    processors = ids(sources.variables.get("SGE_BINDING", ""), "$SGE_BINDING") if here else ()
+    on_master = short_name(sources.variables.get("HOSTNAME", "")) == short_name(master.host)
+    processors = ids(sources.variables.get("SGE_BINDING", ""), "$SGE_BINDING") if on_master else ()
     pairs = []
     if _BINDING.fullmatch(master.binding):
         # Each pair is a socket and a core in it, as in 0,1:1,2.
@@ -238,7 +240,8 @@ def _binding_of_master(slots: Sequence[Slots], sources: Sources) -> Share | None
     if not host and any(socket for socket, _ in pairs):
         return None
     per_socket = host.cores // host.sockets if host else 0
-    return Share(master.host, ids(",".join(str(socket * per_socket + core) for socket, core in pairs), "the binding"))
+    cores = ",".join(str(socket * per_socket + core) for socket, core in pairs)
+    return Share(master.host, ids(cores, "the binding"))
 
 
 def _host_with_sockets(text: str, name: str) -> ExecutionHost:
@@ -258,7 +261,7 @@ def _first_threads(processors: Ranges, host: ExecutionHost | None, slots: int) -
         return processors
     # Linux numbers the two threads of core 1 either 1 and 1 + the number of cores, or 2 and 3.
     firsts = ranges.intersection(processors, ((0, host.cores),))
-    shifts = range(0, min(host.threads, 64 * host.cores), host.cores)
+    shifts = range(0, min(host.threads, _MOST_THREADS_PER_CORE * host.cores), host.cores)
     if ranges.merge((start + by, stop + by) for start, stop in firsts for by in shifts) == processors:
         return firsts
     if total <= host.threads and all(edge % per_core == 0 for pair in processors for edge in pair):
