@@ -1,1 +1,1 @@
-"""Making the `scheduling` of a site, and keeping it in line with the site."""
+"""Making the `scheduling` of a site, and updating it when the site changes."""

@@ -14,7 +14,8 @@ from .._ids.runs import run_of
 from .._public import public
 from .._resources.terms import ranks_text
 
-Kind = Literal[
+# Changes are listed in this order.
+ChangeKind = Literal[
     "host-removed",
     "host-added",
     "rank-changed",
@@ -23,6 +24,8 @@ Kind = Literal[
     "property-removed",
     "property-added",
     "group-removed",
+    "vertex-removed",
+    "rank-removed",
     "gaps-closed",
 ]
 
@@ -31,16 +34,27 @@ Kind = Literal[
 class Change(NamedTuple):
     """One thing that `sync` did, with all the hosts that it was done to.
 
-    `what` is the children, the property, the path of a group or of the new hosts' parent, or the former ranks.
-    Removed hosts come with the ranks that they had, and without names if the data had none.
+    `kind` says what was done, and `what` to which thing:
+
+    - "host-removed": `what` is empty, and `ranks` are those that the hosts had.
+    - "host-added": the path of the new nodes' parent, or nothing in TreePool's data.
+    - "rank-changed": the former ranks.
+    - "children-removed", "children-added": the cores and GPUs, as in "core[0-3],gpu0".
+    - "property-removed", "property-added": the property.
+    - "group-removed": the path of a rack or other group that was left empty.
+    - "vertex-removed": the path of a core or GPU that was in no node, or had no id of its own.
+    - "rank-removed": the path of a rack or other group that had a rank.
+    - "gaps-closed": nothing. Vertices were given ids without gaps, as "rv1_shorthand" needs.
+
+    `hosts` is empty if the data has no names for the `ranks`. `message` says it all in a sentence, and is what `str`
+    gives. `is_guess` is true if a new node, core or GPU was placed with nothing sure to go by.
     """
 
-    kind: Kind
+    kind: ChangeKind
     hosts: Hostlist
     ranks: IdSet
     what: str
     message: str
-    # Whether a place was chosen with nothing sure to go by.
     is_guess: bool
 
     def __str__(self) -> str:
@@ -49,14 +63,17 @@ class Change(NamedTuple):
 
 @public
 class Synced(NamedTuple):
-    """`result` has the form that was given. With no `changes`, its scheduling data is what was given."""
+    """What `sync` returns: the `result`, of the type that was given, and the `changes` that made it.
+
+    If there are no changes, the result has the scheduling data that was given.
+    """
 
     result: Union[Document, Scheduling]
     changes: tuple[Change, ...]
 
 
 GUESSED_DOMAINS = ", with a guess at which socket or NUMA domain has what"
-_SENTENCES: dict[Kind, str] = {
+_SENTENCES: dict[ChangeKind, str] = {
     "host-removed": "remove {hosts}",
     "host-added": "add {hosts}",
     "rank-changed": "renumber {hosts} from {former} to {ranks}",
@@ -65,51 +82,57 @@ _SENTENCES: dict[Kind, str] = {
     "property-removed": "take the property {quoted} from {hosts}",
     "property-added": "give {hosts} the property {quoted}",
     "group-removed": "remove {what}, which held only {hosts}",
+    "vertex-removed": "remove {what}, which R_lite cannot list",
+    "rank-removed": "remove the rank of {what}, which is not a node",
     "gaps-closed": "close the gaps in vertex ids, as rv1_shorthand needs",
 }
 
 
-class _Deed(NamedTuple):
-    kind: Kind
+class _Edit(NamedTuple):
+    """A change without its hosts."""
+
+    kind: ChangeKind
     what: str
-    how: str
+    detail: str
     is_guess: bool
 
 
-class Journal:
-    """Collects what is done to each host, and joins the hosts to which the same was done."""
+class ChangeLog:
+    """Collects what is done to each host, and makes one Change for all hosts to which the same was done."""
 
     def __init__(self) -> None:
-        self._hosts: dict[_Deed, list[tuple[int, str]]] = defaultdict(list)
+        self._hosts: dict[_Edit, list[tuple[int, str]]] = defaultdict(list)
         self._former_ranks: list[int] = []
 
     def note(
-        self, kind: Kind, rank: int = -1, host: str = "", what: str = "", how: str = "", is_guess: bool = False
+        self, kind: ChangeKind, rank: int = -1, host: str = "", what: str = "", detail: str = "", is_guess: bool = False
     ) -> None:
-        """`how` ends the message. The rank and the host are left out where they are not known."""
-        self._hosts[_Deed(kind, what, how, is_guess)].append((rank, host))
+        """`detail` ends the message. The rank and the host are left out where they are not known."""
+        self._hosts[_Edit(kind, what, detail, is_guess)].append((rank, host))
 
     def note_rank(self, rank: int, host: str, former: int) -> None:
         self.note("rank-changed", rank, host)
-        self._former_ranks.append(former)
+        if former >= 0:
+            self._former_ranks.append(former)
 
     def changes(self) -> tuple[Change, ...]:
-        order = get_args(Kind)
-        return tuple(map(self._change, sorted(self._hosts, key=lambda deed: order.index(deed.kind))))
+        order = get_args(ChangeKind)
+        return tuple(map(self._change, sorted(self._hosts, key=lambda edit: order.index(edit.kind))))
 
-    def _change(self, deed: _Deed) -> Change:
-        noted = sorted(self._hosts[deed])
+    def _change(self, edit: _Edit) -> Change:
+        noted = sorted(self._hosts[edit])
         hosts = hostlist_of([run_of(host) for _, host in noted if host])
         ranks = ranges.from_ids(rank for rank, _ in noted if rank >= 0)
-        former = (
-            ranges.from_ids(rank for rank in self._former_ranks if rank >= 0) if deed.kind == "rank-changed" else ()
-        )
-        sentence = _SENTENCES[deed.kind].format(
+        former = ranges.from_ids(self._former_ranks) if edit.kind == "rank-changed" else ()
+        sentence = _SENTENCES[edit.kind].format(
             hosts=abridged(str(hosts)) if hosts else ranks_text(ranks),
             ranks=ranks_text(ranks),
             former=ranks_text(former) if former else "no rank",
-            what=abridged(deed.what, 100),
-            quoted=quote(deed.what),
+            what=abridged(edit.what, 100),
+            quoted=quote(edit.what),
         )
-        what = deed.what or ranges.to_text(former)
-        return Change(deed.kind, hosts, idset_of(ranks), what, printable(sentence + deed.how), deed.is_guess)
+        what = edit.what or ranges.to_text(former)
+        return Change(edit.kind, hosts, idset_of(ranks), what, printable(sentence + edit.detail), edit.is_guess)
+
+
+Journal = ChangeLog

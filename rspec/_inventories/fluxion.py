@@ -1,257 +1,247 @@
-"""Bringing Fluxion's graph into line with an inventory. A new graph is an empty one, brought into line.
+"""Fixing the mismatches between Fluxion's graph and an inventory. A new graph is an empty one with those fixed.
 
 Fluxion knows a running job's vertices by path, rank and metadata, so nothing that stays is moved or renamed.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
-from itertools import count
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from .._findings.errors import Error
 from .._findings.limits import check_listable
 from .._findings.messages import shorten
-from .._graph.columns import gathered
-from .._graph.dialect import CHILD_TYPES, has_property, property_names
+from .._graph import mismatches
+from .._graph.dialect import CHILD_TYPES, CONTAINMENT, property_names
 from .._graph.draft import Draft
 from .._graph.graph import Graph
-from .._graph.growing import with_names
-from .._graph.join import Join, children_below
+from .._graph.join import children_below
+from .._graph.mismatches import Mismatch, MismatchKind
+from .._graph.topology import NodeBuilder, NodeReader, Refit
 from .._ids import ranges, spans
 from .._ids.labels import labelled
 from .._ids.ranges import Ranges
-from .._json import values
-from .._json.values import Json
 from .._resources import children as child
 from .._resources.children import Children
-from .._resources.placement import move_ranks, to_zero
 from .._resources.resources import Resources
-from . import layouts
-from .changes import GUESSED_DOMAINS, Journal
+from .._resources.topology import Fit, Topology, fit
+from .changes import GUESSED_DOMAINS, ChangeLog
 from .groups import Groups, divide
-from .homes import Homes, Neighbours
 from .inventory import Hardware, XmlByHost, hardware_of
-from .layouts import Layout, Place, Stamp
-
-# The keys of a node's metadata that a new node does not take from its model.
-_OWN_KEYS = frozenset(["basename", "name", "id", "uniq_id", "rank", "status", "properties", "paths", "ephemeral"])
-
-
-class _Refit(NamedTuple):
-    """How to change alike nodes. Their vertices are given by position among all that is below the node."""
-
-    removed: Ranges
-    domains: dict[Place, int]
-    stamp: Stamp
-    lost: str
-    gained: str
-    # The domains that go with their last children.
-    emptied: str
-    is_guess: bool
-
-
-class _Mould(NamedTuple):
-    """How to make alike nodes."""
-
-    stamp: Stamp
-    is_guess: bool
+from .neighbours import Neighbours
+from .parents import Parents
 
 
 def synced_graph(
-    graph: Graph, resources: Resources, excluded: Ranges, groups: Groups, xml: XmlByHost | None, journal: Journal
+    graph: Graph, resources: Resources, excluded: Ranges, groups: Groups, xml: XmlByHost | None, log: ChangeLog
 ) -> Graph:
-    """An excluded host is left as it is found, in the graph or not: Fluxion takes both."""
-    return _Sync(graph, resources, excluded, xml, journal).run(groups)
+    """The graph with every mismatch fixed, and with nothing else changed."""
+    vertices = sum((1 + child.size(children)) * (stop - start) for start, stop, children in resources.children)
+    check_listable(vertices, "vertices")
+    sync = _Sync(graph, resources, excluded, log)
+    # Until these are gone, an id may stand for more than one vertex.
+    if sync.found["extra-vertex"]:
+        sync = _Sync(sync.without_extra_vertices(), resources, excluded, log)
+    return sync.run(groups, xml)
+
+
+class _NewHost(NamedTuple):
+    rank: int
+    name: str
+    children: Children
 
 
 class _Sync:
-    def __init__(
-        self, graph: Graph, resources: Resources, excluded: Ranges, xml: XmlByHost | None, journal: Journal
-    ) -> None:
-        check_listable(
-            sum((1 + child.size(held)) * (stop - start) for start, stop, held in resources.children), "vertices"
-        )
-        self._graph, self._resources, self._journal = graph, resources, journal
-        self._join = Join(graph, resources)
-        self._labels = list(labelled(resources.properties))
-        self._held = {target: children_below(graph, target) for target in ranges.members(graph.targets())}
-        self._newcomers = ranges.difference(resources.ranks, ranges.union(self._join.ranks, excluded))
-        self._lacking = {
-            rank: lacking
-            for rank, target, children in self._join.targets(resources)
-            if children != self._held[target] and (lacking := self._join.lacking(rank))
-        }
-        self._hardware = hardware_of(xml, resources, ranges.union(self._newcomers, ranges.from_ids(self._lacking)))
-        self._layouts: dict[int, Layout] = {}
-        self._refits: dict[Hashable, _Refit] = {}
-        self._moulds: dict[Hashable, _Mould] = {}
+    def __init__(self, graph: Graph, resources: Resources, excluded: Ranges, log: ChangeLog) -> None:
+        self._graph = graph
+        self._resources = resources
+        self._log = log
+        self._join = mismatches.usable_join(graph, resources, excluded)
+        self.found: defaultdict[MismatchKind, list[Mismatch]] = defaultdict(list)
+        for mismatch in mismatches.find_all(self._join, resources.select(excluded)):
+            self.found[mismatch.kind].append(mismatch)
+        self._leaving = {node for extra in self.found["extra-host"] for node in ranges.members(extra.vertices)}
+        self._reader = NodeReader(graph)
+        self._fits: dict[tuple[Topology, Children, Hardware | None], Fit] = {}
+        self._builders: dict[tuple[Children, Hardware | int | None], tuple[NodeBuilder, bool]] = {}
 
-    def run(self, groups: Groups) -> Graph:
-        graph, staying = self._graph, set(self._join.target_of.values())
-        leaving = [target for target in self._held if target not in staying]
-        neighbours = Neighbours(graph, self._held if self._newcomers else {})
-        replaced = {graph.rank(target): target for target in leaving}
-        beside = {rank: neighbours.beside(host, children, replaced.get(rank)) for rank, host, children in self._new()}
-        homes = Homes(graph, self._resources, self._join.target_of, beside, divide(groups, self._resources))
-        refits = dict(self._needed_refits())
-        removed = [self._removed_hosts(leaving, homes.in_use())]
-        removed += [self._rows(rank, refit.removed) for rank, refit in refits.items()]
+    def without_extra_vertices(self) -> Graph:
+        graph, extra = self._graph, self.found["extra-vertex"]
+        for mismatch in extra:
+            rank, host = (mismatch.ranks[0][0], graph.name(mismatch.node)) if mismatch.ranks else (-1, "")
+            self._log.note("vertex-removed", rank, host, graph.path(mismatch.first_vertex()))
+        removed = graph.subtree(ranges.unite([mismatch.vertices for mismatch in extra]))
+        return Draft(graph, ranges.difference(graph.rows, removed)).done()
+
+    def run(self, groups: Groups, xml: XmlByHost | None) -> Graph:
+        graph, new_ranks = self._graph, self._ranks("missing-host")
+        hardware = hardware_of(xml, self._resources, ranges.union(new_ranks, self._ranks("missing-children")))
+        new_hosts = [
+            _NewHost(rank, self._resources.host(rank), children)
+            for start, stop, children in spans.clip(self._resources.children, new_ranks)
+            for rank in range(start, stop)
+        ]
+        parents = self._parents_of(new_hosts, groups)
+        missing, extra = self._children_by_rank("missing-children"), self._children_by_rank("extra-children")
+        refits = {
+            rank: self._refit(rank, missing.get(rank, ()), extra.get(rank, ()), spans.value_at(hardware, rank))
+            for rank in sorted({*missing, *extra})
+        }
+        removed = [self._leaving_vertices(parents), *(refit.removed for refit in refits.values())]
 
         draft = Draft(graph, ranges.difference(graph.rows, ranges.unite(removed)))
-        for rank, target in self._join.target_of.items():
-            self._renumber(draft, rank, target)
-            self._relabel(draft, rank, target)
+        self._fix_ranks(draft)
+        self._fix_properties(draft)
         for rank, refit in refits.items():
-            self._refit(draft, rank, refit)
-        homes.add_groups(draft)
-        for rank, host, children in self._new():
-            self._add_host(draft, homes, rank, host, children, neighbours.model(host, children))
+            refit.add_to(draft, rank)
+        parents.add_groups(draft)
+        for host in new_hosts:
+            self._add_host(draft, host, parents, spans.value_at(hardware, host.rank))
         return draft.done()
+
+    def _ranks(self, kind: MismatchKind) -> Ranges:
+        return ranges.unite([mismatch.ranks for mismatch in self.found[kind]])
+
+    def _by_rank(self, kind: MismatchKind) -> Iterator[tuple[int, Mismatch]]:
+        return ((rank, mismatch) for mismatch in self.found[kind] for rank in ranges.members(mismatch.ranks))
+
+    def _children_by_rank(self, kind: MismatchKind) -> dict[int, Children]:
+        return {rank: mismatch.children for rank, mismatch in self._by_rank(kind)}
+
+    @cached_property
+    def _node_of(self) -> dict[int, int]:
+        """The vertex of each rank that keeps one, excluded or not."""
+        nodes = {**self._join.target_of, **{rank: wrong.node for rank, wrong in self._by_rank("wrong-rank")}}
+        others = set(ranges.members(self._graph.targets())).difference(nodes.values(), self._leaving)
+        return {**nodes, **{rank: node for node in others if (rank := self._graph.rank(node)) >= 0}}
+
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        """A storage node that has no broker is no model for a host."""
+        nodes = sorted([*self._node_of.values(), *self._leaving])
+        return Neighbours(self._graph, {node: children_below(self._graph, node) for node in nodes})
 
     # Hosts that go.
 
-    def _removed_hosts(self, leaving: list[int], in_use: set[int]) -> Ranges:
-        """A group that is left empty goes too: Fluxion would give it to a job that asks for one."""
-        graph = self._graph
-        for target in in_use.intersection(leaving):
-            raise Error(f"{shorten(graph.name(target))} is to go, but the graph has another node inside it")
+    def _leaving_vertices(self, parents: Parents) -> Ranges:
+        """A group that is left empty goes too, or Fluxion would give it to a job that asks for one."""
+        graph, leaving = self._graph, sorted(self._leaving)
+        if not leaving:
+            return ()
+        staying = self._leaving.symmetric_difference(ranges.members(graph.targets()))
+        in_use = parents.gaining_nodes().union(*map(graph.upward, staying))
+        for node in leaving:
+            if node in in_use:
+                raise Error(f"{shorten(graph.name(node))} cannot be removed, since the graph has a node inside it")
+            self._log.note("host-removed", graph.rank(node), graph.name(node))
+
         gone = set(leaving)
-        for target in leaving:
-            self._journal.note("host-removed", graph.rank(target), graph.name(target))
-        uppers = {upper for target in leaving for upper in graph.upward(target)} - in_use - gone
-        for upper in sorted(uppers, key=lambda upper: -graph.path(upper).count("/")):
-            if graph.parent(upper) is not None and gone.issuperset(ranges.members(graph.children(upper))):
-                gone.add(upper)
-        for target in leaving:
-            for upper in gone.intersection(graph.upward(target)) - {target}:
-                self._journal.note("group-removed", graph.rank(target), graph.name(target), graph.path(upper))
+        unused = set().union(*map(graph.upward, leaving)) - in_use - gone
+        for group in sorted(unused, key=lambda group: graph.path(group).count("/"), reverse=True):
+            if graph.parent(group) is not None and gone.issuperset(ranges.members(graph.children(group))):
+                gone.add(group)
+        for node in leaving:
+            for group in graph.upward(node):
+                if group in gone and group != node:
+                    self._log.note("group-removed", graph.rank(node), graph.name(node), graph.path(group))
         return ranges.unite([ranges.from_ids(gone), *map(graph.all_below, leaving)])
 
     # Hosts that stay.
 
-    def _renumber(self, draft: Draft, rank: int, target: int) -> None:
-        if wrong := self._join.misranked(rank):
-            draft.set(wrong, "rank", rank)
-            first = target if ranges.contains(wrong, target) else wrong[0][0]
-            self._journal.note_rank(rank, self._graph.name(target), self._graph.rank(first))
-
-    def _relabel(self, draft: Draft, rank: int, target: int) -> None:
-        own, names = self._graph.properties(target), spans.value_at(self._labels, rank) or ()
-        lost = {key: name for key, name in zip(own, property_names(own)) if key not in names and name not in names}
-        kept = {key: value for key, value in own.items() if key not in lost}
-        gained = [name for name in names if not has_property(kept, name)]
-        if lost or gained:
-            draft.set(((target, target + 1),), "properties", with_names(kept, names) or None)
-        for name in lost.values():
-            self._journal.note("property-removed", rank, self._graph.name(target), name)
-        for name in gained:
-            self._journal.note("property-added", rank, self._graph.name(target), name)
-
-    def _needed_refits(self) -> Iterator[tuple[int, _Refit]]:
+    def _fix_ranks(self, draft: Draft) -> None:
         graph = self._graph
-        for rank, target, children in self._join.targets(self._resources):
-            if children == self._held[target]:
-                continue
-            rows, hardware = graph.all_below(target), spans.value_at(self._hardware, rank)
-            position = dict(zip(ranges.members(rows), count()))
-            columns = graph.vertices.shapes, graph.vertices.ids, graph.vertices.leaves
-            parents = tuple(map(position.get, gathered(graph.links.parents, rows)))
-            key = children, hardware, parents, *(tuple(gathered(column, rows)) for column in columns)
-            if key not in self._refits:
-                self._refits[key] = self._plan(target, position, children, hardware)
-            if self._refits[key].lost or self._refits[key].gained:
-                yield rank, self._refits[key]
+        for rank, mismatch in self._by_rank("wrong-rank"):
+            draft.set(mismatch.vertices, "rank", rank)
+            self._log.note_rank(rank, graph.name(mismatch.node), graph.rank(mismatch.first_vertex()))
+        for mismatch in self.found["ranked-group"]:
+            draft.set(mismatch.vertices, "rank", None)
+            self._log.note("rank-removed", what=graph.path(mismatch.first_vertex()))
 
-    def _plan(self, target: int, position: dict[int, int], children: Children, hardware: Hardware | None) -> _Refit:
-        graph = self._graph
-        places = layouts.places_in(graph, target)
-        old = layouts.from_graph(graph, places)
-        new, is_guess = layouts.fitted(old, children, self._guides(children, hardware))
-        added = {place: metadata for place, metadata in new.items() if place not in old}
-        removed = [vertex for vertex, place in places.items() if place not in new]
-        homes = {place[:-1] for place in added}
-        below = graph.below(target)
-        held = child.children_of({kind: graph.ids(below.get(kind, ())) for kind in {*CHILD_TYPES, *dict(children)}})
-        return _Refit(
-            removed=ranges.from_ids(position[vertex] for vertex in removed),
-            domains={place: position[vertex] for vertex, place in places.items() if place in homes},
-            stamp=Stamp(added),
-            lost=child.short_text(child.subtract(held, children)),
-            gained=child.short_text(child.subtract(children, held)),
-            emptied=", ".join(places[vertex][-1] for vertex in removed if graph.children(vertex)),
-            is_guess=is_guess,
-        )
+    def _fix_properties(self, draft: Draft) -> None:
+        graph, lost, gained = self._graph, defaultdict(list), defaultdict(list)
+        for rank, mismatch in self._by_rank("extra-property"):
+            lost[rank].append(mismatch.property)
+        for rank, mismatch in self._by_rank("missing-property"):
+            gained[rank].append(mismatch.property)
+        for rank in sorted({*lost, *gained}):
+            node = self._join.target_of[rank]
+            old = graph.properties(node)
+            new = {key: old[key] for key, name in zip(old, property_names(old)) if name not in lost[rank]}
+            new.update(dict.fromkeys(gained[rank], ""))
+            draft.set(((node, node + 1),), "properties", new or None)
+            for name in lost[rank]:
+                self._log.note("property-removed", rank, graph.name(node), name)
+            for name in gained[rank]:
+                self._log.note("property-added", rank, graph.name(node), name)
 
-    def _rows(self, rank: int, positions: Ranges) -> Ranges:
-        below = self._graph.all_below(self._join.target_of[rank])
-        return move_ranks(positions, [(start + by, stop + by, -by) for start, stop, by in to_zero(below)])
+    def _refit(self, rank: int, missing: Children, extra: Children, hardware: Hardware | None) -> Refit:
+        """How to give a node the children that it lacks, and to take away those that it should not have."""
+        node = self._join.target_of[rank]
+        old, host = self._reader.topology(node), self._graph.name(node)
+        held = old.ids_of({*CHILD_TYPES, *dict(missing)}) if missing else old.children
+        fitted = self._fit(old, child.subtract(child.unite(held, missing), extra), hardware)
+        refit = self._reader.refit(node, fitted.topology)
+        if extra:
+            detail = f", and remove {', '.join(refit.emptied)} with all that is left there" if refit.emptied else ""
+            self._log.note("children-removed", rank, host, child.short_text(extra), detail)
+        if missing:
+            detail = GUESSED_DOMAINS if fitted.is_guess else ""
+            self._log.note("children-added", rank, host, child.short_text(missing), detail, fitted.is_guess)
+        return refit
 
-    def _refit(self, draft: Draft, rank: int, refit: _Refit) -> None:
-        target = self._join.target_of[rank]
-        host = self._graph.name(target)
-        if refit.lost:
-            how = f", and so {refit.emptied} with all that is in there" if refit.emptied else ""
-            self._journal.note("children-removed", rank, host, refit.lost, how)
-        if refit.gained:
-            domains = {place: self._rows(rank, ((at, at + 1),))[0][0] for place, at in refit.domains.items()}
-            refit.stamp.apply(draft, {(): target, **domains}, rank)
-            self._journal.note(
-                "children-added", rank, host, refit.gained, GUESSED_DOMAINS * refit.is_guess, refit.is_guess
-            )
+    def _fit(self, topology: Topology, children: Children, hardware: Hardware | None) -> Fit:
+        key = topology, children, hardware
+        if key not in self._fits:
+            self._fits[key] = fit(topology, children, self._guides(*key))
+        return self._fits[key]
+
+    def _guides(self, topology: Topology, children: Children, hardware: Hardware | None) -> Iterator[Topology]:
+        """Topologies that may show where a missing child belongs, the best first."""
+        if hardware:
+            yield hardware.for_graph(children)
+        for node in self._neighbours.guides(children, child.subtract(children, topology.children)):
+            yield self._reader.topology(node)
 
     # Hosts that come.
 
-    def _new(self) -> Iterator[tuple[int, str, Children]]:
-        for start, stop, children in spans.clip(self._resources.children, self._newcomers):
-            for rank in range(start, stop):
-                yield rank, self._resources.host(rank), children
+    def _parents_of(self, new_hosts: list[_NewHost], groups: Groups) -> Parents:
+        leaving_with_rank = {self._graph.rank(node): node for node in sorted(self._leaving)}
+        neighbours = {
+            rank: self._neighbours.beside(name, children, leaving_with_rank.get(rank))
+            for rank, name, children in new_hosts
+        }
+        nodes = self._node_of if new_hosts else {}
+        return Parents(self._graph, self._resources, nodes, neighbours, divide(groups, self._resources))
 
-    def _add_host(
-        self, draft: Draft, homes: Homes, rank: int, host: str, children: Children, model: int | None
-    ) -> None:
-        graph, hardware = self._graph, spans.value_at(self._hardware, rank)
-        given = {} if model is None else graph.given(model)
-        metadata: Json = {"type": "node", **{key: values.copy(given[key]) for key in given if key not in _OWN_KEYS}}
-        metadata.update(name=host, rank=rank)
-        if not host[-1].isdigit():
-            # As Fluxion numbers such a host in a job that has no graph.
-            metadata["id"] = -1
-        if names := spans.value_at(self._labels, rank):
-            metadata["properties"] = with_names({}, names)
-        parent = homes.parent(rank, draft)
-        mould = self._mould(children, hardware or model)
-        mould.stamp.apply(draft, {(): draft.add(parent, metadata, host)}, rank)
+    @cached_property
+    def _properties(self) -> spans.Spans[tuple[str, ...]]:
+        return list(labelled(self._resources.properties))
 
-        home = draft.path(parent)
-        how = f" to {home}" + " (a guess)" * homes.is_guess(rank)
+    def _add_host(self, draft: Draft, host: _NewHost, parents: Parents, hardware: Hardware | None) -> None:
+        graph, model = self._graph, self._neighbours.model(host.name, host.children)
+        builder, has_guessed_domains = self._builder(host.children, hardware or model)
+        parent, properties = parents.parent(host.rank, draft), spans.value_at(self._properties, host.rank) or ()
+        builder.add_node(draft, parent, host.name, host.rank, properties, None if model is None else graph.given(model))
+
+        path, has_guessed_parent = draft.path(parent), parents.is_guess(host.rank)
+        detail = f" to {path} (a guess)" if has_guessed_parent else f" to {path}"
         if model is not None and not hardware:
-            how += f", like {graph.name(model)}" + GUESSED_DOMAINS * mould.is_guess
-            if others := sorted(graph.paths(model).keys() - {"containment"}):
-                how += f", but with no place in {', '.join(others)}"
-        self._journal.note("host-added", rank, host, home, how, homes.is_guess(rank) or mould.is_guess)
+            detail += f", like {graph.name(model)}"
+            if has_guessed_domains:
+                detail += GUESSED_DOMAINS
+            if other_subsystems := sorted(graph.paths(model).keys() - {CONTAINMENT}):
+                detail += f", but with no place in {', '.join(other_subsystems)}"
+        self._log.note("host-added", host.rank, host.name, path, detail, has_guessed_parent or has_guessed_domains)
 
-    def _mould(self, children: Children, source: Hardware | int | None) -> _Mould:
-        if (children, source) not in self._moulds:
+    def _builder(self, children: Children, source: Hardware | int | None) -> tuple[NodeBuilder, bool]:
+        """The builder of nodes like some hardware or another node, and whether a child's place in them is a guess."""
+        if (children, source) not in self._builders:
             if isinstance(source, Hardware):
-                # R_lite may list memory itself, with ids of its own.
-                listed = dict(children).keys() - set(CHILD_TYPES)
-                layout = {at: data for at, data in layouts.from_hardware(source).items() if data["type"] not in listed}
+                topology = source.for_graph(children)
             else:
-                layout = {} if source is None else self._layout(source)
-            fit = layouts.fitted(layout, children, self._guides(children, None))
-            self._moulds[children, source] = _Mould(Stamp(fit.layout), fit.is_guess)
-        return self._moulds[children, source]
-
-    def _guides(self, children: Children, hardware: Hardware | None) -> Iterator[Layout]:
-        """Layouts that may show where a child belongs, the best first."""
-        if hardware:
-            yield layouts.from_hardware(hardware)
-        kinds = {held: target for target, held in self._held.items()}
-        for held in sorted(kinds, key=lambda held: (child.size(child.subtract(children, held)), child.size(held))):
-            yield self._layout(kinds[held])
-
-    def _layout(self, target: int) -> Layout:
-        if target not in self._layouts:
-            self._layouts[target] = layouts.from_graph(self._graph, layouts.places_in(self._graph, target))
-        return self._layouts[target]
+                topology = Topology() if source is None else self._reader.topology(source)
+            fitted = self._fit(topology, children, None)
+            self._builders[children, source] = NodeBuilder(fitted.topology), fitted.is_guess
+        return self._builders[children, source]

@@ -1,42 +1,48 @@
-"""Bringing a site's `scheduling` into line with its resources."""
+"""Updating a site's `scheduling` to match its resources."""
 
 from __future__ import annotations
 
 from typing import Optional, Union
 
-from .._config.config import PathMap
+from .._config.model import PathMap
+from .._config.site import ConfigLike, site_of
 from .._document.document import Document, document_of, parts_of, writer_of
 from .._document.normal import assembled
 from .._document.parts import Parts
 from .._document.scheduling import Scheduling, scheduling_of
 from .._findings.errors import Error
 from .._findings.messages import quote
+from .._graph.numbering import first_misnumbered, without_gaps
 from .._json.values import Json
 from .._resources.resources import Resources
-from .._writers.fluxion import Fluxion
 from .._writers.table import writer_for
-from .._writers.treepool import TreePool
-from .changes import Journal, Synced
+from .changes import ChangeLog, Synced
 from .fluxion import synced_graph
 from .groups import Groups
-from .inventory import InventoryLike, XmlByHost, read_inventory
-from .numbering import without_gaps
+from .inventory import XmlByHost
 from .treepool import synced_treepool
 
 
 def sync(
     source: Union[Document, Scheduling],
-    inventory: Optional[InventoryLike] = None,
+    inventory: Optional[ConfigLike] = None,
     *,
     groups: Optional[Groups] = None,
     xml: Optional[XmlByHost] = None,
     path_map: Optional[PathMap] = None,
 ) -> Synced:
-    """Give a graph or TreePool's data just the hosts, ranks, cores, GPUs and properties of an inventory.
+    """Give a graph or TreePool's data exactly the hosts, ranks, cores, GPUs and properties of an inventory.
 
-    `inventory` is an R or a configuration; without it, the source's own R_lite is followed. Every vertex that stays
-    is as it was, but for its rank and properties. A new node is made like its nearest neighbour and put beside it,
-    unless `groups` and `xml`, which are those of `add_topology`, say otherwise.
+    `inventory` is an R, a configuration or a `Site`. Without it, the source's own R_lite is followed. `path_map` is as
+    for `load_site`.
+
+    It fixes the differences that `validate` reports, and changes nothing else. In a graph, a vertex that stays keeps
+    its path and its id. An excluded host is left as it is unless its rank is wrong, and so is a storage node that has
+    no rank. A new node is made like its nearest neighbour and put beside it, unless `groups` and `xml` say otherwise;
+    they are as for `add_topology`.
+
+    Raises `Error` if the source has neither a whole graph nor TreePool's data, or if it is a `Scheduling` and there is
+    no `inventory`.
 
     >>> old = rspec.add_topology(rspec.build("oak[1-4]", "0-3"), groups={"rack": 2})
     >>> for change in sync(old, rspec.build("oak[1-5]", "1-3"), groups={"rack": 2}).changes:
@@ -47,27 +53,23 @@ def sync(
     writer = writer_of(source)
     if isinstance(source, Scheduling) and inventory is None:
         raise Error("a scheduling value alone has no R_lite to follow; give an inventory")
-    document, excluded, uses_shorthand = read_inventory(source if inventory is None else inventory, path_map)
-    resources, journal = parts_of(document).resources, Journal()
-    if isinstance(writer, Fluxion) and writer.graph and not writer.is_shorthand:
-        graph = synced_graph(writer.graph, resources, excluded, groups or {}, xml, journal)
-        if uses_shorthand and (closed := without_gaps(graph)) is not graph:
-            graph = closed
-            journal.note("gaps-closed")
-        data = {**writer.normalized(), "graph": graph}
-    elif isinstance(writer, TreePool):
+    site = site_of(source if inventory is None else inventory, path_map=path_map)
+    resources, log = parts_of(site.base_inventory).resources, ChangeLog()
+    if writer is None or (writer.can_hold_graph and not writer.graph):
+        raise Error("there is no graph to update; add_topology makes one")
+    if writer.inventory_graph:
+        graph = synced_graph(writer.inventory_graph, resources, site.excluded, groups or {}, xml, log)
+        if site.scheduler.match_format == "rv1_shorthand" and first_misnumbered(graph):
+            graph = without_gaps(graph)
+            log.note("gaps-closed")
+        data = writer.with_graph(graph)
+    elif writer.can_hold_topologies:
         former = parts_of(source).resources if isinstance(source, Document) and inventory is not None else None
-        data = synced_treepool(writer.data, former, resources, excluded, groups or {}, xml, journal)
+        data = synced_treepool(writer.data, former, resources, site.excluded, groups or {}, xml, log)
     else:
-        raise Error(_why_not(writer.data if writer else {}))
-    changes = journal.changes()
+        raise Error(f"only a whole graph or TreePool's data can be updated, but the writer is {quote(writer.name)}")
+    changes = log.changes()
     return Synced(_in_form_of(source, data if changes else writer.data, resources), changes)
-
-
-def _why_not(data: Json) -> str:
-    if "writer" not in data or data["writer"] in ("fluxion", "fluxion:jgf"):
-        return "there is no graph to bring into line; add_topology makes one"
-    return f"only a whole graph or TreePool's data can be brought into line, and this is of {quote(data['writer'])}"
 
 
 def _in_form_of(source: Document | Scheduling, data: Json, resources: Resources) -> Document | Scheduling:
@@ -75,6 +77,7 @@ def _in_form_of(source: Document | Scheduling, data: Json, resources: Resources)
         return scheduling_of(writer_for(data))
     parts = parts_of(source)
     old = parts.resources
-    if old.holds_same(resources) and (old.hostlist(), old.properties) == (resources.hostlist(), resources.properties):
+    if old.holds_same(resources) and old.hostlist() == resources.hostlist() and old.properties == resources.properties:
+        # The rest of the R stays as it was written.
         return document_of(Parts({**parts.data, "scheduling": data}, old, parts.scheduling))
     return document_of(assembled(parts, resources, data))

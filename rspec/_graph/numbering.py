@@ -10,16 +10,27 @@ from contextlib import suppress
 from itertools import compress, count
 from operator import ne
 
-from .._graph.columns import gathered
-from .._graph.draft import Draft, reordered
-from .._graph.graph import Graph, stretches
+from .._ids import ranges
+from .columns import gathered
+from .draft import Draft, reordered
+from .graph import Graph, stretches
+
+
+def first_misnumbered(graph: Graph) -> tuple[int, int] | None:
+    """The first vertex inside a node whose id is not its position, and that position."""
+    ids = _unique_ids(graph)
+    if ids == list(range(len(ids))):
+        return None
+    not_in_a_node = ranges.union(graph.targets(), graph.all_below(None))
+    for position, (vertex, number) in enumerate(zip(graph, ids)):
+        if number != position and not ranges.contains(not_in_a_node, vertex):
+            return vertex, position
+    return None
 
 
 def without_gaps(graph: Graph) -> Graph:
-    """The graph with each vertex at the position that its id says, or the same graph if all are."""
+    """The graph with each vertex at the position that its id says."""
     ids, positions = _unique_ids(graph), range(len(graph))
-    if ids == list(positions):
-        return graph
     row_with = dict(zip(ids, graph))
     gaps = sorted(set(positions).difference(row_with))
     moving = sorted(set(graph).difference(map(row_with.get, positions)))
@@ -27,7 +38,8 @@ def without_gaps(graph: Graph) -> Graph:
 
     moved = reordered(graph, stretches(map(row_with.__getitem__, positions)), graph.edge_rows())
     draft = Draft(moved)
-    for vertex in {*gaps, *compress(count(), map(ne, moved.vertices.labels, map(str, positions)))}:
+    mislabelled = compress(count(), map(ne, moved.vertices.labels, map(str, positions)))
+    for vertex in {*gaps, *mislabelled}:
         draft.renumber(vertex, vertex)
     return draft.done()
 
