@@ -188,7 +188,7 @@ class TestSyncOfAGraph:
     def test_a_socket_goes_with_its_last_core_and_returns_by_a_neighbour_or_by_xml(self):
         for others, xml in [("0-7", None), ("0-3", CPU)]:
             less, said = synced(racked(), elms(cores="0-3") | elms("1", others))
-            assert "and so socket1" in said[0]
+            assert "and remove socket1" in said[0]
             result, said = synced(less, elms(), xml=xml)
             assert vertices(result).keys() == vertices(racked()).keys()
             assert "guess" not in said[0]

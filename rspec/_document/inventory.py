@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from .._findings.findings import Findings, Path
-from .._findings.messages import quote
+from .._findings.findings import Findings
 from .._findings.report import Report
 from .._ids import ranges, spans
 from .._ids.abridging import abridged
 from .._resources.terms import NO_LIMIT, ranks_text
-from .._writers.fluxion import SHORTHAND
-from .._writers.opaque import Writer
 from .parts import Parts
 
 # Warnings for any R, since rspec can read on. An instance does not start on an inventory that draws one.
@@ -23,7 +20,8 @@ _RESTATING = frozenset({"writer-unloadable", "graph-twins"})
 
 def check_ranks(parts: Parts, findings: Findings) -> None:
     ranks = parts.resources.ranks
-    if ranks and (absent := ranges.difference(((0, ranks[-1][1]),), ranks)):
+    up_to_last = ((0, ranks[-1][1]),) if ranks else ()
+    if absent := ranges.difference(up_to_last, ranks):
         message = f"there is no {ranks_text(absent)}, though brokers are numbered from 0 without a gap"
         findings.add("inventory-ranks", ("execution", "R_lite"), message)
     holding = spans.covered([span for span in parts.resources.children if span[2]])
@@ -34,21 +32,8 @@ def check_ranks(parts: Parts, findings: Findings) -> None:
 
 def check_expiration(parts: Parts, findings: Findings) -> None:
     if 0 < parts.data.get("execution", {}).get("expiration", 0) < NO_LIMIT:
-        findings.add(
-            "inventory-expires", ("execution", "expiration"), "the inventory expires, and no job runs after that"
-        )
-
-
-def check_fluxion_writer(writer: Writer, path: Path, findings: Findings) -> None:
-    """Fluxion takes one writer, whatever RFC 40 allows, and then does not read the graph."""
-    scheduling = writer.data
-    if scheduling.get("writer") == SHORTHAND:
-        message = "with this writer Fluxion does not read the graph, and builds a flat one from R_lite"
-        findings.add("graph-unread", (*path, "writer"), message)
-    elif "writer" in scheduling:
-        fix = "leave the writer out" if "graph" in scheduling else 'set modules.alternatives.sched = "sched-simple"'
-        message = f"Fluxion does not start on an inventory whose writer is {quote(scheduling['writer'])}; {fix}"
-        findings.add("writer-unloadable", (*path, "writer"), message)
+        message = "the inventory expires, and no job runs after that"
+        findings.add("inventory-expires", ("execution", "expiration"), message)
 
 
 def with_refusals(report: Report, refused: Collection[str]) -> Report:
@@ -61,4 +46,5 @@ def with_refusals(report: Report, refused: Collection[str]) -> Report:
         for finding in report.findings
         if finding.rule in _RESTATING or (finding.line, finding.pointer) not in taken
     ]
-    return Report(kept, {rule: count for rule, count in report.omitted.items() if rule in {each.rule for each in kept}})
+    kept_rules = {finding.rule for finding in kept}
+    return Report(kept, {rule: count for rule, count in report.omitted.items() if rule in kept_rules})

@@ -14,7 +14,6 @@ from .._os import files
 from .._os.files import PathOrFile
 from .._resources.fit import misfit
 from .._resources.resources import Resources
-from .._writers.fluxion import Fluxion
 from .._writers.opaque import Writer
 from . import inventory as inventory_rules
 from .checker import Checker, Role
@@ -114,19 +113,19 @@ class RoleChecker(Checker):
         parts = read_document(data, findings, agreement=not self._is_inventory)
         if not parts:
             return
-        is_sound = findings.errors == errors
+        has_no_errors = findings.errors == errors
         if self._inventory:
             _check_fit(parts, self._inventory.resources, findings)
-        if self._adopter and is_sound:
+        if self._adopter and has_no_errors:
             self._adopter.check(parts, findings)
-        if self._is_inventory and is_sound:
+        if self._is_inventory and has_no_errors:
             inventory_rules.check_ranks(parts, findings)
             if parts.scheduling:
                 self._check_scheduling(parts.scheduling, parts.resources, ("scheduling",), findings)
 
     def _check_scheduling(self, writer: Writer, resources: Resources | None, path: Path, findings: Findings) -> None:
-        if isinstance(writer, Fluxion):
-            inventory_rules.check_fluxion_writer(writer, path, findings)
+        if writer.can_hold_graph:
+            writer.check_fluxion_loads(path, findings)
         writer.check_inventory(resources, self._excluded, path, findings)
 
 
