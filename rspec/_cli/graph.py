@@ -99,7 +99,8 @@ def sync(parser: ArgumentParser) -> None:
     parser.add_argument("--check", action="store_true", help="only print what is to do; exit 1 if there is anything")
     add_path_map(parser)
     streams.add_output(parser)
-    parser.epilog = """It takes Fluxion's graph or TreePool's data, keeps the file's layout, and says on standard error what it changed.
+    parser.epilog = """It takes Fluxion's graph or TreePool's data, and says on standard error what it changed.
+The file keeps its layout.
 
 examples:
   rspec graph sync graph.json --inventory conf.d -o graph.json
