@@ -133,6 +133,3 @@ class ChangeLog:
         )
         what = edit.what or ranges.to_text(former)
         return Change(edit.kind, hosts, idset_of(ranks), what, printable(sentence + edit.detail), edit.is_guess)
-
-
-Journal = ChangeLog

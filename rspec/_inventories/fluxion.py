@@ -29,7 +29,7 @@ from .._resources.resources import Resources
 from .._resources.topology import Fit, Topology, fit
 from .changes import GUESSED_DOMAINS, ChangeLog
 from .groups import Groups, divide
-from .inventory import Hardware, XmlByHost, hardware_of
+from .hardware import Hardware, XmlByHost, hardware_of
 from .neighbours import Neighbours
 from .parents import Parents
 

@@ -48,7 +48,7 @@ class Hardware:
             kind = part.type.lower()
             number = numbers[kind]
             numbers[kind] += 1
-            return replace(part, type=kind, ids=((number, number + 1),), parts=contents(part))
+            return replace(part, type=kind, ids=((number, number + 1),), parts=contents(part) if part.parts else ())
 
         def contents(domain: Topology) -> tuple[Topology, ...]:
             return tuple(numbered(part) for part in _graph_parts(domain) if part.type not in listed)

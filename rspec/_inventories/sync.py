@@ -19,7 +19,7 @@ from .._writers.table import writer_for
 from .changes import ChangeLog, Synced
 from .fluxion import synced_graph
 from .groups import Groups
-from .inventory import XmlByHost
+from .hardware import XmlByHost
 from .treepool import synced_treepool
 
 

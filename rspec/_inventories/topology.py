@@ -11,7 +11,7 @@ from .._document.document import Document, document_of, parts_of
 from .._findings.errors import Error
 from .._findings.messages import quote
 from .._graph.graph import empty_graph
-from .changes import Journal
+from .changes import ChangeLog
 from .fluxion import synced_graph
 from .groups import Groups
 from .hardware import XmlByHost
@@ -51,7 +51,7 @@ def add_topology(
     document = site.base_inventory
     resources = parts_of(document).resources
     if writer == "treepool":
-        data = synced_treepool({"writer": "TreePool"}, None, resources, site.excluded, groups or {}, xml, Journal())
+        data = synced_treepool({"writer": "TreePool"}, None, resources, site.excluded, groups or {}, xml, ChangeLog())
         return document.replace(scheduling=data)
     old = parts_of(document).scheduling
     if old and not old.can_hold_graph:
@@ -59,5 +59,5 @@ def add_topology(
     if not groups and xml is None:
         return document.generate_graph()
     # Excluded hosts get their places too, for the day that they return.
-    graph = synced_graph(empty_graph(), resources, (), groups or {}, xml, Journal())
+    graph = synced_graph(empty_graph(), resources, (), groups or {}, xml, ChangeLog())
     return document_of(editing.with_graph(parts_of(document), graph, may_be_shorthand=False))

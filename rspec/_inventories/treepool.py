@@ -19,10 +19,10 @@ from .._resources.resources import Resources
 from .._resources.terms import ranks_text
 from .._resources.topology import Topology, fit
 from .._writers import topo
-from .changes import GUESSED_DOMAINS, Journal
+from .changes import GUESSED_DOMAINS, ChangeLog
 from .groups import Groups
 from .hardware import Hardware, XmlByHost, hardware_of
-from .placing import unlikeness
+from .neighbours import Models
 
 
 class _Entry(NamedTuple):
@@ -49,7 +49,7 @@ def synced_treepool(
     excluded: Ranges,
     groups: Groups,
     xml: XmlByHost | None,
-    log: Journal,
+    log: ChangeLog,
 ) -> Json:
     """The data has no host names, so it is matched by rank unless the `former` resources give them."""
     if groups:
@@ -109,7 +109,7 @@ def _indexes_by_rank(entries: list[_Entry], given: Ranges) -> dict[int, int]:
 
 
 def _follow_hosts(
-    described: dict[int, int], former: Resources | None, usable: Resources, log: Journal
+    described: dict[int, int], former: Resources | None, usable: Resources, log: ChangeLog
 ) -> dict[int, int]:
     """The entry of each usable rank that has one. Logs the ranks that go or move."""
     ranks_on = defaultdict(list)
@@ -131,7 +131,7 @@ def _follow_hosts(
 
 
 def _log_update(
-    log: Journal, resources: Resources, ranks: list[int], old: _Entry | None, wanted: Children, update: _Update
+    log: ChangeLog, resources: Resources, ranks: list[int], old: _Entry | None, wanted: Children, update: _Update
 ) -> None:
     if old is None:
         for rank in ranks:
@@ -156,6 +156,7 @@ class _Updater:
         self._may_have_moved = may_have_moved
         # Of equal entries the last counts, since new ranks come after it.
         self._granting = {entry.grantable: entry for entry in entries}
+        self._models = Models(reversed(self._granting))
 
     def update(self, old: _Entry | None, wanted: Children, hardware: Hardware | None) -> _Update:
         if old and old.grantable == wanted:
@@ -178,7 +179,7 @@ class _Updater:
     def _model(self, old: _Entry | None, wanted: Children, lacks_some: bool) -> _Entry:
         exact = self._granting.get(wanted)
         if old is None:
-            return exact or self._granting[min(reversed(self._granting), key=lambda held: unlikeness(held, wanted))]
+            return exact or self._granting[self._models.closest(wanted)[0]]
         if exact and (self._may_have_moved or (lacks_some and _is_part_of(old, exact))):
             return exact
         return old
