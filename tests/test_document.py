@@ -142,7 +142,7 @@ def test_build_refuses_to_guess():
         rspec.build("oak[1-2]", "0", ranks="0-2")
     with pytest.raises(rspec.Error, match="neither cores nor GPUs"):
         rspec.build("oak1")
-    with pytest.raises(rspec.Error, match="must rise"):
+    with pytest.raises(rspec.Error, match="ascending order"):
         rspec.build(["b", "a"], "0", ranks=[5, 3])
 
 

@@ -27,20 +27,23 @@ def build(
     expiration: Optional[float] = None,
     nslots: Optional[int] = None,
 ) -> Document:
-    """An R whose hosts all have the same cores and GPUs. Join unlike hosts with `|`.
+    """Return an R in which every host has the same cores and GPUs. Use `|` to combine hosts that differ.
 
-    Ranks count from 0 unless given, and the nth lowest gets the nth host. `properties` maps names to ranks.
+    `cores` and `gpus` are ids, such as "0-7", and at least one of them must be given. Ranks count from 0 unless `ranks`
+    is given, and the nth lowest rank gets the nth host. `properties` maps each name to the ranks that have it. The
+    other arguments set the keys of the same names. Raises Error if the arguments do not make a valid R.
 
     >>> build("oak[1-4]", cores="0-7", gpus="0", queue="batch")
     <Document rank[0-3]/core[0-7],gpu0 on oak[1-4], queue 'batch'>
     """
     if isinstance(ranks, (list, tuple)) and list(ranks) != sorted(ranks):
-        raise Error("ranks must rise, since the nth lowest gets the nth host; sort the hosts by rank")
+        raise Error("ranks must be in ascending order, as the nth lowest gets the nth host; sort the hosts by rank")
     named = Hostlist(hosts)
     numbered = IdSet(range(len(named)) if ranks is None else ranks)
-    children = {
-        kind: text for kind, ids in (("core", cores), ("gpu", gpus)) if ids is not None and (text := str(IdSet(ids)))
-    }
+    children = {}
+    for kind, ids in (("core", cores), ("gpu", gpus)):
+        if ids is not None and (text := str(IdSet(ids))):
+            children[kind] = text
     if named and not children:
         raise Error('the hosts have neither cores nor GPUs; give their ids, such as "0-7"')
     entries = [{"rank": str(numbered), "children": children}] if numbered else []

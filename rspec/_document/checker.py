@@ -15,12 +15,12 @@ Role = Literal["inventory", "job"]
 
 class Checked(NamedTuple):
     report: Report
-    # What the report's lines and columns count in.
+    # The text that the report's lines and columns refer to.
     text: str
 
 
 class Checker:
-    """Checks any number of documents, or of bare scheduling values, against a site's `schema` too."""
+    """Checks any number of documents, or of bare scheduling values, against rspec's rules and a site's `schema`."""
 
     def __init__(self, schema: Any, *, is_bare: bool) -> None:
         self._schema = None if schema is None else SiteSchema(schema)
@@ -42,7 +42,10 @@ class Checker:
             self._schema.check(data, findings)
 
     def _read(self, data: Any, findings: Findings) -> None:
-        (read_bare_scheduling if self._is_bare else read_document)(data, findings)
+        if self._is_bare:
+            read_bare_scheduling(data, findings)
+        else:
+            read_document(data, findings)
 
     def _judged(self, report: Report) -> Report:
         return report

@@ -45,9 +45,14 @@ _UNCHANGED: Any = _Unchanged()
 
 @public
 class Document:
-    """An R without errors, which never changes. Get one from `load`, `loads`, `from_dict` or `build`.
+    """An immutable R that has no errors. Get one from `load`, `loads`, `from_dict` or `build`.
 
-    It keeps its JSON as it was read. Documents are equal when their normal forms are.
+    A document keeps its JSON as it was read, including keys that rspec does not know. Documents are hashable, and are
+    equal when their normal forms are.
+
+    `a | b`, `a & b` and `a - b` give the union, intersection and difference of the resources, in normal form. The
+    result has the other keys of `a`, and the matching part of the scheduling data. The operators raise Error if the two
+    documents have different hosts at one rank.
 
     >>> R = rspec.build("oak[1-4]", cores="0-7")
     >>> R - R.select(hosts="oak[2-3]")
@@ -69,6 +74,7 @@ class Document:
 
     @property
     def ranks(self) -> IdSet:
+        """The broker ranks that R_lite lists."""
         return idset_of(self._resources.ranks)
 
     @property
@@ -83,23 +89,25 @@ class Document:
 
     @property
     def ncores(self) -> int:
+        """The number of cores on all ranks together."""
         return self.count("core")
 
     @property
     def ngpus(self) -> int:
+        """The number of GPUs on all ranks together."""
         return self.count("gpu")
 
     def count(self, kind: str) -> int:
-        """How many there are of "node", "core", "gpu" or another kind of child."""
+        """Return how many resources there are of one kind: "node", "core", "gpu" or any other child in R_lite."""
         return self.nnodes if kind == "node" else self._resources.count(kind)
 
     @property
     def properties(self) -> dict[str, IdSet]:
-        """The ranks of each property."""
+        """The name of each property, with the ranks that have it."""
         return {name: idset_of(ranks) for name, ranks in self._resources.properties.items()}
 
     def nodes(self) -> Iterator[Node]:
-        """Yield each rank, lowest first."""
+        """Yield a Node for each rank, lowest rank first."""
         resources = self._resources
         for start, stop, children, labels in spans.overlay(resources.children, labelled(resources.properties)):
             held = {kind: idset_of(ids.ranges) for kind, ids in children or ()}
@@ -112,35 +120,40 @@ class Document:
 
     @property
     def starttime(self) -> Optional[float]:
-        """Seconds since 1970, or None where absent or 0."""
+        """The start time in seconds since 1970, or None if it is absent or 0."""
         return self._term("starttime")  # type: ignore[no-any-return]
 
     @property
     def expiration(self) -> Optional[float]:
-        """Seconds since 1970, or None where absent or 0. See also NO_LIMIT."""
+        """The end time in seconds since 1970, or None if it is absent or 0. Fluxion writes NO_LIMIT for no end."""
         return self._term("expiration")  # type: ignore[no-any-return]
 
     @property
     def nslots(self) -> Optional[int]:
+        """The number of slots that the job was given, or None if R does not say."""
         return self._term("nslots")  # type: ignore[no-any-return]
 
     @property
     def queue(self) -> Optional[str]:
-        """The queue, from the first of its three places that has one."""
+        """The name of the job's queue, or None.
+
+        It is read from the first of `attributes.system.queue`, `attributes.system.scheduler.queue` and
+        `scheduling.attributes.system.queue` that is present.
+        """
         return queue_of(self._parts.data)
 
     @property
     def attributes(self) -> Optional[dict[str, Any]]:
-        """A copy of that key."""
+        """A copy of the value of `attributes`, or None if there is none."""
         return values.copy(self._parts.data.get("attributes"))  # type: ignore[no-any-return]
 
     @property
     def scheduling(self) -> Optional[dict[str, Any]]:
-        """A copy of that key."""
+        """A copy of the value of `scheduling`, or None if there is none."""
         return values.copy(self._parts.data.get("scheduling"))  # type: ignore[no-any-return]
 
     def to_dict(self) -> dict[str, Any]:
-        """A copy of the JSON value."""
+        """Return a copy of the JSON value."""
         return values.copy(self._parts.data)  # type: ignore[no-any-return]
 
     def replace(
@@ -154,9 +167,11 @@ class Document:
         attributes: Optional[Mapping[str, Any]] = _UNCHANGED,
         scheduling: Union[Mapping[str, Any], Scheduling, None] = _UNCHANGED,
     ) -> Document:
-        """A checked copy with the given keys changed. None removes one. Properties reach the graph too.
+        """Return a copy with new values for the keys that are given. None removes a key.
 
-        New `attributes` that name no queue keep the one that there is.
+        New `properties` replace all the old ones, in the graph too. New `attributes` that name no queue keep the
+        present queue; removing `attributes` removes the queue with them, and warns of that. Raises InvalidDocument if
+        the result would have errors.
 
         >>> rspec.build("oak1", "0", queue="batch").replace(attributes={"site": 1}).attributes
         {'site': 1, 'system': {'queue': 'batch'}}
@@ -175,7 +190,9 @@ class Document:
         return made
 
     def with_properties(self, properties: Labels) -> Document:
-        """A copy in which ranks gain properties. Each name goes with ranks or hosts, or None for all.
+        """Return a copy in which some ranks gain properties, in the graph too.
+
+        `properties` maps each name to ranks, to hosts, or to None for every rank.
 
         >>> rspec.build("oak[1-4]", "0").with_properties({"ssd": "oak[2-3]", "batch": None}).properties
         {'ssd': IdSet('1-2'), 'batch': IdSet('0-3')}
@@ -183,18 +200,27 @@ class Document:
         return self.replace(properties=properties_with(self._resources, properties)).normalize()
 
     def without_properties(self, properties: Labels) -> Document:
-        """A copy in which ranks lose properties, given as for `with_properties`. Some rank must have each."""
+        """Return a copy in which some ranks lose properties, in the graph too.
+
+        `properties` is as for `with_properties`. Raises Error for a property that no rank has.
+        """
         return self.replace(properties=properties_without(self._resources, properties)).normalize()
 
     def normalize(self) -> Document:
-        """The normal form: equal ranks grouped, shortest idsets, hosts folded, legacy forms upgraded."""
+        """Return the normal form of the document.
+
+        Ranks that have the same children share an entry of R_lite, idsets and hostlists are written with ranges, and
+        the forms of 2020 are replaced by today's.
+        """
         return document_of(normalized(self._parts))
 
     @property
     def graph(self) -> Optional[MultiDiGraph]:
-        """Fluxion's graph as a read-only networkx.MultiDiGraph, or None.
+        """Fluxion's graph as a read-only networkx.MultiDiGraph, or None if there is none.
 
-        Defaults are filled in, and ranks are those of R_lite, even in a sub-instance that inherited others.
+        A vertex's attributes are its metadata, with Fluxion's defaults filled in, and an edge's key is its subsystem.
+        Ranks are those of R_lite, even in a sub-instance whose graph has its parent's. To change the graph, edit
+        `R.graph.copy()` and pass it to `with_graph`.
         """
         if self._view is None and (join := self._parts.join):
             self._view = to_networkx(with_right_ranks(join))
@@ -220,21 +246,27 @@ class Document:
         return document_of(editing.with_graph(self._parts, made, may_be_shorthand=True))
 
     def generate_graph(self) -> Document:
-        """A copy with a new graph of its nodes and their children, as an inventory needs."""
+        """Return a copy with a new, flat graph: a cluster that contains the nodes, which contain their children.
+
+        Any graph that the document had is replaced. For racks and sockets, use `add_topology`. Raises Error if
+        `scheduling` holds another scheduler's data.
+        """
         return document_of(editing.with_graph(self._parts, generated(self._resources), may_be_shorthand=False))
 
     def without_graph(self) -> Document:
-        """A copy without Fluxion's `scheduling`. Another writer's stays, and so does the queue."""
+        """Return a copy without Fluxion's `scheduling`. Another scheduler's data is kept, and so is the queue."""
         return document_of(editing.without_graph(self._parts))
 
     def union(self, *others: Document) -> Document:
-        """As `|`, but for many documents at a cost that grows gently with their number."""
+        """Return the union of this document and the others. For many documents, this is much faster than `|`."""
         return document_of(operations.united([self._parts, *map(parts_of, others)]))
 
     def restore(self, *parts: Document) -> Document:
-        """The union of some parts of this inventory, with all that it says of them.
+        """Return the union of some parts of this inventory, with everything that the inventory says about them.
 
-        `inventory - job` loses a full node with its SSDs and its own properties, which `|` cannot give back.
+        When a job takes a whole node, `inventory - job` loses that node's SSDs and its properties that start with `+`.
+        The job does not have them either, so `|` cannot bring them back, but this can. Raises Error if a part is not
+        inside the inventory.
 
         >>> inventory = rspec.build("oak[1-2]", "0-3", properties={"+login": "0"})
         >>> job = inventory.allocate(inventory.select(hosts="oak1"))
@@ -253,11 +285,11 @@ class Document:
         return self._combined(Resources.difference, other) if isinstance(other, Document) else NotImplemented
 
     def issubset(self, other: Document) -> bool:
-        """Whether `other` has every rank, core, GPU and other child of this one."""
+        """Return whether `other` has every rank, core, GPU and other child that this document has."""
         return not self._resources.difference(parts_of(other).resources).ranks
 
     def isdisjoint(self, other: Document) -> bool:
-        """Whether the two share no core, GPU or other child. They may share ranks."""
+        """Return whether the two documents share no core, GPU or other child. They may share ranks."""
         return not self._resources.intersection(parts_of(other).resources).ranks
 
     def select(
@@ -268,9 +300,10 @@ class Document:
         constraint: Optional[Mapping[str, Any]] = None,
         under: Optional[str] = None,
     ) -> Document:
-        """The whole ranks that meet all that is given. `constraint` is of RFC 31.
+        """Return the ranks that meet every condition given, each with all its children.
 
-        `under` is a path in the graph, such as "/cluster0/rack3", and takes only what is at or below it.
+        `constraint` is an RFC 31 constraint. `under` is a path in the graph, such as "/cluster0/rack3", and selects
+        only what is at or below that vertex, which may be part of a node. Raises Error if no vertex has the path.
 
         >>> rspec.build("oak[1-4]", "0-7").generate_graph().select(under="/cluster0/oak2")
         <Document rank1/core[0-7] on oak2>
@@ -287,7 +320,10 @@ class Document:
         return self._restricted(resources)
 
     def domains(self, kind: str) -> Iterator[Document]:
-        """Yield each "socket", "numa", "rack", "node" or other domain that the graph or TreePool tells of.
+        """Yield a Document for each domain of one kind, such as "rack", "node", "socket" or "numa".
+
+        The domains come from Fluxion's graph or from TreePool's topology. If there are none of that kind, nothing is
+        yielded, but a kind that looks like a misspelling raises Error.
 
         >>> topo = {"socket": [{"cores": "0-3"}, {"cores": "4-7"}]}
         >>> data = {"writer": "TreePool", "children": [{"ranks": "0", "topo": topo}]}
@@ -297,16 +333,22 @@ class Document:
         return map(self._restricted, operations.domains(self._parts, kind))
 
     def release(self, ranks: IdSetLike) -> Document:
-        """What a job still holds once these ranks are released. Ranks that it lacks are passed over."""
+        """Return what a job still holds after it releases these ranks. Ranks that it does not have are ignored.
+
+        Vertices that belong to no rank, such as a rack's SSDs, stay with the job until its last rank is released.
+        """
         left = self._resources.select(ranges.difference(self._resources.ranks, ranges_of(ranks)))
         return document_of(operations.restricted(self._parts, left, keep_rankless=True))
 
     def remap(self) -> Document:
-        """Number ranks and cores from 0, as a sub-instance sees them. GPUs keep their ids."""
+        """Return a copy with ranks and cores numbered from 0, as a sub-instance sees them. GPUs keep their ids."""
         return document_of(operations.renumbered(self._parts, placement.to_zero(self._resources.ranks), ids_too=True))
 
     def rerank(self, hosts: HostlistLike) -> Document:
-        """Give rank n to the nth of `hosts`, which must be this document's hosts in some order."""
+        """Return a copy in which the nth of `hosts` has rank n.
+
+        Raises Error unless `hosts` are exactly this document's hosts, in any order.
+        """
         moves = moves_to_order(self._resources, runs_of(hosts))
         return document_of(operations.renumbered(self._parts, moves, ids_too=False))
 
@@ -322,13 +364,16 @@ class Document:
         scheduling: Union[bool, Literal["shorthand"]] = True,
         attributes: Optional[Mapping[str, Any]] = None,
     ) -> Document:
-        """A job's R, cut from this inventory with its properties and its part of the graph.
+        """Return the R of a job that is given `part` of this inventory, with its properties and its part of the graph.
 
-        `part` must lie inside the inventory, and be whole nodes if `exclusive`. The expiration is
-        the inventory's unless given. Fluxion kills a job with neither time: see NO_LIMIT.
+        Raises Error if `part` is not inside the inventory, or if the job is `exclusive` and `part` is not whole nodes.
+        `queue`, `starttime`, `expiration`, `nslots` and `attributes` are written into the result. The expiration
+        defaults to the inventory's. On reload, Fluxion kills a job that has neither a start time nor an expiration, so
+        give NO_LIMIT for a job with no time limit.
 
-        `scheduling="shorthand"` leaves out what is below an exclusive node. `scheduling=False` leaves the graph out,
-        but Fluxion then finds the job on reload only if its nodes hang directly from the root: with racks, it kills it.
+        `scheduling="shorthand"` leaves out the vertices below an exclusive node. `scheduling=False` leaves out the
+        whole graph; on reload, Fluxion then kills the job unless its nodes are directly below the root, with no racks
+        between.
 
         >>> inventory = rspec.build("oak[1-4]", "0-7").generate_graph()
         >>> job = inventory.allocate(inventory.select(hosts="oak1"), queue="batch", expiration=rspec.NO_LIMIT)

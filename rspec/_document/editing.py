@@ -13,7 +13,7 @@ from .._json.values import Json
 from .._writers.table import writer_for
 from .normal import normalized
 from .parts import Parts
-from .queue import OWN, queue_of, with_queue
+from .queue import IN_ATTRIBUTES, queue_of, with_queue
 from .reader import read_document
 
 _IN_EXECUTION = ("starttime", "expiration", "nslots", "properties")
@@ -56,11 +56,13 @@ def _edited(old: Json, changes: Json, findings: Findings) -> Json:
     data = _with_keys(old, changes, _AT_THE_TOP, (), findings)
     data["execution"] = _with_keys(old["execution"], changes, _IN_EXECUTION, ("execution",), findings)
     if "queue" in changes:
-        return _with_queue(data, checked_copy(changes["queue"], OWN, findings))
-    # A job that loses its queue is killed on reload, so new attributes or data that name none leave it be.
+        return _with_queue(data, checked_copy(changes["queue"], IN_ATTRIBUTES, findings))
+    # A job that loses its queue is killed on reload, so the queue stays unless the attributes are removed outright.
     is_removed = "attributes" in changes and changes["attributes"] is None
     queue = queue_of(old)
-    return _with_queue(data, queue) if queue and not is_removed and queue_of(data) is None else data
+    if queue and not is_removed and queue_of(data) is None:
+        return _with_queue(data, queue)
+    return data
 
 
 def _with_keys(old: Json, changes: Json, keys: tuple[str, ...], path: tuple[str, ...], findings: Findings) -> Json:

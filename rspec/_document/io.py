@@ -23,7 +23,9 @@ from .scheduling import Scheduling, scheduling_of
 
 
 def loads(text: Union[str, bytes]) -> Document:
-    """Read one document from JSON text. Errors raise InvalidDocument, which lists them all.
+    """Read one document from JSON text.
+
+    Raises InvalidDocument, which lists every error, if the text is not a valid R. Warnings do not raise.
 
     >>> loads('{"version":1,"execution":{"R_lite":[{"rank":"0","children":{"core":"0-3"}}],"nodelist":["oak1"]}}')
     <Document rank0/core[0-3] on oak1>
@@ -34,17 +36,17 @@ def loads(text: Union[str, bytes]) -> Document:
 
 
 def load(file: PathOrFile) -> Document:
-    """Read one document from a path or an open file."""
+    """Read one document from a path or an open file. Raises InvalidDocument as `loads` does."""
     return documents_in(files.read(file), several=False)[0]
 
 
 def load_all(file: PathOrFile) -> list[Document]:
-    """Read a file that holds one document or several, one after another."""
+    """Read all the documents that follow one another in a file. Raises InvalidDocument if any has errors."""
     return documents_in(files.read(file), several=True)
 
 
 def from_dict(mapping: Mapping[str, Any]) -> Document:
-    """Read a document from its JSON value, which is copied."""
+    """Read a document from its JSON value, which is copied. Raises InvalidDocument if it has errors."""
     findings = Findings()
     parts = read_document(checked_copy(mapping, (), findings), findings)
     findings.raise_errors()
@@ -53,7 +55,10 @@ def from_dict(mapping: Mapping[str, Any]) -> Document:
 
 
 def from_scheduling(scheduling: Scheduling) -> Document:
-    """The R of the hosts, cores, GPUs and properties that Fluxion's graph has, with that graph in it."""
+    """Return an R that has this graph, and the hosts, cores, GPUs and properties that the graph describes.
+
+    Raises Error unless there is a graph in which each node has a host name and a rank of its own.
+    """
     writer = writer_of(scheduling)
     resources = writer.implied_resources() if writer else None
     if not writer or not resources:

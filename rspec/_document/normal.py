@@ -19,13 +19,17 @@ def normalized(parts: Parts) -> Parts:
 def assembled(old: Parts, resources: Resources, scheduling: Json | None, *, keep_slots: bool = False) -> Parts:
     """`old` with other resources and scheduling data, in normal form."""
     execution = write_execution(resources, old.data.get("execution", {}))
-    if "nslots" in execution and not (keep_slots or resources is old.resources or resources.holds_same(old.resources)):
-        del execution["nslots"]
+    if "nslots" in execution and not keep_slots:
+        is_unchanged = resources is old.resources or resources.holds_same(old.resources)
+        if not is_unchanged:
+            del execution["nslots"]
     data = {**old.data, "execution": execution}
     if "execution" not in old.data:
         data = {"version": 1, "execution": execution, **data}
     if scheduling is not None or old.scheduling:
-        data = with_scheduling(data, None if scheduling is None or says_nothing(scheduling) else scheduling)
+        if scheduling is not None and says_nothing(scheduling):
+            scheduling = None
+        data = with_scheduling(data, scheduling)
     return Parts(data, resources, old.scheduling, is_normal=True)
 
 

@@ -1,4 +1,4 @@
-"""The insides of a Document."""
+"""What a Document holds: its JSON, and what was parsed from it."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class Parts:
-    """A document's JSON, which nothing changes, with what was read from it. A graph in it is a Graph."""
+    """A document's JSON, with its resources and its scheduling data parsed.
+
+    `data` is shared and must never be changed. Where the JSON has a graph, `data` has a Graph.
+    """
 
     __slots__ = ("data", "is_normal", "remapped", "resources", "scheduling")
 

@@ -1,4 +1,4 @@
-"""The three places that have held a job's queue."""
+"""A job's queue, which R can hold in three places: the one that rspec writes, and two that schedulers have used."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from .._findings.messages import quote
 from .._json.keys import check_unknown_keys, malformed
 from .._json.values import Json
 
-OWN = ("attributes", "system", "queue")
-FLUXIONS = ("attributes", "system", "scheduler", "queue")
+IN_ATTRIBUTES = ("attributes", "system", "queue")
+UNDER_SCHEDULER = ("attributes", "system", "scheduler", "queue")
 UNDER_SCHEDULING = ("scheduling", "attributes", "system", "queue")
-PLACES = (OWN, FLUXIONS, UNDER_SCHEDULING)
+PLACES = (IN_ATTRIBUTES, UNDER_SCHEDULER, UNDER_SCHEDULING)
 
 _ATTRIBUTE_KEYS = frozenset({"system"})
 _SYSTEM_KEYS = frozenset({"queue", "scheduler"})
 _SCHEDULER_KEYS = frozenset({"queue"})
-_HOMES = {
+_RIGHT_PLACES = {
     "queue": "at attributes.system.queue",
     "scheduler": "at attributes.system.scheduler",
     "scheduling": 'at the top, beside "execution"',
@@ -33,18 +33,18 @@ def queue_of(data: Json) -> str | None:
 
 
 def with_queue(data: Json, queue: str | None) -> Json:
-    """Write the first place and any other that is present. None clears them all."""
+    """Set the queue at its standard place, and at any other that has one. None removes it from all three."""
     for place in PLACES:
         present = _value_at(data, place) is not _ABSENT
         if queue is None and present:
             data = without(data, place)
-        elif queue is not None and (present or place is OWN):
+        elif queue is not None and (present or place is IN_ATTRIBUTES):
             data = _with_value(data, place, queue)
     return data
 
 
 def without(data: Json, place: tuple[str, ...]) -> Json:
-    """The data without a key, nor the objects that held nothing else."""
+    """The data without a key, and without the objects that this leaves empty."""
     if _value_at(data, place) is _ABSENT:
         return data
     key = place[0]
@@ -54,7 +54,7 @@ def without(data: Json, place: tuple[str, ...]) -> Json:
 
 def check_attributes(data: Json, findings: Findings) -> None:
     """Check `attributes`, and that the places agree."""
-    queue = _value_at(data, OWN)
+    queue = _value_at(data, IN_ATTRIBUTES)
     # Most jobs have a queue here and nothing else.
     if type(queue) is str and queue and "scheduling" not in data and data["attributes"] == {"system": {"queue": queue}}:
         return
@@ -71,25 +71,25 @@ def check_attributes(data: Json, findings: Findings) -> None:
         first, name = found[0]
         if queue != name:
             message = f"the queue is {quote(queue)} here, but {quote(name)} at {'.'.join(first)}"
-            findings.add("queue-conflict" if place is FLUXIONS else "queue-stale", place, message)
+            findings.add("queue-conflict" if place is UNDER_SCHEDULER else "queue-stale", place, message)
 
 
 def _check_objects(attributes: Any, findings: Findings) -> None:
     if type(attributes) is not dict:
-        malformed("R/attributes", attributes, OWN[:1], findings)
+        malformed("R/attributes", attributes, IN_ATTRIBUTES[:1], findings)
         return
     if not _ATTRIBUTE_KEYS.issuperset(attributes):
-        check_unknown_keys(attributes, _ATTRIBUTE_KEYS, OWN[:1], findings, homes=_HOMES)
+        check_unknown_keys(attributes, _ATTRIBUTE_KEYS, IN_ATTRIBUTES[:1], findings, homes=_RIGHT_PLACES)
     system = attributes.get("system", {})
     if type(system) is not dict:
-        malformed("R/system", system, OWN[:2], findings)
+        malformed("R/system", system, IN_ATTRIBUTES[:2], findings)
         return
     if not _SYSTEM_KEYS.issuperset(system):
-        check_unknown_keys(system, _SYSTEM_KEYS, OWN[:2], findings, homes=_HOMES)
+        check_unknown_keys(system, _SYSTEM_KEYS, IN_ATTRIBUTES[:2], findings, homes=_RIGHT_PLACES)
     if type(system.get("scheduler", {})) is not dict:
-        malformed("R/scheduler", system["scheduler"], FLUXIONS[:3], findings)
+        malformed("R/scheduler", system["scheduler"], UNDER_SCHEDULER[:3], findings)
     elif "scheduler" in system and "queue" not in system:
-        check_unknown_keys(system["scheduler"], _SCHEDULER_KEYS, FLUXIONS[:3], findings)
+        check_unknown_keys(system["scheduler"], _SCHEDULER_KEYS, UNDER_SCHEDULER[:3], findings)
 
 
 def _value_at(value: Any, place: tuple[str, ...]) -> Any:

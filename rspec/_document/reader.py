@@ -24,7 +24,7 @@ T = TypeVar("T")
 Reader = Callable[[Any, Findings], T]
 
 _KEYS = frozenset({"version", "execution", "scheduling", "attributes"})
-_HOMES = {
+_RIGHT_PLACES = {
     **dict.fromkeys(["R_lite", "nodelist", "properties", "starttime", "expiration", "nslots"], 'in "execution"'),
     **dict.fromkeys(["graph", "writer"], 'in "scheduling"'),
     "queue": "at attributes.system.queue",
@@ -92,10 +92,10 @@ def _read_values(decoder: Decoder, reader: Reader[T], findings: Findings, severa
 
 
 def read_document(data: Any, findings: Findings, *, known: Parts | None = None, agreement: bool = True) -> Parts | None:
-    """Check JSON that is the reader's to keep. The result is None if faults leave the resources unknown.
+    """Check a JSON value, which is kept and not copied. The result is None if errors leave the resources unknown.
 
-    What an edit shares with the `known` document that it started from is not read again.
-    Without `agreement`, scheduling data is not compared with R_lite.
+    After an edit, `known` is the document as it was, and the keys that did not change are not read again.
+    If `agreement` is false, the scheduling data is not compared with R_lite.
     """
     if type(data) is not dict:
         malformed("R/document", data, (), findings)
@@ -107,7 +107,7 @@ def read_document(data: Any, findings: Findings, *, known: Parts | None = None, 
     if type(data.get("version")) is not int or data["version"] != 1 or not has_content:
         malformed("R/document", data, (), findings)
     if not _KEYS.issuperset(data):
-        check_unknown_keys(data, _KEYS, (), findings, required=("version", "execution"), homes=_HOMES)
+        check_unknown_keys(data, _KEYS, (), findings, required=("version", "execution"), homes=_RIGHT_PLACES)
         # An unknown key may have been packed, as it would be in a bare scheduling file.
         values.unpack(data, but=_KEYS)
     resources = scheduling = None
@@ -124,7 +124,9 @@ def read_document(data: Any, findings: Findings, *, known: Parts | None = None, 
             scheduling.check_agreement(resources, ("scheduling",), findings)
     if "attributes" in data or "scheduling" in data:
         check_attributes(data, findings)
-    return Parts(data, resources, scheduling) if resources and (scheduling or "scheduling" not in data) else None
+    if not resources or ("scheduling" in data and not scheduling):
+        return None
+    return Parts(data, resources, scheduling)
 
 
 def read_bare_scheduling(data: Any, findings: Findings) -> Writer | None:
@@ -145,8 +147,8 @@ def is_bare_scheduling(data: Any) -> bool:
 
 def _implied_resources(data: Json, scheduling: Writer, findings: Findings) -> Resources | None:
     # A job's graph may be the whole cluster's, so it must not stand in for an execution that was meant.
-    if slip := next((key for key in data if key == "R_lite" or near_miss(key, ["execution"])), None):
-        findings.add("key-missing", (), f'"execution" is missing, though there is {quote(slip)}')
+    if typo := next((key for key in data if key == "R_lite" or near_miss(key, ["execution"])), None):
+        findings.add("key-missing", (), f'"execution" is missing, though there is {quote(typo)}')
         return None
     resources = scheduling.implied_resources()
     if resources:

@@ -13,25 +13,26 @@ SchemaName = Literal["R", "config"]
 
 
 def rules() -> dict[str, Rule]:
-    """Every rule, by its id."""
+    """Return every rule that rspec checks, keyed by its id."""
     import_all()
     return dict(RULES)
 
 
 def explain(rule: str) -> Rule:
-    """The rule that a finding names.
+    """Return the Rule that has this id, such as a finding's `rule`. Raises Error if there is none.
 
     >>> explain("host-count").fix
     'Add or remove hosts. A host with several ranks is repeated.'
     """
     if rule not in rules():
         meant = near_miss(rule, RULES)
-        raise Error(f"{quote(rule)} is no rule" + (f"; did you mean {meant}?" if meant else ""))
+        hint = f"; did you mean {meant}?" if meant else ""
+        raise Error(f"{quote(rule)} is not a rule{hint}")
     return RULES[rule]
 
 
 def schema(name: SchemaName = "R") -> dict[str, Any]:
-    """The JSON Schema of R, with those of its writers inside it, or that of Flux's configuration.
+    """Return a JSON Schema: "R" for R with its scheduling data, or "config" for Flux's configuration.
 
     >>> schema()["title"]
     'R, version 1'

@@ -1,4 +1,4 @@
-"""The verbs of `flux R` that are no operator or method of a Document."""
+"""The subcommands of `flux R` that are not operators or methods of a Document."""
 
 from typing import NamedTuple
 
@@ -13,14 +13,17 @@ from .document import Document, document_of, parts_of
 
 @public
 class Verification(NamedTuple):
-    """What some ranks lack of what is expected of them, and what they have beyond it."""
+    """The result of `verify`, which is true if nothing is missing.
+
+    `missing` has the resources that were expected and not found. `extra` has those that were found and not expected.
+    """
 
     missing: Document
     extra: Document
 
     @property
     def ok(self) -> bool:
-        """Whether nothing is missing, which is also its truth value."""
+        """Whether nothing is missing. Extra resources do not count against it."""
         return not self.missing.nnodes
 
     def __bool__(self) -> bool:
@@ -28,7 +31,9 @@ class Verification(NamedTuple):
 
 
 def append(first: Document, *others: Document) -> Document:
-    """The union of documents, which must share no core, GPU or other child.
+    """Return the union of the documents, as `flux R append` does.
+
+    Raises Error if two of them share a core, GPU or other child.
 
     >>> append(rspec.build("oak1", "0-1"), rspec.build("oak1", "2-3"))
     <Document rank0/core[0-3] on oak1>
@@ -37,7 +42,9 @@ def append(first: Document, *others: Document) -> Document:
 
 
 def verify(expected: Document, actual: Document) -> Verification:
-    """Compare the ranks of `actual` with what `expected` says of them. An unknown rank or another host raises.
+    """Compare each rank of `actual` with the same rank of `expected`, as `flux R verify` does.
+
+    Raises Error if `actual` is empty, has a rank that `expected` does not, or has a different host at some rank.
 
     >>> verify(rspec.build("oak[1-4]", "0-7"), rspec.build("oak2", "0-5", ranks="1")).missing
     <Document rank1/core[6-7] on oak2>

@@ -200,7 +200,7 @@ def _array(
 ) -> Iterator[str]:
     line_break = "\n" if lines and shapes else ""
     separator = "," + line_break
-    items = zip(map(attrgetter("form"), shapes), rows)
+    items = zip(map(attrgetter("template"), shapes), rows)
     yield "[" + line_break
     for first in range(0, len(shapes), _ITEMS_IN_A_PIECE):
         if first:

@@ -11,30 +11,31 @@ from .links import NONE
 
 
 class Containment:
-    """Fills in the parents of a graph that is being read. Edges of `doubtful` vertices are passed over."""
+    """Fills in the parents of a graph that is being read. Edges of `faulty` vertices are ignored."""
 
-    def __init__(self, graph: Graph, doubtful: set[int], path: Path, findings: Findings) -> None:
+    def __init__(self, graph: Graph, faulty: set[int], path: Path, findings: Findings) -> None:
         self._graph = graph
         self._parents = graph.links.parents
-        self._doubtful = {NONE, *doubtful}
+        self._faulty = {NONE, *faulty}
         self._path = path
         self._findings = findings
 
     def read(self) -> None:
-        links, directories, doubtful = self._graph.links, self._graph.vertices.directories, self._doubtful
+        links, directories, faulty = self._graph.links, self._graph.vertices.directories, self._faulty
         parents, parent_edges = links.parents, links.parent_edges
         downward = {shape for shape in set(links.shapes) if shape.relations.get(CONTAINMENT, "in") not in UPWARD}
         irregular = []
         last, above = NONE, None
         for edge, (source, target, shape) in enumerate(zip(links.sources, links.targets, links.shapes)):
-            if shape not in downward or target in doubtful:
+            if shape not in downward or target in faulty:
                 continue
             if source != last:
-                last, above = source, None if source in doubtful else self._graph.path(source) or None
+                last = source
+                above = None if source in faulty else (self._graph.path(source) or None)
             # Paths that grow along every edge rule out a cycle, so such an edge needs no more checks.
             if directories[target] == above and parents[target] == NONE:
                 parents[target], parent_edges[target] = source, edge
-            elif source not in doubtful:
+            elif source not in faulty:
                 irregular.append(edge)
         self._read_irregular(irregular)
 

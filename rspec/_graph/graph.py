@@ -28,8 +28,8 @@ class Edge(NamedTuple):
 class Graph(Packed):
     """A graph without errors, which never changes. A vertex is its row in the columns, and a set of them is Ranges.
 
-    A graph that is most of another shares its columns and their index, and has fewer `rows`.
-    So a vertex is its position in the text only in a graph that was read.
+    A graph that keeps most of another shares that one's columns and index, and lists its own vertices in `rows`.
+    A vertex's row is therefore its position in the text only in a graph that was just read.
     """
 
     def __init__(
@@ -56,8 +56,10 @@ class Graph(Packed):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):
             return NotImplemented
-        if self is other or len(self) != len(other):
-            return self is other
+        if self is other:
+            return True
+        if len(self) != len(other):
+            return False
         texts = to_json(self), to_json(other)
         return texts[0] == texts[1] or json.loads(texts[0]) == json.loads(texts[1])
 
@@ -150,7 +152,7 @@ class Graph(Packed):
         return self.children(NONE)
 
     def targets(self) -> Ranges:
-        """The vertices that stand for ranks."""
+        """The execution targets (RFC 20): the vertices that stand for ranks, such as nodes."""
         return self._own(self.index.targets)
 
     def types(self) -> dict[str, Ranges]:
@@ -161,7 +163,7 @@ class Graph(Packed):
         return self._own(self.index.by_type.get(kind, ()))
 
     def below(self, target: int | None) -> dict[str, Ranges]:
-        """By type, what a target contains at any depth, other targets aside. For None, what no target does."""
+        """By type, what a target contains at any depth, except other targets. For None, what is in no target."""
         return self._own_by_type(self.index.contents[target])
 
     def all_below(self, target: int | None) -> Ranges:
@@ -193,7 +195,7 @@ class Graph(Packed):
 
     @cached_property
     def exclusive(self) -> Ranges:
-        """The vertices that are marked so, as a job's are."""
+        """The vertices that are marked exclusive, which only a job's graph has."""
         marked = {shape for shape in set(self.vertices.shapes) if shape.metadata.get("exclusive")}
         return ranges.from_ids(vertex for vertex in self if self.vertices.shapes[vertex] in marked) if marked else ()
 
@@ -257,11 +259,13 @@ def empty_graph() -> Graph:
 
 
 def stretches(vertices: Iterable[int]) -> list[tuple[int, int]]:
-    """Vertices as pieces, in the order given."""
-    pieces: list[tuple[int, int]] = []
+    """Vertices as ranges of consecutive rows, in the order given."""
+    found: list[tuple[int, int]] = []
     for vertex in vertices:
-        pieces.append((pieces.pop()[0] if pieces and pieces[-1][1] == vertex else vertex, vertex + 1))
-    return pieces
+        continues_last = found and found[-1][1] == vertex
+        start = found.pop()[0] if continues_last else vertex
+        found.append((start, vertex + 1))
+    return found
 
 
 def _counting(first: int, length: int) -> array[int]:

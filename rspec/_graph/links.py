@@ -56,7 +56,7 @@ class Links:
         )
 
 
-class Run(NamedTuple):
+class SiblingRun(NamedTuple):
     """Neighbouring rows that are siblings of one type. A node's cores are usually one run."""
 
     start: int
@@ -82,12 +82,12 @@ class Index:
         self._links = links
 
     @cached_property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[SiblingRun]:
         shapes, parents = self._vertices.shapes, self._links.parents
         differs = map(or_, map(is_not, shapes, islice(shapes, 1, None)), map(ne, parents, islice(parents, 1, None)))
         starts = [0, *compress(count(1), differs)] if shapes else []
         stops = [*starts[1:], len(shapes)]
-        return [Run(start, stop, parents[start], shapes[start].type) for start, stop in zip(starts, stops)]
+        return [SiblingRun(start, stop, parents[start], shapes[start].type) for start, stop in zip(starts, stops)]
 
     @cached_property
     def children(self) -> dict[int, Ranges]:
@@ -110,19 +110,21 @@ class Index:
     @cached_property
     def contents(self) -> Contents:
         parents = self._links.parents
-        # The holdings that a vertex's children go to.
-        homes: dict[int, dict[str, list[tuple[int, int]]]] = {row: {} for row in [NONE, *ranges.members(self.targets)]}
-        owners = dict(homes)
+        # For each vertex, the contents of the target that it is in, to which its children are added.
+        contents_of: dict[int, dict[str, list[tuple[int, int]]]] = {
+            row: {} for row in [NONE, *ranges.members(self.targets)]
+        }
+        owners = dict(contents_of)
         for start, stop, above, kind in self.runs:
             if kind in TARGET_TYPES:
                 continue
-            if above not in homes:
+            if above not in contents_of:
                 climbed = []
-                while above not in homes:
+                while above not in contents_of:
                     climbed.append(above)
                     above = parents[above]
-                homes.update(dict.fromkeys(climbed, homes[above]))
-            homes[above].setdefault(kind, []).append((start, stop))
+                contents_of.update(dict.fromkeys(climbed, contents_of[above]))
+            contents_of[above].setdefault(kind, []).append((start, stop))
         return {
             None if owner == NONE else owner: {kind: ranges.merge(pairs) for kind, pairs in held.items()}
             for owner, held in owners.items()

@@ -29,7 +29,7 @@ def unmarked(graph: Graph) -> Graph:
 
 
 def _interleaved(graph: Graph, old_vertices: int, old_edges: int) -> Graph:
-    """Sort in what was added, by label, so that the parts of a graph that was in that order add up to it again."""
+    """Sort the added vertices and edges in by label, so that uniting the parts of a graph gives its order back."""
     vertices, edges = list(graph), list(graph.edge_rows())
     if (len(vertices), len(edges)) == (old_vertices, old_edges):
         return graph
@@ -50,8 +50,12 @@ def _top_down(graph: Graph, wanted: Ranges) -> Iterator[int]:
         level = ranges.intersection(ranges.unite(map(graph.children, ranges.members(level))), wanted)
 
 
+def _with_missing_keys(own: dict[str, str], other: dict[str, str]) -> dict[str, str]:
+    return {**own, **{key: value for key, value in other.items() if key not in own}}
+
+
 class _Identities:
-    """Says which vertices of two graphs are one resource. Of what is below targets, it knows only `ranks`."""
+    """Gives equal keys to vertices of two graphs that are the same resource. It looks inside only these `ranks`."""
 
     def __init__(self, graph: Graph, ranks: set[int]) -> None:
         self._graph = graph
@@ -119,10 +123,10 @@ class _Merger:
         left, right, itself = self._left, self._right, ((twin, twin + 1),)
         own = left.properties(twin)
         if not right.properties(vertex).keys() <= own.keys():
-            self._draft.set(itself, "properties", {**own, **right.properties(vertex), **own})
+            self._draft.set(itself, "properties", _with_missing_keys(own, right.properties(vertex)))
         own = left.paths(twin)
         if not right.paths(vertex).keys() <= own.keys():
-            self._draft.set_paths(twin, {**own, **right.paths(vertex), **own})
+            self._draft.set_paths(twin, _with_missing_keys(own, right.paths(vertex)))
         if right.is_exclusive(vertex) and not left.is_exclusive(twin):
             self._draft.set(itself, "exclusive", True)
 

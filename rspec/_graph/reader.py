@@ -32,8 +32,8 @@ _TYPES: dict[str, Any] = {
 }
 _EDGE_KEYS = frozenset({"source", "target", "metadata"})
 _VERTEX_KEYS = frozenset({"id", "metadata"})
-_VERTEX_HOMES = dict.fromkeys(_TYPES, 'in the vertex\'s "metadata"')
-_EDGE_HOMES = {"subsystem": 'in the edge\'s "metadata"'}
+_VERTEX_KEY_PLACES = dict.fromkeys(_TYPES, 'in the vertex\'s "metadata"')
+_EDGE_KEY_PLACES = {"subsystem": 'in the edge\'s "metadata"'}
 
 
 def read_graph(value: Any, path: Path, findings: Findings) -> Graph | None:
@@ -52,7 +52,7 @@ def read_graph(value: Any, path: Path, findings: Findings) -> Graph | None:
     if edges is None:
         return None
     graph = Graph({**value, "nodes": None, "edges": None}, reader.vertices.sharing(), reader.links(edges))
-    containment = Containment(graph, reader.doubtful, path, findings)
+    containment = Containment(graph, reader.faulty, path, findings)
     containment.read()
     if findings.errors > errors:
         return None
@@ -71,7 +71,7 @@ def _packed(graph: Json, key: str, kind: type[Array]) -> Array | None:
 def _rows_at_fault(shapes: Sequence[Shape], check: Callable[[Shape, Path, Findings], None]) -> Iterator[int]:
     """The rows whose shape draws a finding."""
     at_fault = set()
-    # One for all, since it stops asking the schema once it has heard enough of a fault.
+    # Shared by all the shapes, since Findings stops consulting the schema once it has enough of one fault.
     trial = Findings()
     for shape in set(shapes):
         before = trial.total
@@ -84,8 +84,8 @@ def _rows_at_fault(shapes: Sequence[Shape], check: Callable[[Shape, Path, Findin
 class _Reader:
     def __init__(self, vertices: Vertices | None, path: Path, findings: Findings) -> None:
         self.vertices = Vertices() if vertices is None else vertices
-        # Vertices that are in doubt, and how many have lost their label. Edges to them are not at fault.
-        self.doubtful: set[int] = set()
+        # The vertices that have errors, and how many have no usable label. Edges to these are not reported as well.
+        self.faulty: set[int] = set()
         self._lost_labels = ID_LIMIT if vertices is None else 0
         self._path = path
         self._findings = findings
@@ -94,7 +94,7 @@ class _Reader:
         for row in _rows_at_fault(self.vertices.shapes, _check_vertex):
             _check_vertex(self.vertices.shapes[row], (*path, "nodes", row), findings, labels[row])
             if not _is_well_formed(self.vertices.shapes[row].metadata):
-                self.doubtful.add(row)
+                self.faulty.add(row)
         if len(self._row_of) < len(labels) or not "".join(labels).isdigit() or "" in self._row_of:
             self._check_labels()
 
@@ -107,13 +107,13 @@ class _Reader:
             elif (first := self._row_of.setdefault(label, row)) != row:
                 self._findings.add("vertex-duplicate", place, f"an earlier vertex also has the id {quote(label)}")
                 self._lost_labels += 1
-                self.doubtful.add(first)
-            elif not (label.isdigit() or row in self.doubtful or "uniq_id" in self.vertices.shapes[row].metadata):
-                message = f'{quote(label)} is no number, so Fluxion needs a "uniq_id" in the metadata'
+                self.faulty.add(first)
+            elif not (label.isdigit() or row in self.faulty or "uniq_id" in self.vertices.shapes[row].metadata):
+                message = f'{quote(label)} is not a number, so Fluxion needs a "uniq_id" in the metadata'
                 self._findings.add("vertex-id", place, message)
 
     def links(self, edges: LabelledEdges) -> Links:
-        """The edges between rows, with no parents yet. An end that is no vertex is NONE."""
+        """The edges between rows, with no parents yet. An end that is not a vertex is NONE."""
         sources, targets = self._rows(edges.sources), self._rows(edges.targets)
         for edge in _rows_at_fault(edges.shapes, _check_edge):
             _check_edge(edges.shapes[edge], (*self._path, "edges", edge), self._findings)
@@ -146,7 +146,7 @@ def _check_vertex(shape: VertexShape, path: Path, findings: Findings, label: str
     fields = shape.sample if type(shape.sample) is dict else {}
     if not shape.has_label or "metadata" not in fields:
         malformed("fluxion/vertex", shape.sample, path, findings)
-    check_unknown_keys(fields, _VERTEX_KEYS, path, findings, required=_VERTEX_KEYS, homes=_VERTEX_HOMES)
+    check_unknown_keys(fields, _VERTEX_KEYS, path, findings, required=_VERTEX_KEYS, homes=_VERTEX_KEY_PLACES)
     if "metadata" not in fields:
         return
     path = (*path, "metadata")
@@ -171,10 +171,10 @@ def _is_well_formed(metadata: Any) -> bool:
 
 def _check_edge(shape: EdgeShape, path: Path, findings: Findings) -> None:
     fields = shape.sample if type(shape.sample) is dict else {}
-    if not shape.has_sound_metadata or (fields.get("source"), fields.get("target")) != ("", ""):
+    if not shape.has_valid_metadata or (fields.get("source"), fields.get("target")) != ("", ""):
         malformed("fluxion/edge", shape.sample, path, findings)
     else:
-        check_unknown_keys(fields, _EDGE_KEYS, path, findings, homes=_EDGE_HOMES)
+        check_unknown_keys(fields, _EDGE_KEYS, path, findings, homes=_EDGE_KEY_PLACES)
 
 
 def _check_unique_ids(graph: Graph, path: Path, findings: Findings) -> None:

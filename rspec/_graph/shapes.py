@@ -33,18 +33,18 @@ def _is_blank(value: Any, blank: Any) -> bool:
     return type(value) is type(blank) and value == blank
 
 
-class Form(NamedTuple):
+class Template(NamedTuple):
     """How to write an item: `text % fields(row)`."""
 
     text: str
     fields: Callable[[tuple[Any, ...]], Any]
 
 
-def _form(sample: Any) -> Form:
+def _template(sample: Any) -> Template:
     """A value that is a NUL and a digit stands for that field of the row. No real value has a NUL."""
     first, *others = to_json(sample).replace("%", "%%").split(':"\\u0000')
     text = ":%s".join([first, *[other[2:] for other in others]])
-    return Form(text, itemgetter(*[int(other[0]) for other in others]) if others else itemgetter(slice(0)))
+    return Template(text, itemgetter(*[int(other[0]) for other in others]) if others else itemgetter(slice(0)))
 
 
 class VertexShape:
@@ -77,10 +77,10 @@ class VertexShape:
         return made
 
     @cached_property
-    def form(self) -> Form:
+    def template(self) -> Template:
         """The text of a vertex, with fields for its label, the keys of BLANKS, and its path."""
         if type(self.sample) is not dict:
-            return _form(self.sample)
+            return _template(self.sample)
         fields: Json = {
             key: f"\0{field}"
             for field, (key, blank) in enumerate(BLANKS.items(), 1)
@@ -89,7 +89,7 @@ class VertexShape:
         if self.paths.get(CONTAINMENT) == BLANK_PATH:
             fields["paths"] = {**self.paths, CONTAINMENT: "\x005"}
         label = {"id": "\x000"} if self.has_label else {}
-        return _form({**self.sample, **label, **({"metadata": {**self.metadata, **fields}} if fields else {})})
+        return _template({**self.sample, **label, **({"metadata": {**self.metadata, **fields}} if fields else {})})
 
 
 class EdgeShape:
@@ -97,16 +97,16 @@ class EdgeShape:
         self.sample = sample
         fields = _as_object(sample)
         self.metadata = _as_object(fields.get("metadata"))
-        self.has_sound_metadata = is_edge_metadata(fields.get("metadata", {}))
-        self.relations = relations(self.metadata) if self.has_sound_metadata else {}
+        self.has_valid_metadata = is_edge_metadata(fields.get("metadata", {}))
+        self.relations = relations(self.metadata) if self.has_valid_metadata else {}
         self.key_count = len(fields) + len(self.metadata) + len(_as_object(self.metadata.get("name")))
 
     @cached_property
-    def form(self) -> Form:
+    def template(self) -> Template:
         """The text of an edge, with fields for its source and its target."""
         keys = enumerate(["source", "target"])
         ends = {key: f"\0{field}" for field, key in keys if _as_object(self.sample).get(key) == ""}
-        return _form({**self.sample, **ends} if ends else self.sample)
+        return _template({**self.sample, **ends} if ends else self.sample)
 
 
 PLAIN_EDGE = EdgeShape({"source": "", "target": ""})

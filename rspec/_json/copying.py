@@ -97,7 +97,7 @@ def _string_fault(text: str) -> tuple[str, str] | None:
     bad = None if text.isprintable() else re.search(_BAD_CHARACTER, text)
     if not bad:
         return None
-    what = "a NUL character" if bad.group() == "\0" else "half of a surrogate pair, which is no character"
+    what = "a NUL character" if bad.group() == "\0" else "half of a surrogate pair, which is not a character"
     return "string-invalid", f"{quote(text)} has {what}; Flux cannot parse it"
 
 

@@ -25,11 +25,12 @@ _ODD_ESCAPE = r"(?i)\\u(?:0000|d[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\u)d[c-f]
 
 
 def to_text(data: str | bytes, findings: Findings) -> tuple[str, bool]:
-    """The text, and whether all of it could be had. If not, it ends where the fault is."""
+    """The decoded text, and whether it is complete. If it is not, it ends at the first bad byte."""
     if len(data) > DOCUMENT_BYTES:
         findings.add("limit-size", (), "the input is larger than 1 GiB")
         return "", False
-    if data[:3] == b"\xef\xbb\xbf" if isinstance(data, bytes) else data[:1] == "\ufeff":
+    has_mark = data.startswith(b"\xef\xbb\xbf") if isinstance(data, bytes) else data.startswith("\ufeff")
+    if has_mark:
         findings.add("byte-order-mark", (), "the text starts with a byte order mark, which Flux refuses")
     if isinstance(data, str):
         return data.removeprefix("\ufeff"), True
@@ -96,18 +97,18 @@ class Decoder:
         return blanks.end() if blanks else position
 
     def marked_value(self, start: int, findings: Findings) -> tuple[Any, int | None]:
-        """The value at `start` with its marks still in, and its end, or None if it is no JSON."""
+        """As `value`, but repeated keys and bad numbers stay in the value and are not reported."""
         return self._attempt(self._decode, start, findings)
 
     def value(self, start: int, findings: Findings) -> tuple[Any, int | None]:
-        """The value at `start` in plain types, and its end, or None if it is no JSON."""
+        """The value at `start` in plain types, and where it ends. The end is None if the text is not JSON."""
         value, end = self._attempt(self._decode, start, findings)
         if end is not None and self._is_suspect(self.text[start:end]):
             value = checked_copy(value, (), findings)
         return value, end
 
     def is_json(self, start: int, findings: Findings) -> bool:
-        """Report why the value at `start` is no JSON, if it is not, without building it."""
+        """Check the syntax of the value at `start` without building it, and report any error."""
         return self._attempt(skip_value, start, findings)[1] is not None
 
     def _attempt(self, decode: Decode, start: int, findings: Findings) -> tuple[Any, int | None]:
@@ -123,8 +124,9 @@ class Decoder:
             if not self._report_nesting(start, len(self.text), findings):
                 raise
             return None, None
-        is_deep = may_nest_too_deep(self.text[start:end]) and self._report_nesting(start, end, findings)
-        return (None, None) if is_deep else (value, end)
+        if may_nest_too_deep(self.text[start:end]) and self._report_nesting(start, end, findings):
+            return None, None
+        return value, end
 
     def _report_nesting(self, start: int, end: int, findings: Findings) -> bool:
         offset = first_too_deep(self.text, start, end)
@@ -137,7 +139,9 @@ class Decoder:
         """Whether the value just decoded from this text may hold what Flux cannot read."""
         is_marked = bool(self._marks)
         self._marks.clear()
-        return is_marked or (("\\" in text or not text.isascii()) and _has_odd_strings(text))
+        if is_marked:
+            return True
+        return ("\\" in text or not text.isascii()) and _has_odd_strings(text)
 
 
 def _repeated(pairs: list[tuple[str, Any]], marks: list[object]) -> RepeatedKeys:

@@ -19,7 +19,7 @@ def check_unknown_keys(
     required: Collection[str] = (),
     homes: Mapping[str, str] | None = None,
 ) -> None:
-    """Warn of keys that look like a slip for a known one, or whose home is elsewhere."""
+    """Warn of keys that look like a typo for a known one, and of keys that belong somewhere else."""
     for key in value:
         if key in known:
             continue
@@ -31,7 +31,7 @@ def check_unknown_keys(
         if memo not in findings.notes:
             findings.notes[memo] = near_miss(key, known)
         meant = findings.notes[memo]
-        # A missing required key has its own finding, which names the slip.
+        # A missing required key has its own finding, which names the typo.
         if meant and meant not in value and meant not in required:
             message = f'{quote(key)} is unknown and has no effect; did you mean "{meant}"?'
             findings.add("key-misspelt", (*path, key), message, at_key=True)

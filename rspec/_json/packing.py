@@ -23,7 +23,7 @@ _BETWEEN_OBJECTS = r"\}[ \t\r\n]*,[ \t\r\n]*\{"
 
 
 class PackingDecoder(Decoder):
-    """Walks down the routes by hand. All else, and any text that is at all odd on the way, is Decoder's."""
+    """Follows the routes to the long arrays and packs them. On any surprise, Decoder reads the text instead."""
 
     __slots__ = ("_routes",)
 

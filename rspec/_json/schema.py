@@ -25,7 +25,8 @@ OF_WRITERS: dict[str, Json | str] = {}
 
 def load(name: str) -> Json:
     """The schema of a writer, or another of schemas/."""
-    source = {scheme.lower(): source for scheme, source in OF_WRITERS.items()}.get(name.lower(), f"{name}.schema.json")
+    of_writers = {scheme.lower(): source for scheme, source in OF_WRITERS.items()}
+    source = of_writers.get(name.lower(), f"{name}.schema.json")
     if not isinstance(source, str):
         return dict(copy(source))
     package = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
@@ -54,7 +55,7 @@ def bundled() -> Json:
 
 def malformed(part: str, value: Any, path: Path, findings: Findings) -> None:
     """Report what is wrong with a value, which should have been `part`, such as `R/entry`."""
-    # Values of one shape break the same rules, so once those are full there is nothing to ask.
+    # Values with the same types break the same rules. Once the report has enough of those, they are only counted.
     keys = _part(part).get("properties", ())
     shape = (part, *[type(value.get(key, ...)) for key in keys]) if type(value) is dict else (part,)
     rules = findings.notes.get(shape, ())
@@ -87,12 +88,16 @@ def _missing(error: Any, part: str) -> Iterator[str]:
     known = _definitions(part)[part.partition("/")[2]].get("properties", {})
     for key in error.validator_value:
         if key not in error.instance:
-            slips = (found for found in error.instance if found not in known and near_miss(found, [key]))
-            slip = next(slips, None)
+            typos = (found for found in error.instance if found not in known and near_miss(found, [key]))
+            typo = next(typos, None)
             own = known.get(key, {})
             wanted = own.get("title") or _definitions(part).get(own.get("$ref", "").rpartition("/")[2], {}).get("title")
-            hint = f"is {quote(slip)} a typo for it?" if slip else f"it must be {wanted}" if wanted else "add it"
-            yield f'"{key}" is missing; {hint}'
+            if typo:
+                yield f'"{key}" is missing; is {quote(typo)} a typo for it?'
+            elif wanted:
+                yield f'"{key}" is missing; it must be {wanted}'
+            else:
+                yield f'"{key}" is missing; add it'
 
 
 def _subject(path: Path) -> str:
@@ -181,7 +186,7 @@ def _blaming_the_schema() -> Iterator[None]:
         # Out of stack, the Rust library below jsonschema raises a BaseException of its own.
         if isinstance(error, RecursionError) or not isinstance(error, Exception):
             raise Error("the schema refers to itself without end, or nests too deep") from None
-        hint = "; does each $ref point to a schema?" * isinstance(error, (AttributeError, TypeError))
+        hint = "; does each $ref point to a schema?" if isinstance(error, (AttributeError, TypeError)) else ""
         raise Error(f"the schema cannot be applied: {shorten(str(error), 200)}{hint}") from None
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import islice
 from typing import ClassVar
 
 from .._findings.errors import Error
@@ -29,7 +28,7 @@ SHORTHAND = "fluxion:jgf_shorthand"
 # The writers that Fluxion accepts in the R of a job that it takes back.
 _JOB_WRITERS = ("fluxion", "fluxion:", "fluxion:jgf", SHORTHAND)
 _KEYS = frozenset({"graph", "writer", "attributes"})
-_HOMES = {"queue": "at attributes.system.queue", "nodes": 'in "graph"', "edges": 'in "graph"'}
+_RIGHT_PLACES = {"queue": "at attributes.system.queue", "nodes": 'in "graph"', "edges": 'in "graph"'}
 
 
 class Fluxion(Writer):
@@ -90,7 +89,7 @@ class Fluxion(Writer):
         return self.cutter(resources).join
 
     def check(self, path: Path, findings: Findings) -> None:
-        check_unknown_keys(self.data, _KEYS, path, findings, required=["graph"], homes=_HOMES)
+        check_unknown_keys(self.data, _KEYS, path, findings, required=["graph"], homes=_RIGHT_PLACES)
         if self.data.get("writer") == "fluxion:jgf":
             message = 'Fluxion refuses an inventory whose writer is "fluxion:jgf"; leave the writer out'
             findings.add("writer-refused", (*path, "writer"), message)
@@ -98,8 +97,8 @@ class Fluxion(Writer):
             message = f'the writer {quote(self.data["writer"])} is unknown; did you mean "{SHORTHAND}"?'
             findings.add("writer-misspelt", (*path, "writer"), message)
         if "graph" not in self.data:
-            slip = next((key for key in self.data if near_miss(key, ["graph"])), None)
-            hint = f"is {quote(slip)} a typo for it?" if slip else "add one, name another writer, or remove scheduling"
+            typo = next((key for key in self.data if near_miss(key, ["graph"])), None)
+            hint = f"is {quote(typo)} a typo for it?" if typo else "add one, name another writer, or remove scheduling"
             message = f'there is no "graph", so Fluxion cannot read this, and kills a job that has it on reload; {hint}'
             findings.add("graph-missing", path, message)
         elif graph := read_graph(self.data["graph"], (*path, "graph"), findings):
@@ -126,8 +125,9 @@ class Fluxion(Writer):
         if not self.graph:
             return super().under(resources, path)
         if not (vertices := self.graph.find(path.rstrip("/"))):
-            named = (vertex for vertex in self.graph if self.graph.name(vertex) == path.rstrip("/").rpartition("/")[2])
-            hint = "".join(f"; did you mean {quote(self.graph.path(vertex))}?" for vertex in islice(named, 1))
+            name = path.rstrip("/").rpartition("/")[2]
+            meant = next((vertex for vertex in self.graph if self.graph.name(vertex) == name), None)
+            hint = "" if meant is None else f"; did you mean {quote(self.graph.path(meant))}?"
             raise Error(f"under is {quote(path)}, but no vertex has that path{hint}")
         return domains.resources_under(self.join(resources), vertices)
 

@@ -15,7 +15,7 @@ TEXT = {
     ),
     "json-syntax": error(
         "The text is not JSON, so nothing after this place can be checked.",
-        "Mend the text at the line and column given.",
+        "Correct the text at the line and column given.",
         "RFC 8259",
     ),
     "json-type": error(
@@ -24,12 +24,12 @@ TEXT = {
         "RFC 8259",
     ),
     "key-duplicate": error(
-        "An object has one key twice. Readers keep one value and lose the other without a word.",
+        "An object has one key twice. Parsers keep one value and silently drop the other.",
         "Merge the two values, or remove one.",
         "RFC 8259",
     ),
     "number-not-finite": error(
-        "NaN, Infinity and numbers beyond a double are not JSON that Flux can parse.",
+        "Flux cannot parse NaN, Infinity, or a number that is too large for a double.",
         "Write a finite number. An unset time is 0 or absent.",
         "RFC 8259",
     ),
@@ -51,17 +51,17 @@ STRUCTURE = {
     ),
     "key-missing": error("A required key is absent.", "Add the key that the message names.", "RFC 20, 40, 49"),
     "type-invalid": error(
-        "A value has the wrong JSON type. Idsets and hostlists are strings, even of one member.",
+        "A value has the wrong JSON type. Idsets and hostlists are strings, even if they have only one member.",
         "Write the type that the message names.",
         "RFC 20, 40, 49",
     ),
     "value-invalid": error(
-        "A value is out of bounds, such as a negative time, no slots or an empty queue name.",
+        "A value is out of bounds, such as a negative time, zero slots or an empty queue name.",
         "Write a value in bounds, or leave an optional key out.",
         "RFC 20, 40, 49",
     ),
     "key-misspelt": warning(
-        "An unknown key is close to a known one that is absent. It is kept, but nothing reads it.",
+        "An unknown key looks like a typo for a known one. The key is kept, but nothing reads it.",
         "Correct the spelling.",
         "rspec",
     ),
@@ -72,17 +72,18 @@ STRUCTURE = {
 
 EXECUTION = {
     "idset-invalid": error(
-        "An idset is decimal ids and rising ranges, in rising order, with no spaces or leading zeros.",
+        "An idset must be decimal ids and ranges in ascending order, with no spaces or leading zeros.",
         'Write it like "0-3,8", and a single id without a dash.',
         "RFC 22",
     ),
     "hostlist-invalid": error(
-        "A hostlist is names joined by commas, each with at most one bracket of numbers and ranges.",
+        "A hostlist must be names joined by commas, each with at most one bracket of numbers and ranges.",
         'Write it like "oak[1-4,9],login", in ASCII and without spaces.',
         "RFC 29",
     ),
     "hostlist-padding": warning(
-        "A bracket mixes widths. RFC 29 pads every id like the first; Flux and rspec pad each range by itself.",
+        "The numbers in one bracket are padded to different widths. RFC 29 pads them all like the first, "
+        "but Flux and rspec pad each range separately.",
         "Give each width its own bracket, as `rspec fmt` does.",
         "RFC 29, flux-core 0.88",
     ),
@@ -102,7 +103,7 @@ EXECUTION = {
         "RFC 20",
     ),
     "rank-duplicate": error(
-        "A rank is in two entries of R_lite. Readers differ on which of them counts.",
+        "A rank is in two entries of R_lite. Programs disagree on which entry counts.",
         "List each rank once, with all its children.",
         "RFC 20",
     ),
@@ -112,7 +113,7 @@ EXECUTION = {
         "RFC 20, flux-core 0.88",
     ),
     "child-empty": warning(
-        "A child type, such as gpu, has an empty idset, which says nothing.",
+        "A child type, such as gpu, has an empty idset, which has no effect.",
         "Leave the key out, as `rspec fmt` does.",
         "RFC 20",
     ),
@@ -143,7 +144,7 @@ EXECUTION = {
     ),
     "property-rank": error(
         "A property is set on a rank that R_lite does not have.",
-        "Take the rank from the property, or add it to R_lite.",
+        "Remove the rank from the property, or add it to R_lite.",
         "RFC 20",
     ),
     "time-order": error(
@@ -151,7 +152,7 @@ EXECUTION = {
     ),
     "time-milliseconds": warning(
         "A time is after the year 5000, so it is probably in milliseconds.",
-        "Write seconds. Fluxion's mark for no limit is 9223372036.",
+        "Write seconds. For no limit, Fluxion writes 9223372036.",
         "RFC 20",
     ),
     "queue-conflict": error(
@@ -173,23 +174,23 @@ SCHEDULING = {
         "flux-sched 0.54",
     ),
     "writer-misspelt": warning(
-        "The writer is close to a known one, so the data is not read as its author meant.",
+        "The writer looks like a typo for a known one, so the data is not read as its author meant.",
         "Correct the spelling.",
         "RFC 40, 49",
     ),
     "graph-missing": warning(
-        "scheduling is Fluxion's, yet has no graph. Fluxion kills such a job when it is reloaded.",
+        "scheduling names Fluxion or no writer, but has no graph. On reload, Fluxion kills a job with such an R.",
         "Add a graph with `rspec graph add`, name the writer, or remove scheduling.",
         "flux-sched 0.54",
     ),
-    "vertex-duplicate": error("Two vertices have one id.", "Give each vertex its own id.", "RFC 40"),
+    "vertex-duplicate": error("Two vertices have the same id.", "Give each vertex its own id.", "RFC 40"),
     "vertex-id": warning(
-        "A vertex's id is no number and it has no uniq_id, so Fluxion refuses the graph.",
+        "A vertex's id is not a number and it has no uniq_id, so Fluxion refuses the graph.",
         "Add uniq_id to its metadata.",
         "flux-sched 0.54",
     ),
     "uniq-id-duplicate": warning(
-        "Two vertices have one uniq_id, which defaults to the vertex id. Fluxion would write both under that id.",
+        "Two vertices have the same uniq_id, which defaults to the vertex id. Fluxion would write both with that id.",
         "Give one of them another uniq_id.",
         "flux-sched 0.54",
     ),
@@ -207,7 +208,7 @@ SCHEDULING = {
         "An edge names a vertex that the graph does not have.", "Add the vertex, or remove the edge.", "RFC 40"
     ),
     "edge-duplicate": warning(
-        "A containment edge comes twice, and Fluxion refuses the graph.", "Remove one.", "flux-sched 0.54"
+        "A containment edge appears twice, and Fluxion refuses the graph.", "Remove one.", "flux-sched 0.54"
     ),
     "containment-parents": error(
         "Two vertices contain the same one, which could then be allocated twice.",
@@ -268,15 +269,15 @@ ON_REQUEST = {
 }
 
 LIMITS = {
-    "limit-id": error("Ranks and ids end at 2147483647.", "Use smaller ids.", "flux-core 0.88"),
+    "limit-id": error("A rank or an id is at most 2147483647.", "Use smaller ids.", "flux-core 0.88"),
     "limit-host-number": error("A host's number has at most 18 digits.", "Rename the host.", "flux-core 0.88"),
     "limit-integer": error(
         "Flux refuses a document with an integer beyond signed 64 bits.", "Write it as a string.", "flux-core 0.88"
     ),
     "limit-nesting": error("Arrays and objects nest at most 100 deep.", "Flatten the data.", "rspec"),
-    "limit-size": error("An input is at most 1 GiB.", "Use Fluxion's terse form, without indentation.", "rspec"),
+    "limit-size": error("An input is at most 1 GiB.", "Leave out Fluxion's defaults, and do not indent.", "rspec"),
     "limit-listing": error(
-        "Work that lists hosts or vertices one by one stops at 20 million.",
+        "rspec lists at most 20 million hosts or vertices one by one.",
         "Select fewer ranks, or do without a graph.",
         "rspec",
     ),
