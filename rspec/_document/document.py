@@ -310,7 +310,8 @@ class Document:
         """
         resources = self._resources
         if under is not None:
-            resources = (self._parts.scheduling or Writer({})).under(resources, under)
+            writer = operations.remapped(self._parts).scheduling or Writer({})
+            resources = writer.under(resources, under)
         if ranks is not None:
             resources = resources.select(ranges_of(ranks))
         if hosts is not None:

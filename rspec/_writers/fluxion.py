@@ -15,6 +15,7 @@ from .._graph.growing import completed, relabelled
 from .._graph.join import Join
 from .._graph.merging import merged
 from .._graph.reader import ROUTES, read_graph
+from .._graph.topology import topologies
 from .._ids.ranges import Ranges
 from .._ids.spans import Spans
 from .._json.keys import check_unknown_keys
@@ -22,6 +23,7 @@ from .._json.packing import Routes
 from .._json.values import Json
 from .._resources.children import Children
 from .._resources.resources import Moves, Resources
+from .._resources.topology import Topology
 from .opaque import Grant, Writer, names_for
 
 SHORTHAND = "fluxion:jgf_shorthand"
@@ -114,6 +116,9 @@ class Fluxion(Writer):
 
     def implied_resources(self) -> Resources | None:
         return agreement.implied_resources(self.graph) if self.graph else None
+
+    def node_topologies(self, resources: Resources | None) -> Spans[Topology]:
+        return topologies(self.join(resources)) if self.graph and resources else ()
 
     def splits(self, resources: Resources, kind: str) -> Spans[tuple[Children, ...]]:
         return domains.splits(self.join(resources), names_for(kind)) if self.graph else ()

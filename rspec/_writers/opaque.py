@@ -19,6 +19,7 @@ from .._resources.resources import Moves, Resources
 if TYPE_CHECKING:
     from .._graph.graph import Graph
     from .._graph.join import Join
+    from .._resources.topology import Topology
 
 # Fluxion and TreePool call a NUMA domain by different names, and either finds it.
 _SYNONYMS = ("numa", "numanode")
@@ -93,6 +94,10 @@ class Writer:
 
     def topologies(self, resources: Resources | None) -> Spans[Json]:
         """The topology of each rank that has one."""
+        return ()
+
+    def node_topologies(self, resources: Resources | None) -> Spans[Topology]:
+        """The inside of each rank that the data describes."""
         return ()
 
     def rank_fault(self, usable: Ranges) -> str | None:
