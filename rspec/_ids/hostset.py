@@ -40,6 +40,7 @@ class HostSet:
                 self._repeats.append((first, first + stop - start, position - first))
         for found in self._spans.values():
             found.sort()
+        self._family_positions: dict[_Family, Ranges] = {}
 
     def positions_in(self, runs: list[Run]) -> Ranges:
         """The positions in a list at which these hosts are."""
@@ -47,8 +48,21 @@ class HostSet:
 
     def own_positions(self, runs: list[Run]) -> Ranges:
         """The positions among these hosts of those that a list has. Of a repeated host, only the first."""
-        distinct = list(dict.fromkeys(runs))
-        return ranges.merge((low + by, high + by) for low, high, _, by in self._matches(distinct))
+        found: list[tuple[int, int]] = []
+        for family, start, stop, _ in _cut(list(dict.fromkeys(runs)), self._chosen, self._possible_numbers):
+            own = self._spans.get(family, ())
+            if len(own) > 1 and 2 * (bisect_left(own, (stop,)) - bisect_left(own, (start,))) > len(own):
+                # Where a run has most of a family, it is cheaper to take away the rest.
+                rest = spans.clip(own, ((0, start), (stop, own[-1][1])))
+                found += ranges.difference(self._positions_of(family), ranges.merge(_positions(rest)))
+            else:
+                found += _positions(spans.clip(own, ((start, stop),)))
+        return ranges.merge(found)
+
+    def _positions_of(self, family: _Family) -> Ranges:
+        if family not in self._family_positions:
+            self._family_positions[family] = ranges.merge(_positions(self._spans[family]))
+        return self._family_positions[family]
 
     def all_own_positions(self, runs: list[Run]) -> Ranges:
         """As `own_positions`, with every position of a repeated host."""
@@ -104,8 +118,7 @@ class HostSet:
 def without_repeats(runs: list[Run]) -> list[Run]:
     """Each host once, where it first appears."""
     pieces = list(_cut(runs, _choose_numbers(runs)))
-    distinct = dict.fromkeys(piece[:3] for piece in _split(pieces, _edges(pieces)))
-    return [(prefix, start, stop, length, suffix) for (prefix, suffix, length), start, stop in distinct]
+    return [(prefix, start, stop, length, suffix) for (prefix, suffix, length), start, stop in _first_mentions(pieces)]
 
 
 def pairing(runs: list[Run], others: list[Run]) -> list[tuple[int, int, int]]:
@@ -121,6 +134,27 @@ def pairing(runs: list[Run], others: list[Run]) -> list[tuple[int, int, int]]:
         for family, start, stop, position in _split(own, edges)
         if waiting[family, start]
     ]
+
+
+def _positions(numbers: Iterable[tuple[int, int, int]]) -> list[tuple[int, int]]:
+    return [(start + by, stop + by) for start, stop, by in numbers]
+
+
+def _first_mentions(pieces: list[_Piece]) -> Iterator[tuple[_Family, int, int]]:
+    """The parts of each piece that no earlier piece has, split at the edges of all."""
+    edges = _edges(pieces)
+    # Each edge points at itself until the part that starts there is taken, and then at a later edge.
+    pointers = {family: list(range(len(at))) for family, at in edges.items()}
+    for family, start, stop, _ in pieces:
+        at, onward = edges[family], pointers[family]
+        index = bisect_left(at, start)
+        while at[index] < stop:
+            if onward[index] == index:
+                yield family, at[index], at[index + 1]
+                onward[index] = index + 1
+            # Shortening the way lets later pieces pass over many taken parts at once.
+            onward[index] = onward[onward[index]]
+            index = onward[index]
 
 
 def _edges(pieces: list[_Piece]) -> dict[_Family, list[int]]:
