@@ -233,9 +233,17 @@ class TestConfigurations:
     def test_an_r_has_no_queues_to_differ_in(self, cli):
         assert cli("compare", ROOT / "examples" / "config.toml", ROOT / "examples" / "cluster.json").out == ""
 
-    def test_the_path_of_an_r_is_no_configuration(self):
-        with pytest.raises(rspec.Error, match=r"^B has neither .* load an R"):
-            rspec.compare(self.config(), INVENTORY)
+    def test_a_site_is_compared_as_its_configuration(self):
+        left, right = self.config(), self.config(debug="elm[1-2]", exclude="elm4")
+        assert lines(rspec.load_site(left), rspec.load_site(right)) == lines(left, right) != []
+
+    def test_a_path_or_a_mapping_may_be_an_r_or_a_scheduling_value(self):
+        R = rspec.load(INVENTORY)
+        assert lines(R.to_dict(), INVENTORY) == lines(R.replace(expiration=60), R.scheduling) == []
+
+    def test_a_configuration_needs_resources(self):
+        with pytest.raises(rspec.Error, match=r"^B has neither"):
+            rspec.compare(self.config(), {"queues": {}})
 
     def test_each_checkout_has_its_own_files(self, cli, tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path)

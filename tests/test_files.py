@@ -1,6 +1,7 @@
-"""Writing files: whole or not at all, and as they were owned."""
+"""Writing files: whole or not at all, as they were owned, and never over an input of another kind."""
 
 import io
+import json
 import os
 import resource
 import signal
@@ -89,3 +90,103 @@ except PermissionError as error: print(error.strerror)"""
         pytest.skip("chroot is not permitted here")
     assert (path.stat().st_gid, path.stat().st_mode & 0o777, path.read_text() != "old") == (4242, mode, is_written)
     assert (b"would lose its group" in done.stdout, list(tmp_path.iterdir())) == (not is_written, [path])
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """A folder with one input of each kind. The configuration names R.json and graph.json."""
+    monkeypatch.chdir(tmp_path)
+    small = rspec.build("oak[1-2]", "0-1").generate_graph()
+    (tmp_path / "conf.d").mkdir()
+    texts = {
+        "conf.d/a.toml": '[resource]\npath = "R.json"\nscheduling = "graph.json"\n',
+        "conf.d/b.toml": "[queues.batch]\n",
+        "flux.toml": '[[resource.config]]\nhosts = "oak[1-2]"\ncores = "0-1"\n',
+        "config.json": '{"queues": {"batch": {}}}',
+        "R.json": rspec.dumps(small.without_graph()),
+        "whole.json": "\ufeff" + json.dumps({"site": {"graph": [1, "}"]}, **small.to_dict()}, indent=1),
+        "graph.json": json.dumps(small.scheduling),
+        "other.json": json.dumps({"note": {"execution": 1}, **small.scheduling}),
+        "jobs.jsonl": json.dumps({"id": 1, "R": small.select(ranks="0").to_dict()}),
+        "node.xml": '<topology><object type="Core"><object type="PU"/></object></topology>',
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "graph sync graph.json --inventory flux.toml -o flux.toml",
+        "graph sync other.json --inventory conf.d -o conf.d/b.toml",
+        "graph sync other.json --inventory conf.d -o R.json",
+        "graph sync whole.json --inventory conf.d -o graph.json",
+        "graph sync graph.json --inventory whole.json -o whole.json",
+        "graph add conf.d --replace -o graph.json",
+        "graph add R.json --only-scheduling -o R.json",
+        "graph drop other.json -o other.json",
+        "graph tree graph.json -o graph.json",
+        "graph export whole.json --format dot -o whole.json",
+        "graph draw R.json --jobs jobs.jsonl --format dot -o jobs.jsonl",
+        "parse-config conf.d -o graph.json",
+        "parse-config flux.toml -o flux.toml",
+        "encode --xml node.xml -o node.xml",
+        "show graph.json --format json -o graph.json",
+        "decode --nodelist R.json -o R.json",
+        "recover jobs.jsonl --format json -o jobs.jsonl",
+        "recover jobs.jsonl --config config.json --format json -o config.json",
+        "request slurm R.json -o R.json",
+        "vars R.json --format json -o R.json",
+    ],
+)
+def test_no_input_is_replaced_by_another_kind_of_file(site, cli, command):
+    output = command.split()[-1]
+    before = (site / output).read_bytes()
+    assert f"{output}: this file is an input" in cli(*command.split(), status=2).err
+    assert (site / output).read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["symlink", "hardlink", "conf.d/../R.json"])
+def test_an_input_is_known_by_any_of_its_names(site, cli, name):
+    os.symlink("R.json", "symlink")
+    os.link("R.json", "hardlink")
+    cli("show", "R.json", "-o", name, status=2)
+    cli("show", name, "-o", "R.json", status=2)
+    assert rspec.load(name).nnodes == 2
+
+
+def test_standard_input_is_an_input_too(site):
+    with open("R.json") as file:
+        assert python("-m", "rspec", "show", "-o", "R.json", stdin=file).returncode == 2
+    assert rspec.load("R.json").nnodes == 2
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "graph add R.json -o R.json",
+        "graph drop whole.json -o whole.json",
+        "fmt --indent 2 other.json -o other.json",
+        "set-property ssd -i graph.json -o graph.json",
+        "graph add conf.d --replace -o R.json",
+        "graph add conf.d --replace --only-scheduling --writer treepool -o graph.json",
+        "show R.json -o flux.toml",
+    ],
+)
+def test_a_file_of_the_same_kind_or_that_is_no_input_is_replaced(site, cli, command):
+    output = site / command.split()[-1]
+    before = output.read_bytes()
+    cli(*command.split())
+    assert output.read_bytes() != before
+
+
+def test_a_damaged_graph_that_the_configuration_names_can_be_made_again(site, cli):
+    (site / "graph.json").write_text("<<<<<<< HEAD")
+    cli("graph", "add", "conf.d", "--replace", "--only-scheduling", "-o", "graph.json")
+    assert rspec.from_config("conf.d").graph is not None
+
+
+def test_the_library_writes_where_it_is_told(site):
+    rspec.dump(rspec.from_config("flux.toml"), "flux.toml")
+    assert rspec.load("flux.toml").nnodes == 2

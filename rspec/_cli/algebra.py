@@ -16,7 +16,7 @@ from .._resources.fit import located
 from .._resources.resources import Resources, unite_all
 from .._resources.selection import ranks_named
 from . import docio, streams
-from .progress import working
+from .streams import working
 
 _KINDS = ("node", "ranks", "core", "gpu")
 _Operation = Callable[[list[Document], Namespace], Document]
@@ -91,11 +91,11 @@ def set_property(parser: ArgumentParser) -> None:
         default=[],
         type=labelled_ranks,
         metavar="NAME[:RANKS]",
-        help="take one away first; may be repeated",
+        help="remove this property before setting any; may be repeated",
     )
     streams.add_file_argument(parser, "-i", "--input", action="append", default=[], help="default: standard input")
     streams.add_output(parser)
-    parser.epilog = """RANKS may be hosts.
+    parser.epilog = """RANKS is an idset of ranks, or a hostlist.
 
 examples:
   rspec set-property batch:0-2 debug:3 < cluster.json
@@ -126,7 +126,7 @@ def decode(parser: ArgumentParser) -> None:
     parser.add_argument("-i", "--include", metavar="RANKS", help="keep only these ranks or hosts")
     parser.add_argument("-x", "--exclude", metavar="RANKS", help="leave these ranks or hosts out")
     parser.add_argument(
-        "-p", "--properties", metavar="LIST", help="keep ranks with all these properties; ^NAME is without"
+        "-p", "--properties", metavar="LIST", help="keep ranks that have all these properties; ^NAME means lacking one"
     )
     streams.add_output(parser)
     parser.epilog = (
@@ -168,8 +168,9 @@ def _count(document: Document, kind: str) -> int:
 
 
 def verify(parser: ArgumentParser) -> None:
-    streams.add_inputs(parser, "two documents: what is expected, then what some of its ranks have")
-    parser.epilog = """Missing resources and another host name fail. Extra resources are only mentioned.
+    streams.add_inputs(parser, "the expected R, then the actual R of some of its ranks")
+    parser.epilog = """The check fails if resources are missing or a host name differs. Extra resources
+are reported, but do not fail it.
 
 example:
   rspec encode --local --ranks 3 | rspec verify cluster.json -"""

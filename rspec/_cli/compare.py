@@ -8,25 +8,24 @@ from argparse import ArgumentParser, Namespace
 
 import rspec
 
-from .._config.config import Configuration
+from .._config.site import site_of
 from .._findings.messages import printable
 from .._render.difference import difference_lines
 from . import docio, streams
-from .progress import working
 from .sites import add_path_map, is_config
-from .streams import UsageError
+from .streams import UsageError, working
 
 
 def compare(parser: ArgumentParser) -> None:
     streams.add_file_argument(
         parser, "left", metavar="A", help="an R, a bare scheduling file, or Flux's TOML file or folder"
     )
-    streams.add_file_argument(parser, "right", metavar="B", help="another")
+    streams.add_file_argument(parser, "right", metavar="B", help="the one to compare it with")
     streams.add_format(parser, "text", "json")
     add_path_map(parser)
     parser.epilog = """Hosts are matched by name. Spelling and order do not count. The exit status is 1
-if the two differ. An OLD that is mapped twice has the first NEW in A, and the
-second in B.
+if the two differ. If A and B name the same installed files, give --path-map
+twice for that path: first for A, then for B.
 
 examples:
   flux kvs get resource.R | rspec compare cluster.json -
@@ -60,5 +59,5 @@ def _compare(arguments: Namespace) -> int:
 
 
 def _named_files(path: str, path_map: dict[str, str]) -> set[str]:
-    names = map(Configuration(path, path_map).file_name, ("path", "scheduling"))
+    names = map(site_of(path, path_map=path_map).file_name, ("path", "scheduling"))
     return {os.path.normpath(name) for name in names if name}

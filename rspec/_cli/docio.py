@@ -15,10 +15,9 @@ from .._document.scheduling import Scheduling, scheduling_of
 from .._findings.errors import Error
 from .._findings.findings import Findings
 from .._findings.messages import printable
-from .progress import working
 from .reports import print_findings
 from .sites import is_config
-from .streams import Refused, about, name_of, or_stdin, read_input, write
+from .streams import Refused, about, name_of, or_stdin, read_input, working, write
 
 T = TypeVar("T")
 
@@ -37,7 +36,7 @@ class Inputs(NamedTuple):
     """The documents of some files. A bare graph stands for the R of what it holds."""
 
     documents: list[Document]
-    # Whether the first was a bare graph, whose form the result is to have.
+    # Whether the first was a bare graph. If so, the result is written as one too.
     is_bare: bool
 
     def write(self, result: Document, output: str | None) -> None:

@@ -11,10 +11,9 @@ import rspec
 
 from .._findings.messages import counted, quote
 from . import docio, streams
-from .progress import working
 from .recover import read_records
 from .sites import add_path_map, is_config
-from .streams import UsageError
+from .streams import UsageError, working
 
 _PICTURES = ("svg", "png", "dot")
 _EXPORTS = ("graphml", "dot")
@@ -32,7 +31,7 @@ def draw(parser: ArgumentParser) -> None:
     _add_exact(parser)
     parser.add_argument("--format", choices=_PICTURES, help="default: the output's extension, or svg")
     streams.add_file_argument(
-        parser, "--jobs", action="append", help="job records: colour by queue, and show what is free"
+        parser, "--jobs", action="append", help="job records; the picture then shows each queue's jobs and what is free"
     )
     streams.add_file_argument(parser, "--config", metavar="PATH", help="Flux's configuration, for the queues of --jobs")
     parser.epilog = "example:\n  rspec graph draw cluster.json --jobs jobs.jsonl -o usage.svg"
@@ -60,7 +59,7 @@ def _read(arguments: Namespace) -> rspec.Document | rspec.Scheduling:
 
 
 def _add_exact(parser: ArgumentParser) -> None:
-    parser.add_argument("--exact", action="store_true", help="fold only what differs in name, however long the result")
+    parser.add_argument("--exact", action="store_true", help="fold only siblings that are identical but for name")
 
 
 def _tree(arguments: Namespace) -> None:
@@ -73,7 +72,7 @@ def _tree(arguments: Namespace) -> None:
 def _draw(arguments: Namespace) -> None:
     kind = _format(arguments, _PICTURES)
     if arguments.config and not arguments.jobs:
-        raise UsageError("--config gives the queues of --jobs, which is missing")
+        raise UsageError("--config needs --jobs, since it only says which queue each job is in")
     if kind == "png" and not arguments.output and sys.stdout.isatty():
         raise UsageError("a PNG cannot be shown on a terminal; name a file with -o")
     source, state = _read(arguments), None

@@ -13,7 +13,7 @@ from . import streams
 from .streams import UsageError
 
 
-def known_rule(name: str) -> str:
+def _known_rule(name: str) -> str:
     try:
         reference.explain(name)
     except Error as error:
@@ -28,7 +28,7 @@ def explain(parser: ArgumentParser) -> None:
 
 
 def _explain(arguments: Namespace) -> None:
-    print(rule_list() if arguments.rule is None else rule_text(known_rule(arguments.rule)))
+    print(rule_list() if arguments.rule is None else rule_text(_known_rule(arguments.rule)))
 
 
 def schema(parser: ArgumentParser) -> None:

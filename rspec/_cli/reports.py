@@ -13,6 +13,7 @@ from .._findings.report import Report, message_with_pointer
 
 _COLOURS = {"error": "\x1b[1;31m", "warning": "\x1b[1;33m"}
 _PLAIN = "\x1b[0m"
+# How many characters of a line are shown on each side of a finding.
 _BEFORE, _AFTER = 36, 40
 
 
@@ -26,7 +27,8 @@ class Outcome(NamedTuple):
 
 
 def print_findings(path: str, report: Report, text: str, output_format: str, stream: TextIO) -> None:
-    for line in _github_lines(path, report) if output_format == "github" else _text_lines(path, report, text, stream):
+    lines = _github_lines(path, report) if output_format == "github" else _text_lines(path, report, text, stream)
+    for line in lines:
         print(line, file=stream)
 
 
@@ -91,5 +93,6 @@ def _excerpt(text: str, line_start: int, offset: int) -> Iterator[str]:
     after = printable(rest.replace("\t", " "))
     before = f"...{before}" if offset - line_start > _BEFORE else before.lstrip()
     if before or after:
-        yield f"  | {before}{after[:_AFTER]}{'...' * (len(after) > _AFTER)}"
+        ellipsis = "..." if len(after) > _AFTER else ""
+        yield f"  | {before}{after[:_AFTER]}{ellipsis}"
         yield f"  | {' ' * len(before)}^"

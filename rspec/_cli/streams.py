@@ -1,19 +1,22 @@
-"""What every command does with its input and output."""
+"""What every command does with its input, its output and the terminal."""
 
 from __future__ import annotations
 
 import argparse
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from .._findings.errors import Error
-from .._findings.messages import printable
+from .._findings.messages import printable, shorten
 from .._os import files
 
 # shtab.FILE, spelt out so that shtab is imported only for `rspec completion`.
 _COMPLETE_FILES = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}
+_QUIET_SECONDS = 1.0
+_STARTED = time.monotonic()
 
 
 class UsageError(Exception):
@@ -39,7 +42,7 @@ def add_input(parser: argparse.ArgumentParser) -> None:
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
-    add_file_argument(parser, "-o", "--output", help="write to this file, atomically, instead of standard output")
+    add_file_argument(parser, "-o", "--output", help="write to this file instead of standard output")
 
 
 def add_format(parser: argparse.ArgumentParser, *choices: str) -> None:
@@ -54,6 +57,7 @@ def complain(message: str) -> None:
 
 
 def explained(error: OSError) -> str:
+    """An error of the system as a message that names the file."""
     if error.filename is None:
         return error.strerror or str(error)
     reason = "this is a folder, not a file" if isinstance(error, IsADirectoryError) else error.strerror
@@ -74,6 +78,7 @@ def about(path: str) -> Iterator[None]:
 
 
 def or_stdin(paths: Sequence[str | None]) -> list[str]:
+    """The paths that were given, or else "-". A terminal is refused, as the command would seem to hang."""
     named = [path for path in paths if path is not None]
     if not named and sys.stdin is not None and sys.stdin.isatty():
         raise UsageError("name a file, or pipe one in; --help has examples")
@@ -94,3 +99,31 @@ def write(content: str | bytes, output: str | None) -> None:
         sys.stdout.buffer.write(content)
     else:
         print(content)
+
+
+@contextmanager
+def working(task: str) -> Iterator[None]:
+    """On a terminal, show the task and the time so far once the command has run for a second. Print nothing inside."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield
+        return
+    import threading  # Slow to import, and not needed to check a clean file.
+
+    done = threading.Event()
+
+    def tick() -> None:
+        line = ""
+        while not done.wait(0.2):
+            if (elapsed := time.monotonic() - _STARTED) >= _QUIET_SECONDS:
+                line = f"{shorten(task)}... {elapsed:.0f} s"
+                print(f"\r{line}", end="", file=sys.stderr, flush=True)
+        if line:
+            print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
+
+    thread = threading.Thread(target=tick, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

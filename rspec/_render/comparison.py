@@ -1,31 +1,36 @@
-"""What differs between two documents, bare scheduling values or configurations."""
+"""What differs between two documents, bare scheduling values or sites."""
 
 from __future__ import annotations
 
+import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, Optional, Union
+from typing import NamedTuple, Optional
 
-from .._config.config import Configuration, PathMap
-from .._document.document import Document
+from .._config.model import PathMap, SiteModel
+from .._config.site import ConfigLike, site_of
 from .._document.queue import queue_of, with_queue
+from .._document.reader import is_bare_scheduling
 from .._document.scheduling import Scheduling
 from .._findings.errors import Error
-from .._findings.messages import counted, printable
+from .._findings.findings import pointer
+from .._findings.messages import counted, printable, shorten
 from .._graph.graph import Graph
-from .._ids import ranges
+from .._ids import ranges, spans
+from .._ids.abridging import abridged
+from .._ids.hostlist import Hostlist
 from .._ids.ranges import Ranges
+from .._ids.spans import Spans
 from .._json.values import Json
-from .._os.files import FilePath
-from .._resources.resources import Resources
-from .counterparts import place_of
-from .difference import ABSENT, NO_HOSTS, Difference, Wording
-from .graph_differences import GraphComparison
-from .host_differences import HostComparison, Machine, Mark
-from .layout import date
-from .source import Content, Source, content_of
-from .topology_differences import topology_differences
-
-Comparable = Union[Source, FilePath, Mapping[str, Any]]
+from .._resources.children import bracketed
+from .._resources.placement import move_spans
+from .._resources.terms import ranks_text
+from .contents import Contents, contents_of, document_or_scheduling
+from .difference import ABSENT, LEFT, NO_HOSTS, RIGHT, ChangedValue, Difference, Reporter, changed_values
+from .graph_comparison import GraphComparison
+from .host_comparison import HostComparison, Hosts, Tag
+from .text import date
+from .vertices import path_of
 
 _TIMES = ("starttime", "expiration")
 _COMPARED_APART = ("R_lite", "nodelist", "properties", *_TIMES)
@@ -35,18 +40,24 @@ _TABLES = ("resource", "queues", "policy", "sched-fluxion-resource", "sched-flux
 
 
 def compare(
-    left: Comparable,
-    right: Comparable,
+    left: ConfigLike,
+    right: ConfigLike,
     *,
     names: tuple[str, str] = ("A", "B"),
     path_map: Optional[PathMap] = None,
     right_path_map: Optional[PathMap] = None,
 ) -> list[Difference]:
-    """The differences of meaning, with hosts matched by name. Spelling, order and the place of the queue are none.
+    """List the differences between two inventories or jobs. The list is empty if they mean the same.
 
-    A path or a mapping is Flux's configuration, as for `from_config`. `path_map` finds the files that either names,
-    unless the right one has its own. Only what both sides can hold is compared: queues if both are configurations,
-    and `scheduling` alone if one is bare. Messages call the sides by `names`.
+    Each side is a `Document`, a `Scheduling`, a `Site`, or anything that `load_site` takes. Hosts are matched by name.
+    Spelling and order do not count, nor does the key under which an R keeps its queue. The ids of a graph's vertices
+    do count, since Fluxion finds a running job's resources by them.
+
+    Only what both sides can hold is compared. If one is a `Scheduling`, that is the scheduling data alone. If both are
+    configurations, it includes their queues, exclusions, limits and Fluxion's settings.
+
+    Messages call the two sides by `names`. `path_map` is as for `load_site`, and serves both sides unless
+    `right_path_map` is given. Raises `Error` if a configuration describes no resources, or its faults hide them.
 
     >>> import rspec
     >>> for difference in rspec.compare(rspec.build("elm[2-9]", "0-3"), rspec.build("elm[1-9]", "0-3")):
@@ -54,105 +65,107 @@ def compare(
     host: only in B: elm1 (rank 0), with core[0-3]
     rank: 8 hosts are renumbered: ranks 0-7 in A, ranks 1-8 in B
     """
-    wording = Wording(*map(printable, names))
+    reporter = Reporter(*map(printable, names))
     right_path_map = path_map if right_path_map is None else right_path_map
-    sides = _side(left, wording.left, path_map), _side(right, wording.right, right_path_map)
-    return list(_differences(sides, wording))
+    sides = _side(left, reporter.left, path_map), _side(right, reporter.right, right_path_map)
+    return list(_differences(*sides, reporter))
 
 
 class _Side(NamedTuple):
-    content: Content
-    config: Configuration | None = None
+    contents: Contents
+    # None unless it is a configuration.
+    site: SiteModel | None = None
 
 
-def _side(given: Comparable, name: str, path_map: PathMap | None) -> _Side:
-    if isinstance(given, (Document, Scheduling)):
-        return _Side(content_of(given.normalize()))
-    config = Configuration(given, path_map)
-    if not config.describes_resources:
-        is_r = not config.settings.merged.keys().isdisjoint(("execution", "graph", "writer"))
-        hint = "; a path or a mapping is read as Flux's configuration, so load an R or a scheduling value first"
-        raise Error(f"{name} has neither [[resource.config]] nor resource.path{hint * is_r}")
-    return _Side(content_of(config.inventory().normalize()), config)
+def _side(given: ConfigLike, name: str, path_map: PathMap | None) -> _Side:
+    if isinstance(given, Scheduling) or (isinstance(given, Mapping) and is_bare_scheduling(dict(given))):
+        return _Side(contents_of(document_or_scheduling(given).normalize()))
+    site = site_of(given, path_map=path_map)
+    if not site.has_inventory:
+        raise Error(f"{name} has neither [[resource.config]] nor resource.path")
+    return _Side(contents_of(site.inventory.normalize()), site if site.is_configured else None)
 
 
-def _differences(sides: tuple[_Side, _Side], wording: Wording) -> Iterator[Difference]:
-    left, right = (side.content for side in sides)
-    is_whole = bool(left.resources and right.resources)
-    configs = [side.config for side in sides if side.config and all(one.config for one in sides)]
-    one, other = (_machine(side, is_whole, with_marks=bool(configs)) for side in sides)
-    hosts = HostComparison(one, other, wording) if one and other else None
-    said = list(hosts.differences()) if hosts else []
-    yield from said
-    if is_whole:
-        yield from _terms(left.data, right.data, wording)
-    if left.graph and right.graph:
-        yield from GraphComparison(left.graph, right.graph, wording, said).differences()
-    for side, (own, opposite) in enumerate([(left, right), (right, left)]):
-        if own.graph and not opposite.graph:
-            yield wording.only(side, "vertex", f"a graph of {counted(len(own.graph), 'vertex', 'vertices')}")
-    yield from topology_differences(left.topologies, right.topologies, hosts if is_whole else None, wording)
-    yield from wording.keys(_other_keys(left, is_whole), _other_keys(right, is_whole))
-    if configs:
-        yield from wording.keys(*map(_settings, configs))
+def _differences(left: _Side, right: _Side, reporter: Reporter) -> Iterator[Difference]:
+    one, other = left.contents, right.contents
+    both_are_r = one.resources is not None and other.resources is not None
+    if not (left.site and right.site):
+        left, right = _Side(one), _Side(other)
+
+    left_hosts, right_hosts = _hosts(left, both_are_r), _hosts(right, both_are_r)
+    hosts = HostComparison(left_hosts, right_hosts, reporter) if left_hosts and right_hosts else None
+    of_hosts = list(hosts.differences()) if hosts else []
+    yield from of_hosts
+    if both_are_r:
+        yield from _times_and_queue(one.data, other.data, reporter)
+    if one.graph and other.graph:
+        yield from GraphComparison(one.graph, other.graph, reporter, of_hosts).differences()
+    elif graph := one.graph or other.graph:
+        what = f"a graph of {counted(len(graph), 'vertex', 'vertices')}"
+        yield reporter.only_in(LEFT if one.graph else RIGHT, "vertex", what)
+    yield from _topology_differences(one.topologies, other.topologies, hosts if both_are_r else None, reporter)
+    yield from reporter.changed_keys(_other_keys(one, both_are_r), _other_keys(other, both_are_r))
+    if left.site and right.site:
+        yield from reporter.changed_keys(_settings(left.site), _settings(right.site))
 
 
-def _machine(side: _Side, is_whole: bool, *, with_marks: bool) -> Machine | None:
-    resources = side.content.resources if is_whole else side.content.graph_resources()
+def _hosts(side: _Side, both_are_r: bool) -> Hosts | None:
+    resources = side.contents.resources if both_are_r else side.contents.graph_resources()
     if not resources:
         return None
-    marks = _marks(side.config, resources) if side.config and with_marks else {}
-    return Machine(resources, marks, _places(side.content.graph))
+    return Hosts(resources, _tags(side.site) if side.site else {}, _racks(side.contents.graph))
 
 
-def _marks(config: Configuration, resources: Resources) -> dict[Mark, Ranges]:
-    queues = config.queues(resources)
-    members = {Mark("queue", name): queues.ranks(name) for name, real in queues.real.items() if name == real}
-    return {**members, Mark("exclude"): config.excluded(resources)}
+def _tags(site: SiteModel) -> dict[Tag, Ranges]:
+    queues = site.queues
+    members = {Tag("queue", name): queues.ranks(name) for name, real in queues.real.items() if name == real}
+    return {**members, Tag("exclude"): site.excluded}
 
 
-def _places(graph: Graph | None) -> dict[str, str]:
+def _racks(graph: Graph | None) -> dict[str, str]:
+    """The path of each host's parent, unless that is the root."""
     if not graph:
         return {}
     parents = ((node, graph.parent(node)) for node in ranges.members(graph.targets()))
     return {
-        graph.name(node): place_of(graph, parent)
+        graph.name(node): path_of(graph, parent)
         for node, parent in parents
         if parent is not None and graph.parent(parent) is not None
     }
 
 
-def _terms(left: Json, right: Json, wording: Wording) -> Iterator[Difference]:
+def _times_and_queue(left: Json, right: Json, reporter: Reporter) -> Iterator[Difference]:
     for key in _TIMES:
-        one, other = times = [data["execution"].get(key) or None for data in (left, right)]
+        one, other = (data["execution"].get(key) or None for data in (left, right))
         if one != other:
-            words = map(date if date(one) != date(other) else str, times)
-            yield Difference("time", key, NO_HOSTS, one, other, f"{key}: {wording.both(*words)}")
+            # Dates do not show a fraction of a second.
+            words = (date(one), date(other)) if date(one) != date(other) else (str(one), str(other))
+            yield Difference("time", key, NO_HOSTS, one, other, f"{key}: {reporter.on_each_side(*words)}")
     if queue_of(left) != queue_of(right):
         queues = (queue_of(data) or ABSENT for data in (left, right))
-        yield wording.changed("key", "queue", *queues, subject="/attributes/system/queue")
+        yield reporter.changed("key", "queue", *queues, subject="/attributes/system/queue")
 
 
-def _other_keys(content: Content, is_whole: bool) -> Json:
+def _other_keys(contents: Contents, both_are_r: bool) -> Json:
     """The JSON that no other kind of difference covers."""
-    data = with_queue(content.data, None)
+    data = with_queue(contents.data, None)
     scheduling = dict(data.get("scheduling", ()))
-    if content.graph:
-        header = content.graph.header.items()
+    if contents.graph:
+        header = contents.graph.header.items()
         scheduling["graph"] = {key: value for key, value in header if key not in ("nodes", "edges", "directed")}
         if not scheduling["graph"]:
             del scheduling["graph"]
-    if content.topologies:
+    if contents.topologies:
         del scheduling["children"]
-    if not is_whole:
+    if not both_are_r:
         return scheduling
     execution = {key: value for key, value in data["execution"].items() if key not in _COMPARED_APART}
     return {**data, "execution": execution, "scheduling": scheduling}
 
 
-def _settings(config: Configuration) -> Json:
+def _settings(site: SiteModel) -> Json:
     """A configuration's tables, without the keys whose effect on the hosts is compared instead."""
-    tables = {name: config.settings.table(name) for name in _TABLES}
+    tables = {name: site.settings.table(name) for name in _TABLES}
     tables["resource"] = {key: value for key, value in tables["resource"].items() if key not in _RESOURCE_KEYS}
     tables["queues"] = {
         name: {
@@ -161,3 +174,41 @@ def _settings(config: Configuration) -> Json:
         for name, table in tables["queues"].items()
     }
     return tables
+
+
+def _topology_differences(
+    left: Spans[str], right: Spans[str], hosts: HostComparison | None, reporter: Reporter
+) -> Iterator[Difference]:
+    """TreePool's topologies are matched by host. A bare scheduling value has no hosts, so then by rank."""
+
+    def where(ranks: Ranges) -> tuple[Hostlist, str]:
+        return (hosts.hosts(ranks), abridged(str(hosts.hosts(ranks)))) if hosts else (NO_HOSTS, ranks_text(ranks))
+
+    if hosts:
+        left = [span[:3] for span in move_spans(left, hosts.moves)]
+        right = spans.clip(right, hosts.shared[RIGHT].ranks)
+    pairs = spans.grouped((start, stop, (one, other)) for start, stop, one, other in spans.overlay(left, right))
+    only_in: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    for (one, other), stretches in pairs.items():
+        if one is None or other is None:
+            only_in[RIGHT if one is None else LEFT] += stretches
+        elif one != other:
+            ranks = ranges.merge(stretches)
+            names, text = where(ranks)
+            for path, *values in filter(_changes_meaning, changed_values(json.loads(one), json.loads(other))):
+                what = f"{shorten(pointer(path))} in the topology of {text}"
+                yield reporter.changed("topology", what, *values, subject=_subject(ranks, pointer(path)), hosts=names)
+    for side, stretches in sorted(only_in.items()):
+        names, text = where(ranks := ranges.merge(stretches))
+        yield reporter.only_in(side, "topology", f"a topology for {text}", subject=_subject(ranks, ""), hosts=names)
+
+
+def _subject(ranks: Ranges, place: str) -> str:
+    return f"{bracketed('rank', ranges.to_text(ranks))}{place}"
+
+
+def _changes_meaning(change: ChangedValue) -> bool:
+    """Whether the two values are more than two spellings of one idset."""
+    if change.path[-1] in ("cores", "gpus") and isinstance(change.left, str) and isinstance(change.right, str):
+        return ranges.parse(change.left) != ranges.parse(change.right)
+    return True

@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any, Literal, NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
+from .._config.site import ConfigLike
 from .._findings.errors import Error
 from .._findings.limits import check_listable
 from .._findings.messages import printable
@@ -18,21 +19,25 @@ from .._graph.graph import Graph, empty_graph
 from .._graph.growing import add_node
 from .._graph.shapes import EdgeShape, VertexShape
 from .._ids import ranges, runs
-from .dot import dot_string
-from .outline import Part, nodes_of
-from .source import Content, Source, check_format, content_of
+from .contents import Contents, check_format, contents_of
+from .outline import Siblings, nodes_of
+from .text import dot_string
 
 ExportFormat = Literal["graphml", "dot"]
 
 _TYPES = {bool: "boolean", int: "long", float: "double"}
-# The keys in which vertices of one shape differ, in the order of a form's fields.
+# The keys in which vertices of one shape differ, in the order of a template's fields.
 _FIELDS = ("name", "id", "uniq_id", "rank", "paths")
 
 
-def export(source: Source, format: ExportFormat = "graphml") -> bytes:
-    """Every vertex and edge of Fluxion's graph, or of TreePool's topology spelt out for each node.
+def export(source: ConfigLike, format: ExportFormat = "graphml") -> bytes:
+    """Write every vertex and edge of a graph for other tools, and return the bytes of the file.
 
-    GraphML has all metadata, with nested values as JSON. DOT has the name, the type and the path.
+    `source` is as for `tree`. TreePool's topologies are exported as a graph with a copy for each node. With neither a
+    graph nor a topology, this raises `Error`.
+
+    `format` is "graphml" or "dot". GraphML has all of a vertex's metadata, with nested values as JSON. DOT has its
+    name, type and path.
 
     >>> import rspec
     >>> print(rspec.export(rspec.build("oak1", "0").generate_graph(), "dot").decode(), end="")
@@ -45,10 +50,10 @@ def export(source: Source, format: ExportFormat = "graphml") -> bytes:
     }
     """
     check_format(format, ExportFormat)
-    content = content_of(source)
-    if not content.graph and not content.topologies:
+    contents = contents_of(source)
+    if not contents.graph and not contents.topologies:
         raise Error("there is no graph to export; `rspec graph add` or Document.generate_graph makes one")
-    graph = content.graph or _topology_graph(content)
+    graph = contents.graph or _topology_graph(contents)
     return "\n".join(_dot_lines(graph) if format == "dot" else _graphml_lines(graph)).encode()
 
 
@@ -73,9 +78,9 @@ def _links(graph: Graph) -> Iterator[_Link]:
 
 
 def _graphml_lines(graph: Graph) -> Iterator[str]:
-    """The data of a vertex or edge is laid out once for its whole shape."""
+    """Vertices and edges of one shape share a template, which is made once."""
     keys: dict[tuple[str, str, str], str] = {}
-    forms: dict[VertexShape, str] = {}
+    templates: dict[VertexShape, str] = {}
     labels = {vertex: _quoted(graph.label(vertex)) for vertex in graph}
 
     def data(owner: str, name: str, value: Any, text: str) -> str:
@@ -86,11 +91,11 @@ def _graphml_lines(graph: Graph) -> Iterator[str]:
         return f"{{{_FIELDS.index(name)}}}" if name in _FIELDS else _text(value).replace("{", "{{").replace("}", "}}")
 
     def node(vertex: int) -> str:
-        if (shape := graph.vertices.shapes[vertex]) not in forms:
+        if (shape := graph.vertices.shapes[vertex]) not in templates:
             metadata = graph.metadata(vertex).items()
-            forms[shape] = "".join(data("node", name, value, field(name, value)) for name, value in metadata)
+            templates[shape] = "".join(data("node", name, value, field(name, value)) for name, value in metadata)
         numbers = graph.id(vertex), graph.unique_id(vertex), graph.rank(vertex)
-        filled = forms[shape].format(_text(graph.name(vertex)), *numbers, _text(graph.paths(vertex)))
+        filled = templates[shape].format(_text(graph.name(vertex)), *numbers, _text(graph.paths(vertex)))
         return f"<node id={labels[vertex]}>{filled}</node>"
 
     @cache
@@ -134,29 +139,29 @@ def _text(value: Any) -> str:
     return escape(printable(value) if isinstance(value, str) else json.dumps(value))
 
 
-def _topology_graph(content: Content) -> Graph:
-    resources = content.nodes()
-    kinds = list(nodes_of(resources, content.topologies))
+def _topology_graph(contents: Contents) -> Graph:
+    resources = contents.nodes()
+    kinds = list(nodes_of(resources, contents.topologies))
     check_listable(_vertices(part for _, part in kinds), "vertices")
     draft = Draft(empty_graph())
     root = draft.add(None, {"type": "cluster"}, "cluster0")
     by_rank = {rank: part for ranks, part in kinds for rank in ranges.members(ranks)}
     for rank, part in sorted(by_rank.items()):
-        node = add_node(draft, root, resources.host(rank), rank, part.traits.properties)
+        node = add_node(draft, root, resources.host(rank), rank, part.attributes.properties)
         _add_contents(draft, node, part, rank)
     return draft.done()
 
 
-def _vertices(parts: Iterable[Part]) -> int:
+def _vertices(parts: Iterable[Siblings]) -> int:
     return sum(part.count * (1 + _vertices(part.contents)) for part in parts)
 
 
-def _add_contents(draft: Draft, parent: int, holder: Part, rank: int) -> None:
+def _add_contents(draft: Draft, parent: int, holder: Siblings, rank: int) -> None:
     for part in holder.contents:
         if part.kind in CHILD_TYPES:
             draft.add_children(parent, part.kind, tuple(run[1:3] for run in part.names), rank)
             continue
-        amount = {"size": part.traits.size, "unit": part.traits.unit} if part.traits.unit else {}
+        amount = {"size": part.attributes.size, "unit": part.attributes.unit} if part.attributes.unit else {}
         for number, name in zip(ranges.members(tuple(run[1:3] for run in part.names)), runs.names(part.names)):
             metadata = {"type": part.kind, "name": name, "id": number, "rank": rank, **amount}
             _add_contents(draft, draft.add(parent, metadata, name.strip("/").replace("/", "-")), part, rank)

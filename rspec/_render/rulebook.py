@@ -9,7 +9,7 @@ from .._document.reference import explain
 from .._findings.rules import SECTIONS
 from .._findings.rules.rule import Rule
 from .._writers.table import import_all
-from .layout import table
+from .text import table
 
 _INTRODUCTION = """\
 # Rules

@@ -2,34 +2,50 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Union
+
+import rspec
 
 from .._document.document import Document
+from .._document.scheduling import Scheduling
 from .._findings.messages import counted, listed, shorten
 from .._ids import ranges, spans
 from .._ids.abridging import abridged
 from .._json.values import Json
+from .._os.files import FilePath
 from .._resources import children as child
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
-from .layout import date, duration, folded, table
-from .source import Content, Source, content_of
+from .contents import Contents, contents_of, document_or_scheduling
+from .text import date, duration, folded_names, table
 
 # So that the largest machine fits a screen.
 _MOST_ROWS = 6
 _TERMS = ("queue", "starttime", "expiration", "nslots")
 
 
-def summary(source: Source) -> dict[str, Any]:
-    """The JSON value of `rspec show --format json`. A bare value has the same keys, empty where it cannot tell.
+def summary(source: Union[Document, Scheduling, rspec.Site, FilePath, Mapping[str, Any]]) -> dict[str, Any]:
+    """Summarize an R, a scheduling value, or a site's inventory, as `rspec show --format json` does.
+
+    The result has these keys. Those that a scheduling value cannot tell are None or empty.
+
+    - `queue`, `starttime`, `expiration` and `nslots`: as in `Document`.
+    - `nnodes`, `ncores` and `ngpus`: the totals.
+    - `ranks` and `nodelist`: an idset and a hostlist, as text.
+    - `kinds`: for each set of nodes with the same children, its `nnodes`, `ranks`, `nodelist` and `children`.
+    - `properties`: for each property, the `nnodes`, `ranks` and `nodelist` that have it.
+    - `scheduling`: None, or its `writer`. A graph adds `vertices`, a count for each type, and the number of `edges`.
+      TreePool's data adds the number of different `topologies`.
 
     >>> import rspec
     >>> facts = rspec.summary(rspec.build("oak[1-4]", "0-7"))
     >>> facts["ncores"], facts["kinds"]
     (32, [{'nnodes': 4, 'ranks': '0-3', 'nodelist': 'oak[1-4]', 'children': {'core': '0-7'}}])
     """
-    content = content_of(source)
-    resources = content.resources or content.graph_resources() or content.topology_resources()
+    source = document_or_scheduling(source)
+    contents = contents_of(source)
+    resources = contents.resources or contents.graph_resources() or contents.topology_resources()
     facts = {
         **{term: getattr(source, term) if isinstance(source, Document) else None for term in _TERMS},
         "nnodes": ranges.size(resources.ranks),
@@ -38,17 +54,17 @@ def summary(source: Source) -> dict[str, Any]:
         "ranks": ranges.to_text(resources.ranks),
         "nodelist": resources.hostlist(),
         "kinds": [
-            {**_ranks(resources, tuple(ranks)), "children": child.as_json(children)}
+            {**_node_facts(resources, tuple(ranks)), "children": child.as_json(children)}
             for children, ranks in spans.grouped(resources.children).items()
         ],
-        "properties": {name: _ranks(resources, ranks) for name, ranks in resources.properties.items()},
-        "scheduling": _scheduling(content) if "scheduling" in content.data else None,
+        "properties": {name: _node_facts(resources, ranks) for name, ranks in resources.properties.items()},
+        "scheduling": _scheduling_facts(contents),
     }
-    if (graph := content.graph) and not content.resources and not resources.ranks:
+    if (graph := contents.graph) and not contents.resources and not resources.ranks:
         # Many graphs give their nodes no ranks.
         facts["nnodes"] = ranges.size(graph.targets())
         facts["ncores"], facts["ngpus"] = (ranges.size(graph.of_type(kind)) for kind in ("core", "gpu"))
-        facts["nodelist"] = folded(map(graph.name, ranges.members(graph.targets())))
+        facts["nodelist"] = folded_names(map(graph.name, ranges.members(graph.targets())))
     return facts
 
 
@@ -67,24 +83,26 @@ def summary_text(facts: Json) -> str:
     blocks = [table([[name, value] for name, value in fields.items() if value])]
     if facts["kinds"]:
         rows = [(_children_text(kind["children"]), kind) for kind in facts["kinds"]]
-        blocks.append(_largest("EACH HAS", rows, "kind of node", "kinds of node"))
+        blocks.append(_table_of_largest("EACH HAS", rows, "kind of node", "kinds of node"))
     if facts["properties"]:
         rows = [(shorten(name, 24), ranks) for name, ranks in facts["properties"].items()]
-        blocks.append(_largest("PROPERTY", rows, "property", "properties"))
+        blocks.append(_table_of_largest("PROPERTY", rows, "property", "properties"))
     return "\n\n".join(map("\n".join, blocks))
 
 
-def _ranks(resources: Resources, ranks: ranges.Ranges) -> Json:
+def _node_facts(resources: Resources, ranks: ranges.Ranges) -> Json:
     return {"nnodes": ranges.size(ranks), "ranks": ranges.to_text(ranks), "nodelist": resources.hostlist(ranks)}
 
 
-def _scheduling(content: Content) -> Json:
-    facts: Json = {"writer": content.data["scheduling"].get("writer", "fluxion")}
-    if graph := content.graph:
+def _scheduling_facts(contents: Contents) -> Json | None:
+    if contents.writer is None:
+        return None
+    facts: Json = {"writer": contents.writer.name}
+    if graph := contents.graph:
         facts["vertices"] = {kind: ranges.size(vertices) for kind, vertices in graph.types().items()}
         facts["edges"] = len(graph.edge_rows())
-    if content.topologies:
-        facts["topologies"] = len(spans.grouped(content.topologies))
+    if contents.topologies:
+        facts["topologies"] = len(spans.grouped(contents.topologies))
     return facts
 
 
@@ -106,18 +124,22 @@ def _plural(noun: str) -> str:
 
 def _children_text(children: dict[str, str]) -> str:
     kinds = [f"{shorten(kind, 16)} {abridged(ids, 18)}" for kind, ids in children.items()]
-    return "  ".join(kinds[:3] + [f"and {len(kinds) - 3:,} more"] * (len(kinds) > 3)) or "nothing"
+    if len(kinds) > 3:
+        kinds[3:] = [f"and {len(kinds) - 3:,} more"]
+    return "  ".join(kinds) or "nothing"
 
 
-def _largest(heading: str, rows: list[tuple[str, Json]], noun: str, plural: str) -> list[str]:
+def _table_of_largest(heading: str, rows: list[tuple[str, Json]], noun: str, plural: str) -> list[str]:
+    """A table of the rows that have the most nodes."""
+    shown = rows
     if len(rows) > _MOST_ROWS + 1:
-        rows = sorted(rows, key=lambda row: -row[1]["nnodes"])
-    shown = rows if len(rows) <= _MOST_ROWS + 1 else rows[:_MOST_ROWS]
+        shown = sorted(rows, key=lambda row: -row[1]["nnodes"])[:_MOST_ROWS]
     cells = [
         [name, f"{ranks['nnodes']:,}", abridged(ranks["ranks"], 20), abridged(ranks["nodelist"], 32)]
         for name, ranks in shown
     ]
-    lines = table([[heading, "NODES", "RANKS", "HOSTS" * any(cell[-1] for cell in cells)], *cells], right=[1])
+    has_hosts = any(ranks["nodelist"] for _, ranks in shown)
+    lines = table([[heading, "NODES", "RANKS", "HOSTS" if has_hosts else ""], *cells], right=[1])
     if len(shown) < len(rows):
         lines.append(f"and {counted(len(rows) - len(shown), 'more ' + noun, 'more ' + plural)}; --format json has all")
     return lines

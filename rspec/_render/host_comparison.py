@@ -18,120 +18,119 @@ from .._resources import placement
 from .._resources.children import Children
 from .._resources.resources import Moves, Resources
 from .._resources.terms import ranks_text
-from .difference import ABSENT, LEFT, RIGHT, Difference, Wording
-from .layout import folded
+from .difference import ABSENT, LEFT, RIGHT, Difference, Reporter
+from .text import folded_names
 
 
-class Mark(NamedTuple):
-    """Something that a host has or lacks: a property, a place in a queue, or its exclusion."""
+class Tag(NamedTuple):
+    """Something that a host has or lacks: a property, membership of a queue, or exclusion."""
 
     kind: Literal["property", "queue", "exclude"]
     name: str = ""
 
 
-class Machine(NamedTuple):
-    """One side of a comparison."""
+class Hosts(NamedTuple):
+    """The hosts on one side of a comparison."""
 
     resources: Resources
-    # The ranks of what a configuration adds to the properties.
-    marks: Mapping[Mark, Ranges]
+    # The ranks that a configuration puts in each queue, and those that it excludes.
+    tags: Mapping[Tag, Ranges]
     # For each host in a rack or other group, the group's path.
-    places: Mapping[str, str]
+    racks: Mapping[str, str]
 
-    def all_marks(self) -> dict[Mark, Ranges]:
-        return {**{Mark("property", name): held for name, held in self.resources.properties.items()}, **self.marks}
+    def all_tags(self) -> dict[Tag, Ranges]:
+        properties = {Tag("property", name): ranks for name, ranks in self.resources.properties.items()}
+        return {**properties, **self.tags}
 
 
 class HostComparison:
-    def __init__(self, left: Machine, right: Machine, wording: Wording) -> None:
-        self._machines = (left, right)
-        self._wording = wording
+    def __init__(self, left: Hosts, right: Hosts, reporter: Reporter) -> None:
+        self._sides = (left, right)
+        self._reporter = reporter
         # What to add to a host's rank on the left to get its rank on the right.
-        self.moves = matched(left.resources, right.resources)
+        self.moves = _rank_moves(left.resources, right.resources)
         # The hosts that both have, as each side has them, but all under the right side's ranks.
         moved = left.resources.moved(self.moves)
         self.shared = (moved, right.resources.select(moved.ranks))
 
     def differences(self) -> Iterator[Difference]:
-        yield from self._lone_hosts(LEFT, spans.covered(self.moves))
-        yield from self._lone_hosts(RIGHT, self.shared[RIGHT].ranks)
+        yield from self._hosts_only_in(LEFT, spans.covered(self.moves))
+        yield from self._hosts_only_in(RIGHT, self.shared[RIGHT].ranks)
         yield from self._renumbering()
         yield from self._children(LEFT)
         yield from self._children(RIGHT)
-        yield from self._marks()
+        yield from self._tags()
         yield from self._unknown_keys()
 
     def hosts(self, ranks: Ranges) -> Hostlist:
         """The shared hosts at some of the right side's ranks."""
         return hostlist_of(self.shared[RIGHT].runs(ranks))
 
-    def _lone_hosts(self, side: int, shared: Ranges) -> Iterator[Difference]:
-        """One difference says all about hosts that come or go, so the other kinds pass over them."""
-        machine = self._machines[side]
-        lone = machine.resources.select(ranges.difference(machine.resources.ranks, shared))
-        marked = {mark: ranges.intersection(held, lone.ranks) for mark, held in machine.all_marks().items()}
-        both = spans.overlay(lone.children, labelled(marked))
-        alike = spans.grouped((start, stop, (children or (), marks or ())) for start, stop, children, marks in both)
-        for (children, marks), pairs in alike.items():
+    def _hosts_only_in(self, side: int, shared: Ranges) -> Iterator[Difference]:
+        """Hosts that the other side lacks. One difference describes them in full, and no other mentions them."""
+        own = self._sides[side]
+        unshared = own.resources.select(ranges.difference(own.resources.ranks, shared))
+        tagged = {tag: ranges.intersection(held, unshared.ranks) for tag, held in own.all_tags().items()}
+        both = spans.overlay(unshared.children, labelled(tagged))
+        alike = spans.grouped((start, stop, (children or (), tags or ())) for start, stop, children, tags in both)
+        for (children, tags), pairs in alike.items():
             ranks = ranges.merge(pairs)
-            hosts = hostlist_of(lone.runs(ranks))
-            under = folded(machine.places[host] for host in hosts if host in machine.places) if machine.places else ""
+            hosts = hostlist_of(unshared.runs(ranks))
+            under = folded_names(own.racks[host] for host in hosts if host in own.racks) if own.racks else ""
             value = {
                 "ranks": ranges.to_text(ranks),
                 "children": child.as_json(children),
-                "properties": [mark.name for mark in marks if mark.kind == "property"],
-                "queues": [mark.name for mark in marks if mark.kind == "queue"],
-                "excluded": Mark("exclude") in marks,
+                "properties": [tag.name for tag in tags if tag.kind == "property"],
+                "queues": [tag.name for tag in tags if tag.kind == "queue"],
+                "excluded": Tag("exclude") in tags,
                 "under": under,
             }
-            has = listed([*_children_words(children), *map(_mark_words, marks)]) or "nothing"
-            what = (
-                f"{abridged(str(hosts))} ({ranks_text(ranks)}){f' under {abridged(under)}' * bool(under)}, with {has}"
-            )
-            yield self._wording.only(side, "host", what, hosts=hosts, value=value)
+            where = f" under {abridged(under)}" if under else ""
+            has = listed([*_children_words(children), *map(_tag_words, tags)]) or "nothing"
+            what = f"{abridged(str(hosts))} ({ranks_text(ranks)}){where}, with {has}"
+            yield self._reporter.only_in(side, "host", what, hosts=hosts, value=value)
 
     def _renumbering(self) -> Iterator[Difference]:
-        moves = [move for move in self.moves if move[2]]
+        moves = [(start, stop, shift) for start, stop, shift in self.moves if shift]
         if not moves:
             return
         old = spans.covered(moves)
         new = placement.move_ranks(old, moves)
         number = ranges.size(old)
-        how = (
-            f"{ranks_text(old)} are in another order"
-            if old == new
-            else self._wording.both(*map(ranks_text, (old, new)))
-        )
+        if old == new:
+            how = f"{ranks_text(old)} are in another order"
+        else:
+            how = self._reporter.on_each_side(ranks_text(old), ranks_text(new))
         yield Difference(
             "rank",
             "",
-            hostlist_of(self._machines[LEFT].resources.runs(old)),
+            hostlist_of(self._sides[LEFT].resources.runs(old)),
             [ranges.to_text([(start, stop)]) for start, stop, _ in moves],
-            [ranges.to_text([(start + by, stop + by)]) for start, stop, by in moves],
+            [ranges.to_text([(start + shift, stop + shift)]) for start, stop, shift in moves],
             f"{counted(number, 'host is', 'hosts are')} renumbered: {how}",
         )
 
-    def _surplus(self, side: int) -> Resources:
+    def _children_only_in(self, side: int) -> Resources:
         """The children of shared hosts that only one side has."""
         other = self.shared[1 - side]
         return self.shared[side].difference(Resources(other.ranks, other.children))
 
     def _children(self, side: int) -> Iterator[Difference]:
-        for children, pairs in spans.grouped(self._surplus(side).children).items():
+        for children, pairs in spans.grouped(self._children_only_in(side).children).items():
             hosts = self.hosts(tuple(pairs))
             what = f"{listed(_children_words(children))} on {abridged(str(hosts))}"
-            yield self._wording.only(side, "children", what, hosts=hosts, value=child.as_json(children))
+            yield self._reporter.only_in(side, "children", what, hosts=hosts, value=child.as_json(children))
 
-    def _marks(self) -> Iterator[Difference]:
-        left, right = (machine.all_marks() for machine in self._machines)
-        for mark in sorted({*left, *right}):
-            one = placement.move_ranks(left.get(mark, ()), self.moves)
-            other = ranges.intersection(right.get(mark, ()), self.shared[RIGHT].ranks)
+    def _tags(self) -> Iterator[Difference]:
+        left, right = (side.all_tags() for side in self._sides)
+        for tag in sorted({*left, *right}):
+            one = placement.move_ranks(left.get(tag, ()), self.moves)
+            other = ranges.intersection(right.get(tag, ()), self.shared[RIGHT].ranks)
             for side, only in enumerate([ranges.difference(one, other), ranges.difference(other, one)]):
                 if only:
                     hosts = self.hosts(only)
-                    what = _ON_HOSTS[mark.kind].format(name=quote(mark.name), hosts=abridged(str(hosts)))
-                    yield self._wording.only(side, mark.kind, what, subject=mark.name, hosts=hosts)
+                    what = _ON_HOSTS[tag.kind].format(name=quote(tag.name), hosts=abridged(str(hosts)))
+                    yield self._reporter.only_in(side, tag.kind, what, subject=tag.name, hosts=hosts)
 
     def _unknown_keys(self) -> Iterator[Difference]:
         both = spans.overlay(self.shared[LEFT].extras, self.shared[RIGHT].extras)
@@ -140,7 +139,7 @@ class HostComparison:
             hosts = self.hosts(tuple(pairs))
             one, other = (json.loads(text) if text else ABSENT for text in texts)
             what = f"other keys of R_lite on {abridged(str(hosts))}"
-            yield self._wording.changed("key", what, one, other, subject="/execution/R_lite", hosts=hosts)
+            yield self._reporter.changed("key", what, one, other, subject="/execution/R_lite", hosts=hosts)
 
 
 _ON_HOSTS = {
@@ -151,8 +150,8 @@ _ON_HOSTS = {
 _OF_A_HOST = {"property": "property {name}", "queue": "queue {name}", "exclude": "an exclusion"}
 
 
-def matched(left: Resources, right: Resources) -> Moves:
-    """Pair ranks that are on one host. Of a host's several ranks, those that both sides have stay as they are."""
+def _rank_moves(left: Resources, right: Resources) -> Moves:
+    """What to add to each left rank to get the same host's right rank. A rank with one host on both sides stays."""
     same = ranges.merge(
         (start, stop)
         for start, stop, one, other in spans.overlay(left.hosts, right.hosts)
@@ -161,6 +160,7 @@ def matched(left: Resources, right: Resources) -> Moves:
     old, new = ranges.difference(left.ranks, same), ranges.difference(right.ranks, same)
     old_places, new_places = placement.positions(old), placement.positions(new)
     moves = [(start, stop, 0) for start, stop in same]
+    # The other hosts are paired by their positions in the two hostlists, and positions are then turned into ranks.
     for here, there, length in pairing(left.runs(old), right.runs(new)):
         shift = there - here
         for start, stop, to_old in spans.clip(old_places, ((here, here + length),)):
@@ -173,5 +173,5 @@ def _children_words(children: Children) -> list[str]:
     return [abridged(child.bracketed(shorten(kind, 20), ids.text), 40) for kind, ids in children]
 
 
-def _mark_words(mark: Mark) -> str:
-    return _OF_A_HOST[mark.kind].format(name=quote(mark.name, 30))
+def _tag_words(tag: Tag) -> str:
+    return _OF_A_HOST[tag.kind].format(name=quote(tag.name, 30))

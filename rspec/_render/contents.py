@@ -1,0 +1,89 @@
+"""The parts of an R, a bare scheduling value or a site that can be shown or compared."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+
+from .._document.document import Document, data_of, parts_of, writer_of
+from .._document.reader import is_bare_scheduling
+from .._document.scheduling import Scheduling
+from .._findings.errors import Error
+from .._findings.messages import describe, quote
+from .._graph.graph import Graph
+from .._ids import spans
+from .._ids.spans import Spans
+from .._json.values import Json
+from .._resources.resources import Resources
+from .._writers.opaque import Writer
+from .._writers.treepool import children_in
+
+if TYPE_CHECKING:
+    from .._config.site import ConfigLike
+
+
+class Contents(NamedTuple):
+    # The JSON as a whole R has it, so a bare value is under "scheduling".
+    data: Json
+    # None for a bare scheduling value.
+    resources: Resources | None
+    writer: Writer | None
+    # TreePool's topology of each rank, as JSON text.
+    topologies: Spans[str]
+
+    @property
+    def graph(self) -> Graph | None:
+        return self.writer.graph if self.writer else None
+
+    def graph_resources(self) -> Resources | None:
+        """What the graph alone describes, if it gives each node a host name and a rank."""
+        return self.writer.implied_resources() if self.writer and self.graph else None
+
+    def topology_resources(self) -> Resources:
+        """What the topologies alone describe. They name no hosts."""
+        held = cache(lambda topology: children_in(json.loads(topology)))
+        children = spans.joined((start, stop, held(topology)) for start, stop, topology in self.topologies)
+        return Resources(spans.covered(children), children)
+
+    def nodes(self) -> Resources:
+        """The resources. Nodes whose hosts are unknown are named rank0, rank1 and so on."""
+        if found := self.resources or self.graph_resources():
+            return found
+        nameless = self.topology_resources()
+        hosts = [(start, stop, ("rank", 0, 1, "")) for start, stop in nameless.ranks]
+        return Resources(nameless.ranks, nameless.children, hosts)
+
+
+def document_or_scheduling(source: ConfigLike) -> Document | Scheduling:
+    """A site or a configuration stands for its inventory."""
+    if isinstance(source, (Document, Scheduling)):
+        return source
+    if isinstance(source, Mapping) and is_bare_scheduling(dict(source)):
+        return Scheduling.from_dict(source)
+    # Slow to import, and not needed to show an R.
+    from .._config.site import site_of
+
+    return site_of(source).inventory
+
+
+def contents_of(source: ConfigLike) -> Contents:
+    source = document_or_scheduling(source)
+    writer = writer_of(source)
+    resources = parts_of(source).resources if isinstance(source, Document) else None
+    topologies = writer.topologies(resources) if writer else ()
+    distinct = {id(topology): topology for _, _, topology in topologies}
+    text_of = {key: json.dumps(topology) for key, topology in distinct.items()}
+    return Contents(
+        data_of(source) if resources else {"scheduling": data_of(source)},
+        resources,
+        writer,
+        spans.joined((start, stop, text_of[id(topology)]) for start, stop, topology in topologies),
+    )
+
+
+def check_format(format: str, choices: Any) -> None:
+    """Raise unless `format` is one of the values of the Literal type `choices`."""
+    if format not in get_args(choices):
+        raise Error(f"format must be one of {', '.join(map(quote, get_args(choices)))}, not {describe(format)}")
