@@ -32,6 +32,11 @@ def parse_either(data: str | bytes, path: str) -> list[Document | Scheduling]:
     return _parse(data, path, read_document_or_scheduling)
 
 
+def parse_one(data: str | bytes, path: str) -> Document | Scheduling:
+    """As `parse_either`, for a file that must hold just one value."""
+    return _only(parse_either(data, path), path)
+
+
 class Inputs(NamedTuple):
     """The documents of some files. A bare graph stands for the R of what it holds."""
 
@@ -63,7 +68,7 @@ def read_one(path: str | None) -> Document:
 
 def read_either(path: str | None) -> Document | Scheduling:
     (name,) = or_stdin([path])
-    return _only(parse_either(read_input(name), name), name)
+    return parse_one(read_input(name), name)
 
 
 def read_inventory(path: str, path_map: Mapping[str, str] | None = None) -> Document:

@@ -16,7 +16,7 @@ from .._ids.abridging import abridged
 from .._ids.labels import labelled
 from .._ids.ranges import Ranges
 from .._os import programs
-from .._recovery.holdings import Held, Holdings, common
+from .._recovery.claims import Claim, Claims, claim_of, common_ids
 from .._recovery.results import Job, State
 from .._resources.resources import Resources
 from .contents import check_format, contents_of
@@ -89,11 +89,11 @@ def _usage_box(inventory: Resources, state: State) -> Box:
     if state.free is None:
         raise Error("state does not say what is free; give recover the inventory")
     free = parts_of(state.free).resources
-    held: defaultdict[str, list[Held]] = defaultdict(list)
+    held: defaultdict[str, list[Claim]] = defaultdict(list)
     for job in state.jobs:
         if job.R:
-            held[_job_group(job)].append(parts_of(job.R).resources.children)
-    used = {group: common(Holdings(held[group]).total, inventory.children) for group in sorted(held)}
+            held[_job_group(job)].append(claim_of(parts_of(job.R)))
+    used = {group: common_ids(Claims(held[group]).ids, inventory.children) for group in sorted(held)}
     colours = {**dict(zip(used, cycle(_QUEUE_COLOURS))), _UNPLACED: _UNPLACED_COLOUR}
 
     def box(ranks: Ranges, status: str, groups: Sequence[str] = (), colour: str = _FREE_COLOUR) -> Box:
