@@ -32,13 +32,12 @@ if TYPE_CHECKING:
     from ._recovery.files import read_records
     from ._recovery.recovery import Recovery, recover
     from ._recovery.results import Job, Problem, State
-    from ._render.branch import Branch
     from ._render.comparison import compare
     from ._render.difference import Difference
     from ._render.drawing import draw
     from ._render.export import export
     from ._render.summary import summary
-    from ._render.tree import tree
+    from ._render.tree import Branch, tree
     from ._resources.terms import NO_LIMIT
 
 __version__ = "0.2.0"
@@ -127,13 +126,12 @@ _MODULES = {
     "_recovery.files": ["read_records"],
     "_recovery.recovery": ["Recovery", "recover"],
     "_recovery.results": ["Job", "Problem", "State"],
-    "_render.branch": ["Branch"],
     "_render.comparison": ["compare"],
     "_render.difference": ["Difference"],
     "_render.drawing": ["draw"],
     "_render.export": ["export"],
     "_render.summary": ["summary"],
-    "_render.tree": ["tree"],
+    "_render.tree": ["Branch", "tree"],
     "_resources.terms": ["NO_LIMIT"],
 }
 
