@@ -67,7 +67,7 @@ def test_a_folder_is_merged_and_may_name_other_files(tmp_path):
         ),
         (TOML.replace('"0-1"', "4").encode(), '"cores" must be a string'),
         (TOML.replace('"0-1"', '""').encode(), "b[2-3] neither cores nor gpus"),
-        ((TOML + '[bootstrap]\nhosts = [{host = "b[1-2]"}]').encode(), "the hosts lack b3"),
+        ((TOML + '[bootstrap]\nhosts = [{host = "b[1-2]"}]').encode(), "b3 is in [resource] but not in bootstrap.hosts"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -207,7 +207,7 @@ g = [{h = {"i\\u0041" = [[], ['x']]}}]
         text = self.TEXT.replace("\n", newline)
         assert toml.parse(text, findings := Findings())
         assert not findings.faults
-        assert text[toml.Layout(text).offset(path, at_key=at_key) :].startswith(start.replace("\n", newline))
+        assert text[toml.KeyIndex(text).offset(path, at_key=at_key) :].startswith(start.replace("\n", newline))
 
     @pytest.mark.parametrize(
         ("text", "is_taken"),

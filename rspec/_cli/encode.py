@@ -54,7 +54,7 @@ def _encode(arguments: Namespace) -> None:
     from_topology = arguments.local or arguments.xml is not None
     has_ids = arguments.cores is not None or arguments.gpus is not None
     if (from_topology and has_ids) or (arguments.local and arguments.xml is not None):
-        raise UsageError("give only one of --cores and --gpus, --xml, and --local")
+        raise UsageError("take the cores and GPUs from just one source: --cores and --gpus, or --xml, or --local")
     hosts = _hosts(arguments)
     if from_topology:
         document = rspec.from_hwloc(_topology(arguments), hosts, ranks=arguments.ranks)

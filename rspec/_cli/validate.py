@@ -29,15 +29,15 @@ def validate(parser: ArgumentParser) -> None:
     streams.add_format(parser, "text", "json", "github")
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
     parser.add_argument(
-        "--ignore", action="append", default=[], metavar="RULE", help="pass over a rule; may be repeated"
+        "--ignore", action="append", default=[], metavar="RULE", help="ignore a rule's findings; may be repeated"
     )
     parser.add_argument(
         "--as",
         dest="role",
         choices=get_args(Role),
-        help="add the rules of an inventory that Flux runs on, or of a job that Fluxion adopts on reload",
+        help="also check each document as an inventory for Flux, or as a job that Fluxion must adopt on reload",
     )
-    streams.add_file_argument(parser, "--schema", help="a JSON Schema of the site's, which must hold too")
+    streams.add_file_argument(parser, "--schema", help="your own JSON Schema, which each document must also satisfy")
     streams.add_file_argument(
         parser, "--inventory", help="an R, a scheduling file or a configuration that each document must lie within"
     )
@@ -61,10 +61,10 @@ def _validate(arguments: Namespace) -> int:
     ignored = _ignored_rules(arguments.ignore)
     paths = streams.or_stdin(arguments.files)
     if arguments.conf_d:
-        paths = list(dict.fromkeys(map(_whole_site, paths)))
+        paths = list(dict.fromkeys(map(_conf_d_of, paths)))
     checker = _checker(arguments, paths)
-    if part := next((path for path in paths if _whole_site(path) != path), None):
-        note = "is checked without the files beside it; name the folder, or give --conf-d, to check that they agree"
+    if part := next((path for path in paths if _conf_d_of(path) != path), None):
+        note = "is checked without the files beside it; to check them together, name the folder or give --conf-d"
         streams.complain(f"note: {printable(part)} {note}")
     outcomes = []
     for path in paths:
@@ -82,11 +82,12 @@ def _validate(arguments: Namespace) -> int:
             outcomes.append(Outcome(name, report, ok=not report.findings if arguments.strict else report.ok))
             if arguments.format != "json":
                 print_findings(streams.name_of(name), report, text, arguments.format, sys.stdout)
-    _conclude(outcomes, arguments.format)
+    _print_summary(outcomes, arguments.format)
     return max(2 if outcome.failure else int(not outcome.ok) for outcome in outcomes)
 
 
-def _whole_site(path: str) -> str:
+def _conf_d_of(path: str) -> str:
+    """The conf.d folder that a TOML file is in, or else the path itself."""
     folder = os.path.dirname(path)
     return folder if path.endswith(".toml") and os.path.basename(folder) == "conf.d" else path
 
@@ -102,7 +103,7 @@ def _checked(path: str, checker: Checker, path_map: dict[str, str]) -> Iterator[
         yield name, Checked(report, data.decode("utf-8-sig", "replace") if isinstance(data, bytes) else data)
 
 
-def _conclude(outcomes: list[Outcome], output_format: str) -> None:
+def _print_summary(outcomes: list[Outcome], output_format: str) -> None:
     checked = [outcome.report for outcome in outcomes if not outcome.failure]
     if output_format == "json":
         print(as_json(outcomes))
@@ -117,7 +118,7 @@ def _checker(arguments: Namespace, paths: list[str]) -> Checker:
     is_for_r = arguments.role == "job" or arguments.scheduling or arguments.schema or arguments.inventory
     if is_for_r and (site := next(filter(is_config, paths), None)):
         flags = "--as job, --scheduling, --schema and --inventory"
-        raise UsageError(f"{printable(site)} is taken for a configuration, and {flags} are for R")
+        raise UsageError(f"{printable(site)} is a configuration, but {flags} are for R")
     try:
         with streams.about(arguments.schema or ""):
             schema = None if arguments.schema is None else _read_json(arguments.schema)
@@ -143,5 +144,5 @@ def _ignored_rules(options: list[str]) -> set[str]:
 def _read_json(path: str) -> Any:
     values = read_or_raise(streams.read_input(path), lambda value, _: value, several=False)
     if values[0] is None:
-        raise Error("this is not a JSON Schema, but null")
+        raise Error("null is not a JSON Schema")
     return values[0]

@@ -18,13 +18,13 @@ from .._ids.ranges import Ranges
 from .._resources.resources import Resources
 from .._resources.terms import ranks_text
 from . import fluxion, policy
-from .bootstrap import unknown_hosts
+from .bootstrap import hosts_are, unknown_hosts
 from .entries import read_entries
 from .model import EXCLUDE, SiteModel
 from .queues import Queues
 from .scheduling import Supplied, check_scheduling
+from .schema import check_table_names
 from .settings import Settings
-from .shape import check_table_names
 
 T = TypeVar("T")
 
@@ -43,32 +43,34 @@ def _check(site: SiteModel) -> None:
     resources = _checked_resources(site)
     site.bootstrap.check(resources)
     excluded = _checked_exclusion(site, resources)
-    # With the exclusions in doubt, so is all that depends on which hosts run jobs.
+    # If the exclusions are faulty, nothing that depends on which hosts run jobs is checked.
     known = resources if excluded is not None else None
-    queues = Queues(settings, resources)
+    queues = site.configured_queues if resources else Queues(settings, None)
     policy.check_queue_tables(settings, queues)
     if queues.is_known:
-        usable = known and site.usable_resources
-        policy.check_limits(settings, queues, usable)
-        if known and usable and usable.ranks:
-            policy.check_coverage(settings, queues, known, excluded or ())
+        policy.check_limits(settings, queues, site.usable_resources if known else None)
+        if known and site.usable:
+            policy.check_coverage(site)
     if data := _supplied(site):
         check_scheduling(site, data, known, excluded or ())
     if site.scheduler.name != "other":
-        is_plain = resources and not data and "scheduling" not in settings.merged_table("resource")
-        fluxion.check_resource_table(settings, lacks_graph=bool(is_plain))
+        has_scheduling = data is not None or "scheduling" in settings.merged_table("resource")
+        fluxion.check_resource_table(settings, lacks_graph=resources is not None and not has_scheduling)
         fluxion.check_qmanager_table(settings, queues)
 
 
-def _reading(site: SiteModel, key: str, read: Callable[[], T]) -> T | None:
+def _read_or_report(site: SiteModel, key: str, read: Callable[[], T]) -> T | None:
+    """Call `read`, and report it if the file that a key of [resource] names cannot be read."""
     try:
         return read()
     except OSError as error:
         name = site.file_name(key) or ""
         message = f"cannot read {quote(name, 200)}: {printable(error.strerror or str(error))}"
         if isinstance(error, FileNotFoundError) and name:
-            is_mapped = os.path.isabs(name) or name != site.settings.table("resource")[key]
-            message += "; --path-map can say where it is" if is_mapped else "; the path starts at the working directory"
+            if os.path.isabs(name) or name != site.settings.table("resource")[key]:
+                message += "; --path-map can say where it is"
+            else:
+                message += "; a relative path starts at the working directory"
         site.settings.add("file-unreadable", ("resource", key), message)
         return None
 
@@ -76,56 +78,59 @@ def _reading(site: SiteModel, key: str, read: Callable[[], T]) -> T | None:
 def _checked_resources(site: SiteModel) -> Resources | None:
     settings, table = site.settings, site.settings.table("resource")
     if "path" in table and "config" in table:
-        message = "Flux does not read resource.path, since there is [[resource.config]]"
+        message = "Flux ignores resource.path when there is [[resource.config]]"
         settings.add("setting-ignored", ("resource", "path"), message, at_key=True)
     if "scheduling" in table and not site.describes_resources and not settings.is_faulty("resource"):
-        message = "resource.scheduling needs the resources, from resource.path or [[resource.config]]"
+        message = "resource.scheduling needs resource.path or [[resource.config]] as well"
         settings.add("key-missing", ("resource", "scheduling"), message, at_key=True)
-    parts = _reading(site, "path", lambda: site.configured_parts)
+    parts = _read_or_report(site, "path", lambda: site.configured_parts)
     if "config" in table:
-        _check_replaced_entries(settings, parts.resources if parts else None)
+        _check_overridden_entries(settings, parts.resources if parts else None)
     if parts and "path" in site.named_files:
         inventory.check_ranks(parts, site.named_files["path"].findings)
         inventory.check_expiration(parts, site.named_files["path"].findings)
     return parts.resources if parts else None
 
 
-def _check_replaced_entries(settings: Settings, resources: Resources | None) -> None:
-    """Entries in two files look as if they add up. That they do not is said only where it may cost hosts."""
-    for name, entries in settings.replaced("resource", "config").items():
+def _check_overridden_entries(settings: Settings, resources: Resources | None) -> None:
+    """Entries in two files do not add up: the later file's replace the earlier's. Report it if hosts may be lost."""
+    for name, entries in settings.overridden("resource", "config").items():
         earlier = read_entries(Settings({"resource": {"config": entries}}))
         if not resources or not earlier or unknown_hosts(earlier.runs(), HostSet(resources.runs())):
-            message = f"these entries take the place of those in {quote(name, 200)}; keep them all in one file"
+            message = f"these entries replace those in {quote(name, 200)}; keep them all in one file"
             settings.add("setting-ignored", ("resource", "config"), message)
 
 
 def _checked_exclusion(site: SiteModel, resources: Resources | None) -> Ranges | None:
+    """The excluded ranks, or None if they are unknown or leave no host."""
     settings, exclusion = site.settings, site.exclusion
     if exclusion is None:
         return None
     size = resources.ranks[-1][1] if resources and resources.ranks else hostruns.size(site.bootstrap.hosts)
     if size and (beyond := ranges.difference(exclusion.ranks, ((0, size),))):
-        settings.add("exclude-unknown", EXCLUDE, f"there is no {ranks_text(beyond)}; the last is {size - 1}")
+        settings.add(
+            "exclude-unknown", EXCLUDE, f"the instance does not have {ranks_text(beyond)}; its last rank is {size - 1}"
+        )
     elif exclusion.hosts and site.bootstrap.hosts and not site.describes_resources:
+        message = "without resource.path or [[resource.config]], Flux cannot exclude hosts by name; give ranks"
+        settings.add("exclude-unknown", EXCLUDE, message)
+    elif resources and (unknown := unknown_hosts(list(exclusion.hosts), HostSet(resources.runs()))):
         message = (
-            "Flux can exclude hosts by name only where resource.path or [[resource.config]] names them; give ranks"
+            f"{hosts_are(fold(unknown))} excluded but not in [resource], which has {abridged(resources.hostlist())}"
         )
         settings.add("exclude-unknown", EXCLUDE, message)
-    elif resources and (strangers := unknown_hosts(list(exclusion.hosts), HostSet(resources.runs()))):
-        hosts = abridged(resources.hostlist())
-        settings.add("exclude-unknown", EXCLUDE, f"the resources lack {abridged(fold(strangers))}; they have {hosts}")
     if not resources or settings.is_faulty(*EXCLUDE):
         return None
     if site.excluded and not site.usable:
-        settings.add("exclude-all", EXCLUDE, "this is every host, so no job can run")
+        settings.add("exclude-all", EXCLUDE, "every host is excluded, so no job can run")
         return None
     return site.excluded
 
 
 def _supplied(site: SiteModel) -> Supplied | None:
-    """The scheduling data that counts, if there is any and it has no errors."""
+    """The scheduling data that the scheduler would get, if there is any and it has no errors."""
     if site.file_name("scheduling") is not None:
-        writer = _reading(site, "scheduling", lambda: site.scheduling_writer)
+        writer = _read_or_report(site, "scheduling", lambda: site.scheduling_writer)
         return Supplied(writer, "scheduling", (), site.named_files["scheduling"].findings) if writer else None
     if "path" in site.named_files and (parts := site.configured_parts) and parts.scheduling:
         return Supplied(parts.scheduling, "path", ("scheduling",), site.named_files["path"].findings)

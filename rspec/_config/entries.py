@@ -22,7 +22,6 @@ from .._resources.children import Children
 from .._resources.resources import Resources, combine, unite_all
 from .._resources.terms import is_property_name
 from .settings import Settings
-from .spelling import hosts_in, ids_in
 
 _PATH = ("resource", "config")
 
@@ -48,28 +47,31 @@ def read_entries(settings: Settings) -> Resources | None:
 
 
 def _read_entry(table: Json, path: Path, settings: Settings) -> _Entry:
-    hosts = settings.parsed(hosts_in, table["hosts"], (*path, "hosts")) if "hosts" in table else None
+    hosts = settings.parse_hosts(table["hosts"], (*path, "hosts")) if "hosts" in table else None
     if hosts == []:
-        settings.add("value-invalid", (*path, "hosts"), '"hosts" must name a host or more, such as "oak[1-4]"')
+        settings.add("value-invalid", (*path, "hosts"), '"hosts" must name at least one host, such as "oak[1-4]"')
     ids = {
-        kind: settings.parsed(ids_in, table[key], (*path, key)) or ()
+        kind: settings.parse_ids(table[key], (*path, key)) or ()
         for kind, key in (("core", "cores"), ("gpu", "gpus"))
         if key in table
     }
     names = table.get("properties", [])
     for index, name in enumerate(names):
         if name and not (is_property_name(name) and name.isprintable()):
-            message = f"{quote(name)} cannot be a property; ! & ' \" ^ ` | ( ) and control characters are reserved"
+            message = (
+                f"{quote(name)} cannot be a property's name; ! & ' \" ^ ` | ( ) and control characters are reserved"
+            )
             settings.add("property-name", (*path, "properties", index), message)
     return _Entry(path, hosts or [], child.children_of(ids), names)
 
 
 def _added_up(entries: list[_Entry], settings: Settings) -> Resources | None:
-    hosts = without_repeats([run for entry in entries for run in entry.hosts])
+    mentioned = [run for entry in entries for run in entry.hosts]
+    hosts = without_repeats(mentioned)
     hostruns.check_size(hostruns.size(hosts))
     everyone = ((0, hostruns.size(hosts)),)
-    index_of_hosts = HostSet(hosts)
-    ranks_of = [index_of_hosts.own_positions(entry.hosts) for entry in entries]
+    host_index = HostSet(hosts, likely=mentioned)
+    ranks_of = [host_index.own_positions(entry.hosts) for entry in entries]
     properties: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
     for entry, ranks in zip(entries, ranks_of):
         for name in entry.properties:
@@ -77,49 +79,72 @@ def _added_up(entries: list[_Entry], settings: Settings) -> Resources | None:
     held: list[Spans[Children]] = [[(*pair, entry.children) for pair in own] for entry, own in zip(entries, ranks_of)]
     resources = Resources(
         everyone,
-        unite_all(held, lambda left, right: combine(left, right, child.unite)),
+        unite_all(held, _union),
         placement.place(everyone, hosts),
         {name: ranges.merge(ranks) for name, ranks in properties.items()},
     )
     given = sum(hostruns.size(entry.hosts) * child.size(entry.children) for entry in entries)
+    # Only a core or GPU that is given twice makes the entries' total differ from that of their union.
     if given != resources.count("core") + resources.count("gpu"):
         _report_overlaps(entries, held, resources, settings)
-    return resources if _all_have_something(entries, ranks_of, resources, settings) else None
+    _report_hosts_without_cores(entries, ranks_of, resources, settings)
+    return resources if all(children for _, _, children in resources.children) else None
+
+
+def _union(left: Spans[Children], right: Spans[Children]) -> Spans[Children]:
+    return combine(left, right, child.unite)
 
 
 def _report_overlaps(entries: list[_Entry], held: list[Spans[Children]], whole: Resources, settings: Settings) -> None:
-    earlier: list[tuple[int, int, Children]] = []
+    """Report each entry that gives a host a core or GPU that the host already has."""
+    # The earlier entries, united in blocks that at least halve in size. One union would be copied for every entry.
+    blocks: list[Spans[Children]] = []
     for entry, own in zip(entries, held):
-        ranks = spans.covered(own)
-        if entry.children and hostruns.size(entry.hosts) > ranges.size(ranks):
-            message = "a host comes twice in this hostlist, so it would get the same resources twice"
-            settings.add("entry-overlap", (*entry.path, "hosts"), message)
-        before = spans.clip(earlier, ranks)
-        if shared := combine(before, spans.clip(own, spans.covered(before)), child.intersect):
-            children, pairs = next(iter(spans.grouped(shared).items()))
-            what, hosts = abridged(child.short_text(children)), abridged(whole.hostlist(tuple(pairs)))
-            message = f"an earlier entry already gives {what} to {hosts}; give each core and GPU once"
-            settings.add("entry-overlap", (*entry.path, f"{children[0][0]}s"), message)
-        if before:
-            earlier = list(combine(earlier, own, child.unite))
-        else:
-            earlier += own
-            earlier.sort()
-
-
-def _all_have_something(entries: list[_Entry], ranks_of: list[Ranges], whole: Resources, settings: Settings) -> bool:
-    """Report each host that has no core at the entry that first names it."""
-    coreless = [span for span in whole.children if "core" not in dict(span[2])]
-    bare = ranges.merge(span[:2] for span in coreless if not span[2])
-    unreported = spans.covered(coreless)
-    for entry, ranks in zip(entries, ranks_of):
-        if not (own := ranges.intersection(ranks, unreported)):
+        if not entry.children:
             continue
-        unreported = ranges.difference(unreported, own)
-        if empty := ranges.intersection(own, bare):
-            message = f"the entries give {abridged(whole.hostlist(empty))} neither cores nor gpus"
+        ranks = spans.covered(own)
+        if hostruns.size(entry.hosts) > ranges.size(ranks):
+            message = "a host appears twice in this hostlist, so it would get the same resources twice"
+            settings.add("entry-overlap", (*entry.path, "hosts"), message)
+        if parts := [part for block in blocks if (part := spans.clip(block, ranks))]:
+            _report_overlap(entry, own, unite_all(parts, _union), whole, settings)
+        latest = own
+        while blocks and len(blocks[-1]) < 2 * len(latest):
+            latest = _union(blocks.pop(), latest)
+        blocks.append(latest)
+
+
+def _report_overlap(
+    entry: _Entry, own: Spans[Children], earlier: Spans[Children], whole: Resources, settings: Settings
+) -> None:
+    if shared := combine(earlier, spans.clip(own, spans.covered(earlier)), child.intersect):
+        children, ranks = next(iter(spans.grouped(shared).items()))
+        kind, _ = children[0]
+        what, hosts = abridged(child.short_text(children)), abridged(whole.hostlist(tuple(ranks)))
+        message = f"an earlier entry already gives {what} to {hosts}; give each core and GPU once"
+        settings.add("entry-overlap", (*entry.path, f"{kind}s"), message)
+
+
+def _report_hosts_without_cores(
+    entries: list[_Entry], ranks_of: list[Ranges], whole: Resources, settings: Settings
+) -> None:
+    """Report each such host at the entry that first names it."""
+    coreless = spans.covered([span for span in whole.children if "core" not in dict(span[2])])
+    if not coreless:
+        return
+    empty = spans.covered([(start, stop, children) for start, stop, children in whole.children if not children])
+    named = 0
+    for entry, ranks in zip(entries, ranks_of):
+        # Ranks follow first appearance, so an entry's new hosts are those past all earlier entries'.
+        end = ranks[-1][1]
+        if end <= named:
+            continue
+        new, named = ((named, end),), end
+        if found := ranges.intersection(new, empty):
+            message = f"the entries give {abridged(whole.hostlist(found))} neither cores nor gpus"
             settings.add("host-empty", (*entry.path, "hosts"), message)
-        else:
-            message = f"the entries give {abridged(whole.hostlist(own))} GPUs but no cores, and every job needs a core"
+        elif found := ranges.intersection(new, coreless):
+            message = (
+                f"the entries give {abridged(whole.hostlist(found))} GPUs but no cores, and every job needs a core"
+            )
             settings.add("core-missing", (*entry.path, "hosts"), message)
-    return not bare

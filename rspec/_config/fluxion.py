@@ -11,8 +11,8 @@ from .._findings.findings import Path
 from .._findings.messages import describe, quote
 from .queues import Queues
 from .scheduler import QMANAGER, RESOURCE
+from .schema import known_keys, suggestion
 from .settings import Settings
-from .shape import known_keys, suggestion
 
 _MATCH_POLICIES = (
     "first",
@@ -39,23 +39,25 @@ _LARGEST_DEPTH = 2**31 - 1
 
 
 def check_resource_table(settings: Settings, *, lacks_graph: bool) -> None:
-    """`lacks_graph` if the inventory is known, and has no scheduling data."""
+    """Set `lacks_graph` if the inventory is known and has no scheduling data."""
     table = settings.table(RESOURCE)
     for key in ("policy", "match-policy"):
         if key in table and (fault := match_policy_fault(table[key])):
             settings.add("value-invalid", (RESOURCE, key), fault)
     if table.get("match-format", "rv1") not in _FORMATS_OF_R:
-        message = f"with {quote(table['match-format'])}, what Fluxion gives a job is not R; use rv1 or rv1_nosched"
+        message = f"with {quote(table['match-format'])}, Fluxion does not give jobs an R; use rv1 or rv1_nosched"
         settings.add("value-invalid", (RESOURCE, "match-format"), message)
     filters = table.get("prune-filters", "").strip(" ")
     for pair in filters.split(",") if filters else ():
         if not all(part.strip() for part in pair.partition(":")):
-            message = f'{quote(pair)} is not a filter, which is two types with a colon, such as "ALL:core"'
+            message = f'{quote(pair)} is not a valid filter; join two types with a colon, as in "ALL:core"'
             settings.add("value-invalid", (RESOURCE, "prune-filters"), message)
     if not lacks_graph or "load-file" in table:
         return
     if table.get("load-format", "rv1exec") not in FORMATS_WITHOUT_GRAPH:
-        message = f"Fluxion cannot load {quote(table['load-format'])} from an inventory that has no graph; remove this"
+        message = (
+            f"Fluxion cannot load {quote(table['load-format'])} from an inventory that has no graph; remove the key"
+        )
         settings.add("value-invalid", (RESOURCE, "load-format"), message)
     check_subsystems(settings, ["containment"])
 
@@ -71,25 +73,25 @@ def match_policy_fault(policy: str) -> str | None:
     if policy in _MATCH_POLICIES:
         return None
     if "=" not in policy:
-        return f"{quote(policy)} is no match policy; {suggestion(policy, _MATCH_POLICIES)}"
+        return f"{quote(policy)} is not a match policy; {suggestion(policy, _MATCH_POLICIES)}"
     seen = set()
     for option in policy.split(" "):
         name, _, value = option.partition("=")
         if name not in _MATCH_OPTIONS:
-            return f"{quote(name)} is no option of a match policy; {suggestion(name, _MATCH_OPTIONS)}"
+            return f"{quote(name)} is not an option of a match policy; {suggestion(name, _MATCH_OPTIONS)}"
         if value not in _MATCH_OPTIONS[name]:
             return f"the option {name} must be {' or '.join(_MATCH_OPTIONS[name])}, not {quote(value)}"
         if name in seen and value == "false":
-            return f"the option {name} comes twice"
+            return f"the option {name} is given twice"
         seen.add(name)
     return None if "policy" in seen else "a match policy made of options needs policy=low or policy=high"
 
 
 def check_qmanager_table(settings: Settings, queues: Queues) -> None:
     table = settings.table(QMANAGER)
-    for name in dict.fromkeys(queues.real):
+    for name in queues.real:
         if " " in name:
-            message = f"Fluxion cannot schedule the queue {quote(name)}, as its name has a space"
+            message = f"Fluxion cannot schedule the queue {quote(name)}, since its name has a space"
             settings.add("queue-name", ("queues", name), message, at_key=True)
     policies = dict.fromkeys(queues.real.values() or [""], str(table.get("queue-policy", "fcfs")))
     choices = known_keys(QMANAGER)["queue-policy"]["enum"]
@@ -97,9 +99,8 @@ def check_qmanager_table(settings: Settings, queues: Queues) -> None:
         if policy in choices:
             policies[name] = policy
         else:
-            message = (
-                f"{quote(policy)} is no queue policy, so {quote(name)} gets the default; {suggestion(policy, choices)}"
-            )
+            message = f"{quote(policy)} is not a queue policy, so {quote(name)} gets the default"
+            message += f"; {suggestion(policy, choices)}"
             settings.add("setting-ignored", (QMANAGER, "queue-policy-per-queue"), message)
     for key in ("queue-params", "policy-params"):
         own = dict(_per_queue(settings, f"{key}-per-queue", queues))
@@ -116,18 +117,18 @@ def _per_queue(settings: Settings, key: str, queues: Queues) -> Iterator[tuple[s
     for item in text.removesuffix(" ").split(" ") if text else ():
         name, colon, value = item.partition(":")
         if not colon:
-            message = f"{quote(item)} is not a queue and a value with a colon; one space, and no more, parts the queues"
+            message = f"{quote(item)} is not of the form QUEUE:VALUE; put exactly one space between two queues"
             settings.add("value-invalid", path, message)
         elif name in seen:
-            settings.add("value-invalid", path, f"the queue {quote(name)} comes twice")
+            settings.add("value-invalid", path, f"the queue {quote(name)} is given twice")
         elif queues.real.get(name, name) != name:
-            message = f"the virtual queue {quote(name)} is scheduled as its parent is; name {quote(queues.real[name])}"
+            message = f"the virtual queue {quote(name)} is scheduled with its parent; name {quote(queues.real[name])}"
             settings.add("queue-virtual", path, message)
         elif name in queues.real:
             yield name, value
         elif not settings.is_faulty("queues", name):
-            real = list(dict.fromkeys(queues.real.values()))
-            settings.add("queue-undefined", path, f"{quote(name)} is no queue; {suggestion(name, real)}")
+            message = f"the queue {quote(name)} is not in [queues]"
+            settings.add("queue-undefined", path, message + settings.hint(name, queues.real_names))
         seen.add(name)
 
 
@@ -135,17 +136,22 @@ def _check_params(settings: Settings, path: Path, params: str | Mapping[str, Any
     """`policies` are those of the queues that get these parameters."""
     known = known_keys(QMANAGER, str(path[-1]).removesuffix("-per-queue"))
     for place, name, value in _pairs(settings, path, params):
-        number = re.match("[-+]?[0-9]{1,20}", value)
-        is_depth = number and number[0] == value and value.isdigit() and 0 < int(value) <= _LARGEST_DEPTH
         if name not in known:
             message = f"Fluxion has no parameter {quote(name)} here; {suggestion(name, known)}"
             settings.add("setting-ignored", place, message, at_key=place != path)
-        elif not is_depth:
-            # The backfilling policies that read their depths pass over one that is no number.
-            readers = {"hybrid", "conservative"} if name.startswith("max-") else {"hybrid"}
-            is_fatal = name.endswith("queue-depth") or (policies & readers and number and int(number[0]) < 1)
-            message = f"{name} must be a whole number above 0, not {quote(value)}"
-            settings.add("value-invalid" if is_fatal else "setting-ignored", place, message)
+        elif not (re.fullmatch("[0-9]{1,20}", value) and 0 < int(value) <= _LARGEST_DEPTH):
+            rule = "value-invalid" if _stops_fluxion(name, value, policies) else "setting-ignored"
+            settings.add(rule, place, f"{name} must be a whole number above 0, not {quote(value)}")
+
+
+def _stops_fluxion(name: str, bad_value: str, policies: set[str]) -> bool:
+    """Whether Fluxion refuses a bad depth, rather than ignoring it."""
+    if name.endswith("queue-depth"):
+        return True
+    # Only some backfilling policies read a reservation depth, and they ignore one that does not start with a number.
+    readers = {"hybrid", "conservative"} if name.startswith("max-") else {"hybrid"}
+    number = re.match("[-+]?[0-9]{1,20}", bad_value)
+    return bool(policies & readers) and number is not None and int(number[0]) < 1
 
 
 def _pairs(settings: Settings, path: Path, params: str | Mapping[str, Any]) -> Iterator[tuple[Path, str, str]]:
@@ -159,4 +165,4 @@ def _pairs(settings: Settings, path: Path, params: str | Mapping[str, Any]) -> I
         if name and equals:
             yield path, name, value
         else:
-            settings.add("value-invalid", path, f'{quote(pair)} is not a parameter, such as "queue-depth=64"')
+            settings.add("value-invalid", path, f'{quote(pair)} is not of the form NAME=VALUE, as in "queue-depth=64"')

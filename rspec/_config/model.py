@@ -30,7 +30,6 @@ from .entries import read_entries
 from .queues import Queues
 from .scheduler import RESOURCE, Scheduler, read_scheduler
 from .settings import File, Settings
-from .spelling import hosts_in, ids_in
 
 T = TypeVar("T")
 PathMap = Mapping[Any, FilePath]
@@ -59,7 +58,7 @@ class SiteModel:
     """What is behind a `Site`. Get one from `site_of`. Each part is read when it is first asked for.
 
     `exclusion`, `configured_parts` and `scheduling_writer` put faults in `settings` and `named_files`, and are None
-    where those leave them unknown. The other members raise `Error` instead, and pass over faults that do not bear on
+    where those leave them unknown. The other members raise `Error` instead, and ignore faults that do not bear on
     their answer. Both kinds raise `OSError` for a named file that cannot be read.
     """
 
@@ -136,7 +135,7 @@ class SiteModel:
 
     @cached_property
     def excluded(self) -> Ranges:
-        """The ranks of `resource.exclude`. Hosts that the inventory lacks are passed over."""
+        """The ranks of `resource.exclude`. Hosts that the inventory lacks are ignored."""
         if self.exclusion is None:
             raise self.settings.refusal("/resource")
         return self.exclusion.ranks_in(self.resources)
@@ -150,12 +149,16 @@ class SiteModel:
     def usable_resources(self) -> Resources:
         return self.resources.select(self.usable) if self.excluded else self.resources
 
-    @cached_property
+    @property
     def queues(self) -> Queues:
-        queues = Queues(self.settings, self.resources)
-        if not queues.is_known:
+        if not self.configured_queues.is_known:
             raise self.settings.refusal("/queues")
-        return queues
+        return self.configured_queues
+
+    @cached_property
+    def configured_queues(self) -> Queues:
+        """The queues, even if faults leave it unknown which hosts they have."""
+        return Queues(self.settings, self.resources)
 
     def usable_in_queue(self, name: str) -> Ranges:
         return ranges.intersection(self.queues.ranks(name), self.usable)
@@ -210,9 +213,9 @@ class SiteModel:
         if self.settings.is_faulty(*EXCLUDE) or not self._resource_is_table:
             return None
         if set(text) <= set("0123456789,-[]"):
-            ranks = self.settings.parsed(ids_in, text, EXCLUDE)
+            ranks = self.settings.parse_ids(text, EXCLUDE)
             return None if ranks is None else Exclusion(ranks=ranks)
-        hosts = self.settings.parsed(hosts_in, text, EXCLUDE)
+        hosts = self.settings.parse_hosts(text, EXCLUDE)
         return None if hosts is None else Exclusion(hosts=tuple(hosts))
 
     @cached_property

@@ -7,19 +7,17 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .._findings.findings import Path
-from .._findings.messages import counted, near_miss, quote
-from .._ids import ranges
+from .._findings.messages import counted, quote
+from .._ids import ranges, spans
 from .._ids.abridging import abridged
-from .._ids.labels import LabelIndex
-from .._ids.ranges import Ranges
-from .._resources.resources import Resources
+from .._resources.resources import Resources, left_first, unite_all
+from .model import SiteModel
 from .queues import DEFAULT_QUEUE, Queues, setting_at
 from .settings import Settings
-from .shape import suggestion
 
 _DEFAULT_DURATION = ("jobspec", "defaults", "system", "duration")
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_SIZES = {"nnodes": "node", "ncores": "core", "ngpus": "GPU"}
+_SIZE_NOUNS = {"nnodes": "node", "ncores": "core", "ngpus": "GPU"}
 
 
 class _Setting(NamedTuple):
@@ -28,11 +26,11 @@ class _Setting(NamedTuple):
 
 
 def check_queue_tables(settings: Settings, queues: Queues) -> None:
-    """What Flux refuses, beyond what makes a queue unreadable."""
+    """Report what Flux refuses in queues that can nevertheless be read."""
     configured = settings.merged.get("queues", {})
     if queues.default is not None and isinstance(configured, Mapping) and queues.default not in configured:
-        message = f"the default queue {quote(queues.default)} is no queue; {suggestion(queues.default, queues.real)}"
-        settings.add("queue-undefined", DEFAULT_QUEUE, message)
+        message = f"the default queue {quote(queues.default)} is not in [queues]"
+        settings.add("queue-undefined", DEFAULT_QUEUE, message + settings.hint(queues.default, queues.real))
     for name, table in settings.table("queues").items():
         path = ("queues", name)
         if "hosts" in table and not settings.is_faulty(*path, "hosts"):
@@ -46,85 +44,99 @@ def check_queue_tables(settings: Settings, queues: Queues) -> None:
             message = "a queue's policy cannot set the default queue; it belongs under [policy.jobspec.defaults.system]"
             settings.add("setting-unknown", (*path, *DEFAULT_QUEUE), message, at_key=True)
         if "parent" in table and "scheduler" in table.get("policy", ()):
-            message = f"the virtual queue {quote(name)} is scheduled as its parent is, and has no policy.scheduler"
+            message = (
+                f"the virtual queue {quote(name)} is scheduled with its parent, so it cannot have policy.scheduler"
+            )
             settings.add("queue-virtual", (*path, "policy", "scheduler"), message, at_key=True)
 
 
-def check_coverage(settings: Settings, queues: Queues, inventory: Resources, excluded: Ranges) -> None:
-    """Every host that may run jobs should be in exactly one real queue, and every queue should have one."""
-    members = {name: ranges.difference(queues.ranks(name), excluded) for name in dict.fromkeys(queues.real.values())}
+def check_coverage(site: SiteModel) -> None:
+    """Every usable host should be in exactly one real queue, and every queue should have a usable host."""
+    queues, hostlist = site.queues, site.resources.hostlist
+    members = {name: site.usable_in_queue(name) for name in dict.fromkeys(queues.real.values())}
     if not members:
         return
-    index = LabelIndex(members)
+    # For each rank, the position and name of the first queue that has it.
+    spans_of_each = ([(*pair, queue) for pair in members[queue[1]]] for queue in enumerate(members))
+    first_queues = unite_all(spans_of_each, left_first)
     for name, ranks in members.items():
         path = ("queues", name, "requires") if queues.requires(name) else ("queues", name)
         if not ranks:
-            settings.add(
-                "queue-empty", path, f"the queue {quote(name)} has no host: {_why_empty(name, queues, inventory)}"
-            )
-        elif (first := index.meeting(ranks)[0]) != name:
-            shared = abridged(inventory.hostlist(ranges.intersection(ranks, members[first])))
-            settings.add("queue-overlap", path, f"the queues {quote(first)} and {quote(name)} both have {shared}")
-    covered = ranges.merge(pair for ranks in (excluded, *members.values()) for pair in ranks)
-    # The hosts that an empty queue was meant to have are no further fault.
-    if all(members.values()) and (idle := ranges.difference(inventory.ranks, covered)):
-        message = f"no queue has {abridged(inventory.hostlist(idle))}, so no job can run there"
-        settings.add("host-unqueued", ("queues",), message)
+            site.settings.add("queue-empty", path, f"the queue {quote(name)} is empty: {_why_empty(name, site)}")
+            continue
+        _, first = min(queue for _, _, queue in spans.clip(first_queues, ranks))
+        if first != name:
+            shared = abridged(hostlist(ranges.intersection(ranks, members[first])))
+            site.settings.add("queue-overlap", path, f"the queues {quote(first)} and {quote(name)} both have {shared}")
+    # If a queue is empty, the hosts in no queue are probably those that it was meant to have.
+    if all(members.values()) and (unqueued := ranges.difference(site.usable, spans.covered(first_queues))):
+        message = f"no queue has {abridged(hostlist(unqueued))}, so no job can run there"
+        site.settings.add("host-unqueued", ("queues",), message)
 
 
-def _why_empty(name: str, queues: Queues, inventory: Resources) -> str:
+def _why_empty(name: str, site: SiteModel) -> str:
+    queues, properties = site.queues, site.resources.properties
     if ranks := queues.ranks(name):
-        return f"resource.exclude has {abridged(inventory.hostlist(ranks))}"
+        return f"resource.exclude names all of its hosts, {abridged(site.resources.hostlist(ranks))}"
     for term in queues.requires(name):
-        if not term.startswith("^") and term not in inventory.properties:
-            meant = near_miss(term, inventory.properties)
-            return f"none has the property {quote(term)}" + (f"; did you mean {quote(meant)}?" if meant else "")
-    return "none meets all that it requires" if queues.requires(name) else "the resources have none of its hosts"
+        if not term.startswith("^") and term not in properties:
+            hint = site.settings.hint(term, properties) if properties else ""
+            return f"no host has the property {quote(term)}{hint}"
+    return "no host meets all of its requirements" if queues.requires(name) else "none of its hosts is in [resource]"
 
 
 def check_limits(settings: Settings, queues: Queues, usable: Resources | None) -> None:
-    """Two queues that inherit one conflict have it reported once."""
+    """Report limits that reject jobs. A conflict that several queues inherit is reported once."""
     conflicts: dict[Path, str] = {}
-    for name in queues.real or (None,):
-        own = usable.select(queues.ranks(name)) if usable and name is not None else usable
-        for path, message in _conflicts(settings, name, queues.real, own):
-            conflicts.setdefault(path, message if name is None else f"in the queue {quote(name)}, {message}")
+    if not queues.real:
+        conflicts.update(_Policy(settings, ()).conflicts(usable))
+    for name, real in queues.real.items():
+        hosts = usable.select(queues.ranks(name)) if usable else None
+        for path, message in _Policy(settings, (name, real)).conflicts(hosts):
+            conflicts.setdefault(path, f"in the queue {quote(name)}, {message}")
     for path, message in conflicts.items():
         settings.add("policy-conflict", path, message)
 
 
-def _conflicts(
-    settings: Settings, queue: str | None, real: dict[str, str], own: Resources | None
-) -> Iterator[tuple[Path, str]]:
-    # A queue's setting takes the place of its parent's, and that of the one for all queues.
-    layers: list[tuple[str, ...]] = [] if queue is None else [("queues", name) for name in (queue, real[queue])]
+class _Policy:
+    """The defaults and limits in force: those of each of `queues` in turn, and then those of [policy]."""
 
-    def effective(*keys: str) -> _Setting | None:
-        paths = ((*layer, "policy", *keys) for layer in (*layers, ()))
-        found = (_Setting(path, setting_at(settings.table(path[0]), path[1:])) for path in paths)
-        first = next((each for each in found if each.value is not None or settings.is_faulty(*each.path)), None)
-        return first if first and first.value is not None else None
+    def __init__(self, settings: Settings, queues: tuple[str, ...]) -> None:
+        self._settings = settings
+        self._tables: list[tuple[str, ...]] = [*(("queues", name, "policy") for name in queues), ("policy",)]
 
-    default, limit = effective(*_DEFAULT_DURATION), effective("limits", "duration")
-    if default and limit and 0 < _seconds(limit.value) < _seconds(default.value):
-        message = f"the default duration {quote(default.value)} is over the limit of {quote(limit.value)}"
-        yield max(default.path, limit.path, key=_nearness), f"{message}, so jobs that ask for no time are rejected"
-    for key, noun in _SIZES.items():
-        least, most = (effective("limits", "job-size", bound, key) for bound in ("min", "max"))
-        if most and most.value == 0 and noun != "GPU":
-            yield most.path, f"a job may have at most 0 {noun}s; -1 is what lifts a limit"
-        elif least and most and 0 <= most.value < least.value:
-            message = f"a job needs at least {counted(least.value, noun)}, but may have at most {most.value:,}"
-            yield max(least.path, most.path, key=_nearness), message
-        elif least and own and own.ranks and (present := _count(own, noun)) < least.value:
-            yield (
-                least.path,
-                f"a job needs at least {counted(least.value, noun)}, but the hosts have {present:,} in all",
-            )
+    def conflicts(self, hosts: Resources | None) -> Iterator[tuple[Path, str]]:
+        """The place and description of each. `hosts` are those that the policy is for, if they are known."""
+        default, limit = self._setting(*_DEFAULT_DURATION), self._setting("limits", "duration")
+        if default and limit and 0 < _seconds(limit.value) < _seconds(default.value):
+            message = f"the default duration {quote(default.value)} is over the limit of {quote(limit.value)}"
+            yield _place_to_blame(default, limit), f"{message}, so jobs that set no duration are rejected"
+        for key, noun in _SIZE_NOUNS.items():
+            least = self._setting("limits", "job-size", "min", key)
+            most = self._setting("limits", "job-size", "max", key)
+            if most and most.value == 0 and noun != "GPU":
+                yield most.path, f"a job may have at most 0 {noun}s; for no limit, use -1"
+            elif least:
+                needs = f"a job needs at least {counted(least.value, noun)}"
+                if most and 0 <= most.value < least.value:
+                    yield _place_to_blame(least, most), f"{needs}, but may have at most {most.value:,}"
+                elif hosts and hosts.ranks and (present := _count(hosts, noun)) < least.value:
+                    yield least.path, f"{needs}, but the hosts have only {present:,}"
+
+    def _setting(self, *keys: str) -> _Setting | None:
+        """None if the setting is absent, or if the one in force is faulty."""
+        for table in self._tables:
+            path = (*table, *keys)
+            if (value := setting_at(self._settings.table(path[0]), path[1:])) is not None:
+                return _Setting(path, value)
+            if self._settings.is_faulty(*path):
+                break
+        return None
 
 
-def _nearness(path: Path) -> bool:
-    return path[0] == "queues"
+def _place_to_blame(one: _Setting, other: _Setting) -> Path:
+    """Of two settings in conflict, a queue's own comes before one that it inherits."""
+    return other.path if other.path[0] == "queues" and one.path[0] != "queues" else one.path
 
 
 def _count(resources: Resources, noun: str) -> int:
@@ -132,6 +144,7 @@ def _count(resources: Resources, noun: str) -> int:
 
 
 def _seconds(duration: str) -> float:
-    """Of a duration that has its schema's pattern."""
+    """The length of a valid Flux Standard Duration (RFC 23)."""
     number = re.sub("(ms|s|m|h|d)$", "", duration)
-    return float(number or 0) * _SECONDS[duration[len(number) :]]
+    unit = duration.removeprefix(number)
+    return float(number or 0) * _SECONDS[unit]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,8 +19,6 @@ from .._resources.constraint import matching_ranks
 from .._resources.resources import Resources
 from .._resources.terms import is_property_name
 from .settings import Settings
-from .shape import suggestion
-from .spelling import hosts_in
 
 _MEMBERSHIP = ("hosts", "requires", "parent")
 DEFAULT_QUEUE = ("policy", "jobspec", "defaults", "system", "queue")
@@ -42,9 +40,10 @@ class Queues:
         # The real queue of each name: itself, or the parent of a virtual queue.
         self.real: dict[str, str] = {name: table.get("parent", name) for name, table in tables.items()}
         self._queues: dict[str, Queue] = {}
+        self.real_names = dict.fromkeys(name for name, table in tables.items() if "parent" not in table).keys()
         for name, table in tables.items():
             if "parent" in table:
-                _check_virtual(name, tables, settings)
+                _check_virtual(name, tables, self.real_names, settings)
             else:
                 self._queues[name] = _read_queue(table, ("queues", name), settings)
         self.default: str | None = setting_at(settings.table("policy"), DEFAULT_QUEUE[1:])
@@ -63,7 +62,8 @@ class Queues:
             if queue.hosts is None:
                 self._ranks[name] = matching_ranks(inventory, {"properties": queue.requires})
             else:
-                self._ranks[name] = self._ranks_on(queue.hosts)
+                positions = self._inventory_hosts.all_own_positions(queue.hosts)
+                self._ranks[name] = placement.ranks_at(inventory.ranks, positions)
         return self._ranks[name]
 
     def covering(self, job: Resources) -> list[str]:
@@ -71,18 +71,10 @@ class Queues:
         covering = {*self._covering_by_hosts(job), *self._covering_by_properties(job)}
         return sorted(covering, key=self._order.__getitem__)
 
-    def _ranks_on(self, hosts: list[Run]) -> Ranges:
-        index = self._inventory_hosts
-        if index is None:
-            return self._inventory.ranks_on(hosts)
-        return placement.ranks_at(self._inventory.ranks, index.own_positions(hosts))
-
     @cached_property
-    def _inventory_hosts(self) -> HostSet | None:
-        """None where a host has several ranks, as the index knows only its first."""
-        runs = self._inventory.runs()
-        index = HostSet(runs)
-        return index if ranges.size(index.own_positions(runs)) == ranges.size(self._inventory.ranks) else None
+    def _inventory_hosts(self) -> HostSet:
+        listed = [run for queue in self._queues.values() for run in queue.hosts or ()]
+        return HostSet(self._inventory.runs(), likely=listed)
 
     @cached_property
     def _order(self) -> dict[str, int]:
@@ -146,32 +138,33 @@ def setting_at(table: Json, path: Iterable[str]) -> Any:
 
 
 def _is_known(settings: Settings) -> bool:
-    """Whether no fault bears on what the queues cover. Without its hosts or requires, one would cover everything."""
+    """Whether each queue's hosts are known. If its `requires` is misspelt, a queue only seems to have every host."""
     if not settings.is_faulty("queues"):
         return True
     tables = settings.merged["queues"]
-    return isinstance(tables, Mapping) and all(
-        name in settings.table("queues")
-        and not any(settings.is_faulty("queues", name, key) and near_miss(str(key), _MEMBERSHIP) for key in table)
-        for name, table in tables.items()
-    )
+    if not isinstance(tables, Mapping):
+        return False
+    for name, table in tables.items():
+        if name not in settings.table("queues"):
+            return False
+        faulty_keys = (key for key in table if settings.is_faulty("queues", name, key))
+        if any(near_miss(str(key), _MEMBERSHIP) for key in faulty_keys):
+            return False
+    return True
 
 
-def _check_virtual(name: str, tables: Json, settings: Settings) -> None:
+def _check_virtual(name: str, tables: Json, real_names: Collection[str], settings: Settings) -> None:
     path, parent = ("queues", name, "parent"), tables[name]["parent"]
     if parent == name:
         settings.add("queue-virtual", path, f"the queue {quote(name)} is its own parent")
     elif parent not in settings.merged["queues"]:
-        real = [other for other, table in tables.items() if "parent" not in table]
-        message = (
-            f"the queue {quote(name)} has the parent {quote(parent)}, which is no queue; {suggestion(parent, real)}"
-        )
-        settings.add("queue-undefined", path, message)
+        message = f"the parent of {quote(name)}, {quote(parent)}, is not in [queues]"
+        settings.add("queue-undefined", path, message + settings.hint(parent, real_names))
     elif "parent" in tables.get(parent, ()):
         settings.add("queue-virtual", path, f"the parent of {quote(name)}, {quote(parent)}, is itself a virtual queue")
     for key in ("hosts", "requires"):
         if key in tables[name]:
-            message = f'the virtual queue {quote(name)} has its parent\'s resources, and no "{key}" of its own'
+            message = f'the virtual queue {quote(name)} uses its parent\'s resources, so it cannot have "{key}"'
             settings.add("queue-virtual", ("queues", name, key), message, at_key=True)
 
 
@@ -184,7 +177,7 @@ def _read_queue(table: Json, path: Path, settings: Settings) -> Queue:
         if term is not None and is_property_name(term.removeprefix("^")):
             requires.append(term)
         elif term is not None:
-            message = f"{quote(term)} is not a property's name, or one with ^ before it"
+            message = f"{quote(term)} is not a valid property name, with or without ^ before it"
             settings.add("property-name", (*path, "requires", index), message)
     hosts = table.get("hosts", "all")
-    return Queue(tuple(requires), None if hosts == "all" else settings.parsed(hosts_in, hosts, (*path, "hosts")))
+    return Queue(tuple(requires), None if hosts == "all" else settings.parse_hosts(hosts, (*path, "hosts")))

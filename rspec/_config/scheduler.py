@@ -15,7 +15,7 @@ QMANAGER = "sched-fluxion-qmanager"
 
 
 class Scheduler(NamedTuple):
-    """`name` is None where nothing tells. Flux then loads Fluxion if that is installed."""
+    """`name` is None if the configuration does not say. Flux then loads Fluxion if that is installed."""
 
     name: Literal["fluxion", "other"] | None = None
     # Fluxion's settings, or its defaults where they are absent or unknown to it.

@@ -4,23 +4,32 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar, cast
 
 from .._document.reader import Reader, read_text
 from .._findings.errors import Error, InvalidDocument, RuleBroken
 from .._findings.findings import Findings, Path
+from .._findings.limits import FINDINGS_PER_RULE
 from .._findings.messages import describe, printable
 from .._findings.places import Source
 from .._findings.report import Report
 from .._findings.rules import RULES
+from .._ids import ranges, runs
+from .._ids.ranges import Ranges
+from .._ids.runs import Run
 from .._json.values import Json
 from .._os import files
 from .._os.files import FilePath
 from . import toml
-from .shape import sound_copy
+from .schema import suggestion, validated_copy
 
 T = TypeVar("T")
+
+_BRACKET_OR_GAP = re.compile(r"(\[[^\]]*\]?)|[\t, ]+")
+# A comma with nothing before it, or with nothing after it.
+_SPARE_COMMA = re.compile(r"(?<![^\[,]),|,(?=,*\]?$)")
 
 
 class File:
@@ -51,11 +60,10 @@ class File:
         faults = self.findings.faults
         if not faults or not self.is_toml or self.text is None:
             return self.findings.report(self.text)
+        # Source can follow a path only through JSON, so paths in TOML are turned into offsets first.
         if any(fault.path for fault in faults):
-            layout = toml.Layout(self.text)
-            faults = [
-                fault._replace(path=(), offset=layout.offset(fault.path, at_key=fault.at_key)) for fault in faults
-            ]
+            index = toml.KeyIndex(self.text)
+            faults = [fault._replace(path=(), offset=index.offset(fault.path, at_key=fault.at_key)) for fault in faults]
         unplaced = self.findings.report()
         places = Source(self.text).places(faults)
         found = [each._replace(line=line, column=column) for each, (line, column) in zip(unplaced.findings, places)]
@@ -91,13 +99,14 @@ class Settings:
         self._contents: dict[File, Mapping[str, Any] | None] = {}
         self._tables: dict[str, Json] = {}
         self._faulty: set[Path] = set()
+        self._hints_given = 0
         if isinstance(config, Mapping):
             self._contents[File("")] = config
         else:
             for file in map(File, _names_in(os.fspath(config))):
                 self._contents[file] = file.read_tables()
         self.files = list(self._contents)
-        # Without one of its files, nothing can be said of the whole.
+        # If one file cannot be parsed, the merged tables cannot be trusted.
         self.is_whole = None not in self._contents.values()
         self.is_toml = any(file.is_toml for file in self.files)
         self.merged: Mapping[str, Any] = {}
@@ -109,18 +118,19 @@ class Settings:
         """The same settings, without the faults that have been found since their files were read."""
         settings = copy.copy(self)
         settings._contents = {file.copy(): content for file, content in self._as_read.items()}
-        settings.files, settings._tables, settings._faulty = list(settings._contents), {}, set()
+        settings.files = list(settings._contents)
+        settings._tables, settings._faulty, settings._hints_given = {}, set(), 0
         return settings
 
     def merged_table(self, name: str) -> Mapping[str, Any]:
-        """A top table as it is written, unchecked. It is empty if it is absent or no table."""
+        """A top-level table as it is written, unchecked. It is empty if it is absent or is not a table."""
         table = self.merged.get(name)
         return table if isinstance(table, Mapping) else {}
 
     def table(self, name: str) -> Json:
-        """A copy of a top table in which every value has its right type. What is left out is reported, once."""
+        """A validated copy of a top-level table. Faulty values are left out of it, and reported once."""
         if name not in self._tables:
-            self._tables[name] = sound_copy(self.merged.get(name, {}), name, self.add)
+            self._tables[name] = validated_copy(self.merged.get(name, {}), name, self.add)
         return self._tables[name]
 
     def add(self, rule: str, path: Path, message: str, *, at_key: bool = False) -> None:
@@ -130,23 +140,42 @@ class Settings:
         if RULES[rule].severity == "error":
             self._faulty.update(path[:length] for length in range(len(path) + 1))
 
-    def replaced(self, table: str, key: str) -> dict[str, Any]:
-        """By file, the values of a key that a later file's has taken the place of."""
+    def overridden(self, table: str, key: str) -> dict[str, Any]:
+        """The values of a key that a later file overrides, by the name of their file."""
         having = [
             (file, content) for file, content in self._contents.items() if _depth_reached(content, (table, key)) == 2
         ]
         return {file.name: content[table][key] for file, content in having[:-1] if content}
 
-    def parsed(self, parse: Callable[[str], T], text: str, path: Path) -> T | None:
-        """What a parser makes of a setting's text, or None if that has been reported."""
+    def parse_hosts(self, text: str, path: Path) -> list[Run] | None:
+        """A setting's hostlist, or None if it has a fault, which is reported.
+
+        Flux is looser here than RFC 29: outside brackets, any run of commas, spaces and tabs separates two hosts.
+        """
+        strict = _BRACKET_OR_GAP.sub(lambda found: found[1] or ",", text).strip(",")
+        return self._parse(runs.parse, strict, path)
+
+    def parse_ids(self, text: str, path: Path) -> Ranges | None:
+        """A setting's idset, or None if it has a fault, which is reported. Flux ignores spare commas."""
+        return self._parse(ranges.parse, _SPARE_COMMA.sub("", text), path)
+
+    def _parse(self, parse: Callable[[str], T], text: str, path: Path) -> T | None:
         try:
             return parse(text)
         except RuleBroken as error:
             self.add(error.rule, path, str(error))
             return None
 
+    def hint(self, word: str, choices: Collection[str]) -> str:
+        """The end of a message about an unknown queue or property: what was probably meant.
+
+        Each hint compares the word with every choice, so there are only as many as a report shows of one rule.
+        """
+        self._hints_given += 1
+        return f"; {suggestion(word, choices)}" if self._hints_given <= FINDINGS_PER_RULE else ""
+
     def is_faulty(self, *path: str | int) -> bool:
-        """Whether an error has been found at or below a place. What would follow from it is not reported."""
+        """Whether an error has been found at or below a place, so that its consequences need not be reported."""
         return path in self._faulty
 
     def reports(self) -> dict[str, Report]:
@@ -175,6 +204,7 @@ def _merge(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Json:
 
 
 def _depth_reached(value: Any, path: Path) -> int:
+    """How many steps of a path are present in a value."""
     for depth, step in enumerate(path):
         try:
             value = value[step]

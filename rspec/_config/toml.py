@@ -19,13 +19,23 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_STRING = r"""\"{3}(?:[^\\]|\\.)*?"{3,5}|'{3}.*?'{3,5}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
+# A string that is never closed matches too. Otherwise the search would start again at each quote inside it.
+_STRING = "|".join(
+    (
+        r""""{3}(?:[^\\]|\\.)*?(?:"{3,5}|\\?\Z)""",
+        r"""'{3}.*?(?:'{3,5}|\Z)""",
+        r""""(?:[^"\\\n]|\\.)*"?""",
+        r"""'[^'\n]*'?""",
+    )
+)
 # A comment, a string, a bare key or a piece of a number, or any other single character.
 _TOKEN = re.compile(rf"#[^\n]*|{_STRING}|[\w+:-]+|[^ \t\r]", re.DOTALL)
 _CLOSING_COMMA = re.compile(rf"(#[^\n]*|{_STRING})|,(?=[ \t]*\}})", re.DOTALL)
 _has_stray_byte = re.compile("[\udc80-\udcff]").search
 _PLACE = re.compile(r" \(at (?:line ([0-9]+), column ([0-9]+)|end of document)\)")
 _DEEPEST_HEADER = 10
+_ENDS_OF_KEY = frozenset("\n,=[]{}")
+_TOO_DEEP = f"tables and arrays are nested more than {NESTING} deep"
 _NOT_UTF8 = "the text is not UTF-8; save it as UTF-8"
 
 
@@ -37,26 +47,46 @@ class Place(NamedTuple):
 
 
 def parse(text: str, findings: Findings) -> Json | None:
-    """The tables, or None if they cannot be had. Bytes that are not UTF-8 are surrogates in `text`.
+    """The tables, or None if the text cannot be parsed. Bytes that are not UTF-8 are surrogates in `text`.
 
     Flux's parser is older than TOML 1.0. It takes any bytes in a comment and a comma before `}`, and refuses some
     values that are TOML today.
     """
+    lines = text.split("\n")
+    most_dots = max(line.count(".") for line in lines)
+    if most_dots >= NESTING and (offset := _overlong_key(text)) is not None:
+        findings.offset = offset
+        findings.add("limit-nesting", (), _TOO_DEEP)
+        return None
     try:
         tables = tomllib.loads(_without_closing_commas(text))
-        if _nests_too_deep(tables):
-            raise RecursionError
     except RecursionError:
-        findings.add("limit-nesting", (), f"tables and arrays nest more than {NESTING} deep")
-        return None
+        tables = None
     except ValueError as error:
         _report_syntax(str(error), text, findings)
         return None
+    if tables is None or _nests_too_deep(tables):
+        findings.add("limit-nesting", (), _TOO_DEEP)
+        return None
     _check_value(tables, (), findings)
-    if any(line.count("{") != line.count("}") or line.count(".") >= _DEEPEST_HEADER for line in text.split("\n")):
-        for path, message in Layout(text).refused:
+    # Finding every key's place is slow, so it is done only for a text that may have a spelling that Flux refuses.
+    if most_dots >= _DEEPEST_HEADER or any(line.count("{") != line.count("}") for line in lines):
+        for path, message in KeyIndex(text).refused:
             findings.add("toml-unsupported", path, message, at_key=True)
     return tables
+
+
+def _overlong_key(text: str) -> int | None:
+    """The offset of the dot at which a key gets too many parts. tomllib's cost grows with the square of those."""
+    dots = 0
+    for token, offset in _tokens(text):
+        if token in _ENDS_OF_KEY:
+            dots = 0
+        elif token == ".":
+            dots += 1
+            if dots == NESTING:
+                return offset
+    return None
 
 
 def _without_closing_commas(text: str) -> str:
@@ -66,8 +96,9 @@ def _without_closing_commas(text: str) -> str:
 def _report_syntax(reason: str, text: str, findings: Findings) -> None:
     findings.offset = len(text.rstrip())
     if (place := _PLACE.search(reason)) and place[1]:
-        before = text.split("\n")[: int(place[1]) - 1]
-        findings.offset = min(sum(map(len, before)) + len(before) + int(place[2]) - 1, len(text))
+        line, column = int(place[1]), int(place[2])
+        line_start = sum(len(earlier) + 1 for earlier in text.split("\n")[: line - 1])
+        findings.offset = min(line_start + column - 1, len(text))
     rest = text[findings.offset :].partition("\n")[0].removesuffix("\r")
     if _has_stray_byte(rest[:1]) or "\0" in text[:2]:
         findings.add("not-utf8", (), _NOT_UTF8)
@@ -110,12 +141,12 @@ def _check_value(value: Any, path: Path, findings: Findings) -> None:
         findings.add("toml-unsupported", path, "Flux refuses a time before 1970; put it in quotes")
 
 
-class Layout:
-    """Where everything is in a text that has been parsed. It is made only when there is a fault to place."""
+class KeyIndex:
+    """Where each key and value is, in a text that has been parsed without error."""
 
     def __init__(self, text: str) -> None:
         self.places: dict[Path, Place] = {(): Place(0, 0)}
-        # What the text spells in a way that Flux refuses, though its value is sound.
+        # What the text spells in a way that Flux refuses, though its value is valid.
         self.refused: list[tuple[Path, str]] = []
         self._last_index: dict[Path, int] = {}
         self._tokens = _tokens(text)
@@ -127,7 +158,7 @@ class Layout:
             elif self._token == "[":
                 table = self._header()
             else:
-                self._pair(table)
+                self._key_and_value(table)
 
     def offset(self, path: Path, *, at_key: bool) -> int:
         while path not in self.places:
@@ -140,8 +171,10 @@ class Layout:
     def _keys(self) -> Iterator[tuple[str, int]]:
         """The parts of a dotted key, each with its place."""
         while True:
-            is_quoted = self._token[0] in "\"'"
-            yield tomllib.loads(f"key = {self._token}")["key"] if is_quoted else self._token, self._offset
+            key = self._token
+            if key[0] in "\"'":
+                key = tomllib.loads(f"key = {key}")["key"]
+            yield key, self._offset
             self._advance()
             if self._token != ".":
                 return
@@ -155,7 +188,10 @@ class Layout:
         keys = list(self._keys())
         path: Path = ()
         for key, offset in keys:
-            path = (*path, self._last_index[path], key) if path in self._last_index else (*path, key)
+            # A name that goes through an array of tables means that array's latest table.
+            if path in self._last_index:
+                path = (*path, self._last_index[path])
+            path = (*path, key)
             self.places.setdefault(path, Place(offset, offset))
         # A table's own header is a better place than that of a table inside it.
         if not is_array:
@@ -165,12 +201,12 @@ class Layout:
             path = (*path, self._last_index[path])
             self.places[path] = Place(start, start)
         if len(keys) > _DEEPEST_HEADER:
-            self.refused.append((path, f"Flux refuses a table's name of more than {_DEEPEST_HEADER} parts"))
+            self.refused.append((path, f"Flux refuses a header with more than {_DEEPEST_HEADER} parts"))
         while self._token == "]":
             self._advance()
         return path
 
-    def _pair(self, path: Path) -> None:
+    def _key_and_value(self, path: Path) -> None:
         for key, offset in self._keys():
             path = (*path, key)
             self.places.setdefault(path, Place(offset, offset))
@@ -191,7 +227,7 @@ class Layout:
                 has_line_break |= self._token == "\n"
                 self._advance()
             elif closing == "}":
-                self._pair(path)
+                self._key_and_value(path)
             else:
                 self.places[(*path, index)] = Place(self._offset, self._offset)
                 self._value((*path, index))

@@ -8,23 +8,24 @@ _SYNC = "Run `rspec graph sync`, which keeps the vertices that running jobs hold
 
 INVENTORY = {
     "inventory-ranks": warning(
-        "Brokers are numbered from 0 without a gap. A job that is given a rank with no broker fails.",
+        "The inventory's ranks do not run from 0 without a gap, as brokers' ranks do. A job fails if it is given a "
+        "rank that has no broker.",
         "Number the ranks from 0 with `rspec remap`, or let [bootstrap] number them.",
         _CORE,
     ),
     "inventory-expires": warning(
-        "The inventory has an expiration, as a job's R does. No job runs beyond it.",
+        "The inventory has an expiration, as a job's R does. No job can run past that time.",
         "Remove the expiration.",
         _FLUXION,
     ),
     "writer-unloadable": error(
-        "Fluxion starts only on scheduling data that is its own and has no writer key.",
+        "Fluxion does not start unless the scheduling data is a graph with no writer key.",
         'For a graph, remove the writer. For TreePool, set modules.alternatives.sched = "sched-simple".',
         _FLUXION,
     ),
     "graph-unread": warning(
-        "The writer says that the graph is shorthand, so Fluxion passes over it and builds a flat one from R_lite.",
-        "Remove the writer, if the graph is whole.",
+        "The writer says that the graph is shorthand, so Fluxion ignores it and builds a flat one from R_lite.",
+        "If the graph is complete, remove the writer.",
         _FLUXION,
     ),
     "graph-roots": error(
@@ -38,18 +39,18 @@ INVENTORY = {
         _FLUXION,
     ),
     "graph-size": warning(
-        "A vertex has the size 0, so there is nothing of it to give to a job.",
-        'Remove "size", which is for pools such as memory.',
+        "A vertex has the size 0, so no job can be given any of it.",
+        'Remove "size". Only pools such as memory need it.',
         _FLUXION,
     ),
     "graph-down": warning(
-        "A vertex has the status down. Flux brings up only nodes, so this one and all below it stay unused. "
-        "An ssd is passed over, since a storage service brings it up.",
+        "A vertex has the status down. Flux marks only nodes up, so this vertex and all below it stay unused. "
+        "An ssd is not reported, since a storage service marks it up.",
         'Remove "status". To keep jobs off a host, use `flux resource drain` or resource.exclude.',
         _FLUXION,
     ),
     "graph-extra-host": warning(
-        "The graph has a node that R_lite lacks. If its rank is another host's, jobs get a host that is not there.",
+        "The graph has a node that R_lite lacks. If another host has its rank, jobs get a host that does not exist.",
         _SYNC,
         _FLUXION,
     ),
@@ -59,7 +60,7 @@ INVENTORY = {
         _FLUXION,
     ),
     "graph-extra-property": warning(
-        "A node's vertex has a property that R does not give it. Fluxion goes by the graph in filling queues.",
+        "A node's vertex has a property that R does not give it. Fluxion uses the graph's properties for queues.",
         _SYNC,
         _FLUXION,
     ),
@@ -69,22 +70,22 @@ INVENTORY = {
         _CORE,
     ),
     "topology-rank-count": error(
-        "TreePool pairs its ranks with those that are not excluded, in order, so there must be as many of each.",
+        "TreePool pairs the topology's ranks, in order, with the ranks that are not excluded. Their numbers differ.",
         "Run `rspec graph sync`. Excluded ranks must have no topology.",
         _CORE,
     ),
     "topology-rank-gap": error(
         "TreePool needs the ranks that are not excluded to run from 0 without a gap, so only the last can be excluded.",
-        "Put the excluded hosts last, or drain them in place of excluding them.",
+        "Put the excluded hosts last, or drain them instead of excluding them.",
         _CORE,
     ),
     "topology-unused": warning(
         "TreePool counts GPUs only in a domain that has cores, and does not look inside such a domain.",
-        "Put cores and GPUs in the smallest domains alone, each GPU beside the cores that are near it.",
+        "Put cores and GPUs only in the innermost domains, with each GPU beside its nearest cores.",
         _CORE,
     ),
     "topology-extra-resource": warning(
-        "The topology has a core or GPU that R_lite lacks. TreePool may then find no room for a job, or give it that.",
+        "The topology has a core or GPU that R_lite lacks. TreePool may give it to a job, or find no room for one.",
         "Run `rspec graph sync`.",
         _CORE,
     ),
@@ -92,33 +93,33 @@ INVENTORY = {
 
 CONFIGURATION = {
     "toml-syntax": error(
-        "The text is not TOML, so nothing of the site can be checked.",
-        "Mend the text at the line and column given.",
+        "The text is not valid TOML, so the site cannot be checked.",
+        "Fix the text at the line and column given.",
         "TOML 1.0",
     ),
     "toml-unsupported": error(
         "Flux's TOML parser is an old one. It refuses a byte order mark, arrays of mixed types, inf, nan, a date or a "
         "time alone, and a line break in an inline table.",
-        "Write it as the message says.",
+        "Rewrite the value, or save the file, as the message says.",
         _CORE,
     ),
     "config-empty": warning(
-        "The configuration has no table that bears on resources or queues. It may be the wrong file, or a part of one.",
-        "Give the whole folder, as `flux start --config-path` gets it.",
+        "The configuration has no table about resources or queues. It may be the wrong file, or one file of a folder.",
+        "Check the whole folder that you give to `flux start --config-path`.",
         "rspec",
     ),
     "setting-unknown": error(
         "A table has a key that its module does not know, and the module then refuses to start.",
-        "Correct the spelling, or move the key above the header of the table that it fell into.",
+        "Correct the spelling, or move the key under the header of the table that it belongs to.",
         f"{_CORE}, {_FLUXION}",
     ),
     "setting-ignored": warning(
-        "Flux starts, but takes no notice of this setting.",
+        "Flux starts, but ignores this setting.",
         "Correct the setting, or remove it.",
         f"{_CORE}, {_FLUXION}",
     ),
     "file-unreadable": error(
-        "A file that the configuration names is not there, or cannot be read.",
+        "A file that the configuration names does not exist or cannot be read.",
         "Correct the path. To check a copy of the site's files, use `--path-map /etc/flux/system=.`.",
         _CORE,
     ),
@@ -128,32 +129,32 @@ CONFIGURATION = {
         _CORE,
     ),
     "host-empty": error(
-        "A host of the inventory has neither cores nor GPUs. In resource.config, often its name is misspelt in an "
-        "entry of properties.",
+        "A host of the inventory has neither cores nor GPUs. Often its name is misspelt in an entry of "
+        "resource.config that only adds properties.",
         "Correct the name, or give the host its cores.",
         _CORE,
     ),
     "exclude-unknown": error(
         "resource.exclude names a host or a rank that the instance does not have.",
-        "Spell hosts as the resources do, with the same leading zeros. Use ranks or hosts, and not both.",
+        "Spell each host as [resource] does, with the same leading zeros. Do not mix ranks and hosts.",
         _CORE,
     ),
     "exclude-all": warning("Every host is excluded, so no job can run.", "Exclude fewer hosts.", _CORE),
     "bootstrap-mismatch": error(
-        "[bootstrap] and the resources must have exactly the same hosts, excluded ones too.",
+        "bootstrap.hosts and [resource] must have exactly the same hosts, including the excluded ones.",
         "Add the host to the one that lacks it. A new host goes last in [bootstrap], so that no rank changes.",
         _CORE,
     ),
     "bootstrap-invalid": error(
-        "A host's name, parent or address is one that keeps the brokers from meeting.",
-        "Write what the message names.",
+        "A host's name, parent or address is invalid, so the brokers cannot connect to each other.",
+        "Correct the name, parent or address that the message points to.",
         _CORE,
     ),
     "queue-undefined": error(
         "A setting names a queue that [queues] does not have.", "Correct the name, or add the queue.", "RFC 33"
     ),
     "queue-virtual": error(
-        "A virtual queue has its parent's resources and scheduling, and its parent must be a real queue.",
+        "A virtual queue uses its parent's resources and scheduler settings, and its parent must be a real queue.",
         "Name a real queue as the parent, and set resources and scheduling there.",
         "RFC 33",
     ),
@@ -163,33 +164,33 @@ CONFIGURATION = {
         _CORE,
     ),
     "queue-name": error(
-        "Fluxion splits a queue's name at spaces. It then runs none of the queue's jobs, or for a virtual queue does "
-        "not start.",
+        "A queue's name has a space, and Fluxion splits names at spaces. It runs none of that queue's jobs. If the "
+        "queue is virtual, Fluxion does not start.",
         "Rename the queue.",
         _FLUXION,
     ),
     "queue-empty": warning(
-        "No host that may run jobs has what a queue requires, so none of its jobs ever runs.",
+        "Every host is excluded or fails the queue's requirements, so the queue's jobs never run.",
         "Correct the property, or give it to some hosts.",
         "RFC 33",
     ),
     "queue-overlap": warning(
-        "Two queues have hosts in common. Each is scheduled alone, so one can starve the other's large jobs.",
+        "Two queues have hosts in common. They are scheduled separately, so one can starve the other's large jobs.",
         "Make one a virtual queue of the other. If only one is started at a time, ignore this rule.",
         "RFC 33",
     ),
     "host-unqueued": warning(
-        "Where there are queues every job is in one, so a host that is in none never runs a job.",
-        "Give it a queue's property, or add it to resource.exclude.",
+        "A host is in no queue. Once queues are configured every job is in one, so this host never runs a job.",
+        "Give the host a property that a queue requires, or add it to resource.exclude.",
         "RFC 33",
     ),
     "policy-conflict": warning(
-        "Limits and defaults reject every job, or all that take the default duration, or all that ask for nodes.",
+        "A limit conflicts with a default, with another limit or with the hosts, so a whole class of jobs is rejected.",
         "Change one of the two values that the message names.",
         "RFC 33",
     ),
     "scheduler-unnamed": error(
-        "The scheduling data is not Fluxion's, yet Flux loads Fluxion if it is installed, which refuses the data.",
+        "The scheduling data is for another scheduler. Flux loads Fluxion if it is installed, and Fluxion refuses it.",
         'Name the scheduler, as in modules.alternatives.sched = "sched-simple". That does no harm without Fluxion.',
         _FLUXION,
     ),
@@ -200,9 +201,9 @@ CONFIGURATION = {
         _FLUXION,
     ),
     "match-format-loses-jobs": warning(
-        "Fluxion finds a job that has no graph only where nodes hang from the root, and cores from nodes. With racks "
-        "or sockets it kills every such job when it is reloaded or Flux restarts, even if nothing has changed. Under "
-        "rv1_shorthand it kills jobs of whole nodes unless each vertex's id is its position.",
+        "Fluxion can kill running jobs when it is reloaded or Flux restarts, even if nothing has changed. Under "
+        "rv1_nosched a job's R has no graph, and Fluxion finds its resources again only if the site's graph has no "
+        "racks or sockets. Under rv1_shorthand it kills jobs of whole nodes unless each vertex's id is its position.",
         'Set match-format = "rv1" under [sched-fluxion-resource], and reload when no job is running.',
         _FLUXION,
     ),
