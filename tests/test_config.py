@@ -67,7 +67,7 @@ def test_a_folder_is_merged_and_may_name_other_files(tmp_path):
         ),
         (TOML.replace('"0-1"', "4").encode(), '"cores" must be a string'),
         (TOML.replace('"0-1"', '""').encode(), "b[2-3] neither cores nor gpus"),
-        ((TOML + '[bootstrap]\nhosts = [{host = "b[1-2]"}]').encode(), "b3 is in [resource] but not in bootstrap.hosts"),
+        ((TOML + '[bootstrap]\nhosts = [{host = "b[1-2]"}]').encode(), "b3 is in [resource] but not in bootstrap"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

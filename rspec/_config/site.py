@@ -9,14 +9,13 @@ from collections.abc import Mapping
 from typing import Any, Optional, Union
 
 from .._document.document import Document
-from .._document.io import read_document_or_scheduling, to_document
+from .._document.io import from_dict, read_document_or_scheduling, to_document
+from .._document.reader import is_bare_scheduling, read_or_raise
 from .._document.scheduling import Scheduling
 from .._findings.errors import Error
-from .._findings.findings import Findings
 from .._findings.messages import quote
 from .._findings.report import Report
 from .._ids.idset import IdSet, idset_of
-from .._json.copying import checked_copy
 from .._os.files import FilePath
 from .._public import public
 from .model import PathMap, SiteModel, Versions
@@ -24,7 +23,7 @@ from .settings import Settings
 
 # The top-level keys that mark an R or a scheduling value. Flux's configuration has none of them.
 _KEYS_OF_R = ("execution", "scheduling", "version", "graph", "writer")
-_starts_like_json = re.compile(r"\ufeff?\s*(?:[{\[]|$)").match
+_starts_with_brace = re.compile(r"\ufeff?\s*\{").match
 _OLDEST = Versions(flux_core=(0, 70), fluxion=(0, 41))
 
 
@@ -214,31 +213,40 @@ def _model_of(given: ConfigLike | SiteModel | bytes, path_map: PathMap | None) -
         return given
     if isinstance(given, Site):
         return given._model
-    if isinstance(given, (Document, Scheduling, bytes)) or _is_json_text(given):
-        return _site_with_only(to_document(given))  # type: ignore[arg-type]
+    if isinstance(given, (Document, Scheduling)):
+        return _site_with_only(given)
+    if isinstance(given, bytes) or (isinstance(given, str) and _starts_with_brace(given) and not os.path.exists(given)):
+        return _site_with_only(_read_r(given))
+    if isinstance(given, Mapping) and _is_r(given):
+        return _site_with_only(Scheduling.from_dict(given) if is_bare_scheduling(dict(given)) else from_dict(given))
     if not isinstance(given, (str, os.PathLike, Mapping)):
         kinds = "an rspec.Site, an rspec.Document, or a configuration's path or mapping"
         raise TypeError(f"a configuration or inventory is {kinds}, not {type(given).__name__}")
     settings = Settings(given)
-    if settings.merged.keys().isdisjoint(_KEYS_OF_R) or settings.is_toml:
-        site = SiteModel(settings, path_map)
-        site.note_inputs()
-        return site
-    findings = Findings()
-    found = read_document_or_scheduling(checked_copy(settings.merged, (), findings), findings)
-    findings.raise_errors()
-    assert found is not None
-    return _site_with_only(to_document(found))
-
-
-def _is_json_text(given: object) -> bool:
-    return (
-        isinstance(given, str) and re.match(r"\ufeff?\s*(?:[{\[]|$)", given) is not None and not os.path.exists(given)
+    file = settings.files[0]
+    is_lone_json = (
+        not isinstance(given, Mapping) and file.name == os.fspath(given) and _starts_with_brace(file.text or "")
     )
+    # Flux reads a configuration as JSON only if it is named *.json, but the file of an R may have any name.
+    if is_lone_json and (_is_r(settings.merged) or not file.name.endswith((".json", ".toml"))):
+        return _site_with_only(_read_r(file.text or ""))
+    site = SiteModel(settings, path_map)
+    site.note_inputs()
+    return site
 
 
-def _site_with_only(inventory: Document) -> SiteModel:
-    return SiteModel(None).with_inventory(inventory)
+def _is_r(mapping: Mapping[str, Any]) -> bool:
+    return any(key in mapping for key in _KEYS_OF_R)
+
+
+def _read_r(text: str | bytes) -> Document | Scheduling:
+    (found,) = read_or_raise(text, read_document_or_scheduling, several=False)
+    assert found is not None
+    return found
+
+
+def _site_with_only(inventory: Document | Scheduling) -> SiteModel:
+    return SiteModel(None).with_inventory(to_document(inventory))
 
 
 def _parse_versions(flux_core: str | None, fluxion: str | None) -> Versions:
