@@ -12,9 +12,8 @@ from .._ids.idset import IdSet
 from .._os import programs
 from . import docio, streams
 from .algebra import labelled_ranks
-from .progress import working
 from .sites import add_path_map
-from .streams import UsageError
+from .streams import UsageError, working
 
 
 def encode(parser: ArgumentParser) -> None:

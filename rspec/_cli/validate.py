@@ -18,10 +18,9 @@ from .._findings.messages import counted, printable
 from .._findings.report import Report
 from .._os import files
 from . import streams
-from .progress import working
 from .reports import Outcome, as_json, print_findings, tally
 from .sites import add_path_map, is_config
-from .streams import UsageError
+from .streams import UsageError, working
 
 
 def validate(parser: ArgumentParser) -> None:
