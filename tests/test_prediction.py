@@ -200,6 +200,29 @@ def test_what_may_change_under_a_job():
     assert verdict(whole_oak2(), rspec.build("oak1", "0-1") | rspec.build("oak2", "0-3", ranks="1")) is None
 
 
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"size": 16}, "size 8 where the inventory has 16"),
+        ({"size": 4}, "size 8 where the inventory has 4"),
+        ({"id": 7, "name": "memory0"}, "id 0 where the inventory has 7"),
+        ({"name": "ram0"}, 'name "memory0" where the inventory has "ram0"'),
+        ({"basename": "ram", "name": "memory0"}, 'basename "memory" where the inventory has "ram"'),
+        ({"type": "ssd", "basename": "memory"}, 'type "memory" where the inventory has "ssd"'),
+    ],
+)
+def test_a_job_is_killed_if_one_fact_of_its_memory_changes(change, words):
+    memory = f"{OAK1}/memory0"
+    R = job_with([*FLAT[:3], memory], [FLAT[2], memory], changes={memory: {"size": 8}})
+    assert verdict(R, site([*FLAT, memory], changes={memory: {"size": 8}})) is None
+    assert words in verdict(R, site([*FLAT, memory], changes={memory: {"size": 8, **change}}))
+
+
+@pytest.mark.parametrize("path", [OAK1, FLAT[2]])
+def test_a_job_with_no_graph_needs_vertices_of_size_one(path):
+    assert "size 1 where the inventory has 2" in verdict(job(), site(changes={path: {"size": 2}}))
+
+
 def test_vertices_need_no_rank_if_job_and_inventory_agree():
     rankless = {FLAT[2]: {"rank": -1}}
     assert verdict(one_core(rankless), site(changes=rankless)) is None

@@ -65,6 +65,8 @@ class Cluster:
         command += [f"--config-path={self.folder / 'config.json'}", "sh", "-c", _INITIAL_PROGRAM]
         # Brokers on one machine talk over ipc. Should they choose TCP, it is on loopback.
         self.environment["FLUX_IPADDR_INTERFACE"] = "lo"
+        # Otherwise Flux reaches a sub-instance through ssh.
+        self.environment["FLUX_URI_RESOLVE_LOCAL"] = "t"
         with open(self.folder / "broker.log", "w") as log:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
             self._process = subprocess.Popen(command, env=self.environment, text=True, start_new_session=True, **pipes)
