@@ -1,4 +1,4 @@
-"""The command recover."""
+"""The `recover` command."""
 
 from __future__ import annotations
 
@@ -22,10 +22,10 @@ from .._recovery.files import records_in
 from .._recovery.jobid import f58
 from .._recovery.results import SchedulerName, State
 from .._recovery.snapshot import Snapshot
-from .._render.recovered import state_json, state_text
+from .._render.recovery import state_json, state_text
 from . import docio, streams
-from .progress import working
 from .sites import add_path_map, is_config, note_blind_spot
+from .streams import working
 
 
 def recover(parser: ArgumentParser) -> None:
@@ -42,7 +42,7 @@ def recover(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--scheduler",
         choices=["fluxion", "none"],
-        help="report the jobs that it would kill when next loaded (default: the running one, or that of --config)",
+        help="report the jobs that this scheduler would kill on reload (default: that of --config, or the running one)",
     )
     parser.add_argument("--host", action="append", metavar="HOSTLIST", help="show only the jobs on these hosts")
     streams.add_format(parser, "text", "json")

@@ -1,7 +1,7 @@
 """Whether Fluxion finds a running job in the graph that it has loaded.
 
 This follows `update` in the jgf, jgf_shorthand and rv1exec readers of flux-sched 0.54, and then its traverser.
-Each gives up at the first fault, and so does this.
+They stop at the first fault, so only the first is reported here.
 """
 
 from __future__ import annotations
@@ -21,13 +21,13 @@ from .loaded import GivenGraph, Identity, Loaded, identity_in, node_of
 _GRAPH: Path = ("scheduling", "graph")
 _R_LITE: Path = ("execution", "R_lite")
 OR_WAIT = "or reload after the job has ended"
-_KEEP_IT = f"keep busy nodes as they are, as `rspec graph sync` does, {OR_WAIT}"
-_CUT_IT = f"cut a job's R from the inventory with `allocate`, {OR_WAIT}"
-_GIVE_GRAPHS = 'reload after the job has ended, and set match-format = "rv1" so that later jobs have graphs'
+_KEEP_BUSY_NODES = f"keep busy nodes as they are, as `rspec graph sync` does, {OR_WAIT}"
+_USE_ALLOCATE = f"cut a job's R from the inventory with `allocate`, {OR_WAIT}"
+_SET_MATCH_FORMAT = 'reload after the job has ended, and set match-format = "rv1" so that later jobs have graphs'
 
 
 class Refusal(NamedTuple):
-    """Why Fluxion would kill a job: the rule, its place in R, the cause and the way out."""
+    """Why Fluxion would kill a job: the rule, the place in R, the cause and how to avoid it."""
 
     rule: str
     path: Path
@@ -39,7 +39,7 @@ class Refusal(NamedTuple):
 
 
 def refusal_without_graph(job: Resources, loaded: GivenGraph) -> Refusal | None:
-    """From R_lite alone, Fluxion looks for /ROOT/HOST/core3 and nowhere else."""
+    """Why Fluxion would not find a job that has only R_lite. It looks at paths such as /ROOT/HOST/core3 alone."""
     assert loaded.root is not None
     root = loaded.identity(loaded.root).path
     for start, stop, children in job.children:
@@ -47,19 +47,19 @@ def refusal_without_graph(job: Resources, loaded: GivenGraph) -> Refusal | None:
             wanted = node_of(root, job.host(rank), rank)
             node = loaded.find(wanted.path, rank)
             if node is None or not loaded.has_edge(loaded.root, node):
-                return _not_plain(wanted, loaded)
+                return _refusal_for_lookup(wanted, loaded)
             found = loaded.identity(node)
             if differences := _differences(wanted, found, ("type", "id", "size")):
                 cause = f"it has no graph, so its {shorten(wanted.name)} is taken to have {differences}"
                 return Refusal("job-vertex-differs", _R_LITE, cause, f"give the node what Fluxion expects, {OR_WAIT}")
-            for kind, ids in child.subtract(children, loaded.plain_children(node)):
+            for kind, ids in child.subtract(children, loaded.children_found_by_name(node)):
                 name, number = f"{kind}{ids.ranges[0][0]}", ids.ranges[0][0]
                 path = dict.fromkeys(wanted.paths, f"{wanted.path}/{name}")
-                return _not_plain(Identity(kind, kind, name, number, 1, rank, path), loaded)
+                return _refusal_for_lookup(Identity(kind, kind, name, number, 1, rank, path), loaded)
     return None
 
 
-def _not_plain(wanted: Identity, loaded: GivenGraph) -> Refusal:
+def _refusal_for_lookup(wanted: Identity, loaded: GivenGraph) -> Refusal:
     other = loaded.namesake(wanted)
     found = None if other is None else loaded.identity(other)
     if found is None or found.name != wanted.name:
@@ -69,11 +69,14 @@ def _not_plain(wanted: Identity, loaded: GivenGraph) -> Refusal:
         cause = f"it has no graph, so its {_named(wanted)} is taken to have {differences}"
         return Refusal("job-vertex-differs", _R_LITE, cause, f"give the vertex what Fluxion expects, {OR_WAIT}")
     cause = f"it has no graph, so Fluxion looks for {_named(wanted)}, but the inventory has {_named(found)}"
-    return Refusal("job-needs-graph", _R_LITE, cause, _GIVE_GRAPHS)
+    return Refusal("job-needs-graph", _R_LITE, cause, _SET_MATCH_FORMAT)
 
 
 class Update:
-    """One job's graph, laid on the loaded one. `released` ranks must still be found, but are not taken."""
+    """Fluxion's search for one job's vertices and edges in the loaded graph.
+
+    The vertices of `released` ranks must still be found, but are not allocated.
+    """
 
     def __init__(self, job: Graph, loaded: Loaded, *, is_shorthand: bool, released: Ranges = ()) -> None:
         self._job = job
@@ -83,28 +86,27 @@ class Update:
         # Fluxion's table from the job's labels to the loaded vertices.
         self._found: dict[str, int] = {}
         self._exclusive: set[int] = set()
-        # The exclusive vertex at which Fluxion lost its way in shorthand, and silently stopped reading.
+        # The exclusive vertex whose shorthand Fluxion failed to fill in. It stops reading there, with no error.
         self._stopped_at: int | None = None
 
     def refusal(self, *, nodes_are_exclusive: bool = False) -> Refusal | None:
-        """`nodes_are_exclusive` under match policies such as lonodex."""
+        """Why the search fails, if it does. Match policies such as lonodex set `nodes_are_exclusive`."""
         for position, vertex in enumerate(self._job):
             if refusal := self._take(vertex, (*_GRAPH, "nodes", position)):
                 return refusal
             if self._stopped_at is not None:
                 break
         if next(self._job.edges(), None) is None:
-            return Refusal("job-holds-nothing", _GRAPH, "its graph has no edges", _CUT_IT)
+            return Refusal("job-holds-nothing", _GRAPH, "its graph has no edges", _USE_ALLOCATE)
         below = defaultdict(list)
         for position, edge in enumerate(self._job.edges()):
-            source, target = (
-                self._found.get(self._job.label(edge.source)),
-                self._found.get(self._job.label(edge.target)),
-            )
-            if source is not None and target is not None and self._loaded.has_edge(source, target):
-                below[source].append(target)
-            elif not self._released or (source is not None and target is not None):
+            source = self._found.get(self._job.label(edge.source))
+            target = self._found.get(self._job.label(edge.target))
+            if self._released and (source is None or target is None):
+                continue
+            if source is None or target is None or not self._loaded.has_edge(source, target):
                 return self._edge_refusal(edge.source, edge.target, (*_GRAPH, "edges", position))
+            below[source].append(target)
         return self._traverse(below, nodes_are_exclusive)
 
     def _take(self, vertex: int, place: Path) -> Refusal | None:
@@ -115,12 +117,12 @@ class Update:
             return _missing(wanted, loaded, place)
         if (own := loaded.identity(found)) != wanted:
             cause = f"its {_named(wanted)} has {_differences(wanted, own, Identity._fields)}"
-            return Refusal("job-vertex-differs", place, cause, _KEEP_IT)
-        if refusal := self._enter(job.label(vertex), found, place, is_exclusive=job.is_exclusive(vertex)):
+            return Refusal("job-vertex-differs", place, cause, _KEEP_BUSY_NODES)
+        if refusal := self._record(job.label(vertex), found, place, is_exclusive=job.is_exclusive(vertex)):
             return refusal
         return self._expand(vertex, found, place) if self._is_shorthand and job.is_exclusive(vertex) else None
 
-    def _enter(self, label: str, vertex: int, place: Path, *, is_exclusive: bool) -> Refusal | None:
+    def _record(self, label: str, vertex: int, place: Path, *, is_exclusive: bool) -> Refusal | None:
         is_released = self._released and ranges.contains(self._released, self._loaded.rank(vertex))
         if vertex in self._exclusive:
             cause = f"its graph takes {_named(self._loaded.identity(vertex))} twice"
@@ -140,23 +142,24 @@ class Update:
     def _expand(self, vertex: int, found: int, place: Path) -> Refusal | None:
         """Take all that an exclusive vertex contains."""
         loaded = self._loaded
-        families = {}
+        children_of = {}
         pending = [found]
         while pending:
             parent = pending.pop()
-            if parent != found and (
-                refusal := self._enter(str(loaded.unique_id(parent)), parent, place, is_exclusive=True)
-            ):
-                return refusal
+            if parent != found:
+                refusal = self._record(str(loaded.unique_id(parent)), parent, place, is_exclusive=True)
+                if refusal:
+                    return refusal
             if children := list(loaded.children(parent)):
-                families[parent] = children
+                children_of[parent] = children
                 pending += reversed(children)
-        # Fluxion enters children under their ids, but looks them up by position. What it lacks becomes vertex 0.
-        for parent, children in families.items():
+        # Fluxion records children by their ids, but looks them up by position. A failed look-up gives vertex 0.
+        for parent, children in children_of.items():
             label = self._job.unique_id(vertex) if parent == found else loaded.unique_id(parent)
             source = self._found.setdefault(str(label), loaded.first)
             for lower in children:
-                if not loaded.has_edge(source, self._found.setdefault(str(loaded.position(lower)), loaded.first)):
+                target = self._found.setdefault(str(loaded.position(lower)), loaded.first)
+                if not loaded.has_edge(source, target):
                     self._stopped_at = vertex
                     return None
         return None
@@ -166,7 +169,7 @@ class Update:
         if self._stopped_at is None:
             upper, lower = (_named(identity_in(job, end)) for end in (source, target))
             cause = f"its graph has an edge from {upper} to {lower}, and the inventory has none"
-            return Refusal("job-edge-missing", place, cause, _KEEP_IT)
+            return Refusal("job-edge-missing", place, cause, _KEEP_BUSY_NODES)
         stop = _named(identity_in(job, self._stopped_at))
         if ranges.contains(self._released, job.rank(self._stopped_at)):
             cause = f"Fluxion stops reading its shorthand at {stop}, which is released"
@@ -187,7 +190,7 @@ class Update:
                 return None
             pending += below.pop(vertex, ())
         cause = "no edges lead from the root of its graph to an exclusive vertex, so it holds nothing"
-        return Refusal("job-holds-nothing", _GRAPH, cause, _CUT_IT)
+        return Refusal("job-holds-nothing", _GRAPH, cause, _USE_ALLOCATE)
 
 
 def _missing(wanted: Identity, loaded: Loaded, place: Path) -> Refusal:
@@ -196,9 +199,9 @@ def _missing(wanted: Identity, loaded: Loaded, place: Path) -> Refusal:
     found = None if other is None else loaded.identity(other)
     if found and found.path == wanted.path:
         cause = f"its {_named(wanted)} has {_differences(wanted, found, ('rank',))}"
-        return Refusal("job-vertex-differs", place, cause, _KEEP_IT)
+        return Refusal("job-vertex-differs", place, cause, _KEEP_BUSY_NODES)
     cause = f"{graph} lacks its {_named(wanted)}" + (f", and has {_named(found)} instead" if found else "")
-    return Refusal("job-vertex-missing", place, cause, _KEEP_IT if found else f"put that back, {OR_WAIT}")
+    return Refusal("job-vertex-missing", place, cause, _KEEP_BUSY_NODES if found else f"put that back, {OR_WAIT}")
 
 
 def _differences(wanted: Identity, found: Identity, keys: tuple[str, ...]) -> str:

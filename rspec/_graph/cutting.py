@@ -1,8 +1,7 @@
 """Cutting the graph of a part out of a graph, and renumbering it.
 
-A vertex is *held* if R_lite lists it: a target, or a child of its rank. Above held vertices are
-containers, such as racks and sockets, which stay while something in them does. The rest, such as
-memory and SSDs, are *bystanders*, which stay while their parent does.
+R_lite lists some vertices: nodes, and their cores and GPUs. The vertices above those, such as racks and sockets, stay
+as long as anything in them does. The rest, such as memory and SSDs, are *unlisted*, and stay as long as their parent.
 """
 
 from __future__ import annotations
@@ -26,6 +25,7 @@ from .links import NONE
 
 
 def with_right_ranks(join: Join) -> Graph:
+    """The graph with the ranks that R_lite gives its vertices."""
     return _ranked_draft(join, join.graph.rows, join.resources).done()
 
 
@@ -39,13 +39,13 @@ def _ranked_draft(join: Join, kept: Ranges, part: Resources) -> Draft:
 
 
 def _deepest_first(graph: Graph) -> Graph:
-    """Fluxion's own order. With the root first, it refuses a job in shorthand once some of its nodes are released."""
+    """Fluxion's own order. If the root comes first, Fluxion refuses a shorthand job that has released some nodes."""
     vertices = sorted(graph, key=lambda vertex: -sum(1 for _ in graph.upward(vertex)))
     return reordered(graph, stretches(vertices), graph.edge_rows())
 
 
 class Cutter:
-    """Edits of one graph, which belongs to the resources of `join`."""
+    """Makes the graphs of parts of one document. Keep one for many cuts, since it builds indexes."""
 
     def __init__(self, join: Join, is_shorthand: bool) -> None:
         self.join = join
@@ -53,24 +53,30 @@ class Cutter:
         self._is_shorthand = is_shorthand
 
     def restricted(self, after: Resources, *, keep_rankless: bool = False) -> Graph:
+        """The graph of some of the resources. `keep_rankless` also keeps vertices outside nodes, such as SSDs."""
         kept = self._kept(after)
         if keep_rankless and after.ranks:
             kept = ranges.union(kept, self._rankless(kept))
         draft = _ranked_draft(self.join, kept, after)
-        loosened = ranges.intersection(self._loosened(after), kept)
-        if not loosened:
+        broken_up = ranges.intersection(self._broken_up(after), kept)
+        if not broken_up:
             return draft.done()
-        draft.set(loosened, "exclusive", None)
-        return completed(draft.done(), after, True, set(map(self._graph.label, ranges.members(loosened))))
+        draft.set(broken_up, "exclusive", None)
+        return completed(draft.done(), after, True, set(map(self._graph.label, ranges.members(broken_up))))
 
     def allocated(self, part: Resources, *, exclusive: bool, pools: Ranges = (), shorthand: bool = False) -> Graph:
-        """What a job takes, marked exclusive, and its ancestors. In `shorthand`, less what a marked vertex contains."""
+        """A job's graph: the vertices that it takes, marked exclusive, and their ancestors.
+
+        In `shorthand`, what an exclusive vertex contains is left out.
+        """
         graph = self._graph
         targets = ranges.from_ids(target for _, target, _ in self.join.targets(part))
         if not exclusive:
             held = [self.join.held(rank, children) for rank, _, children in self.join.targets(part)]
+        elif shorthand:
+            held = [targets]
         else:
-            held = [targets] if shorthand else [targets, *map(graph.all_below, ranges.members(targets))]
+            held = [targets, *map(graph.all_below, ranges.members(targets))]
         taken = ranges.unite([pools, *held])
         if shorthand:
             taken = ranges.from_ids(vertex for vertex in ranges.members(taken) if not self._is_inside(vertex, taken))
@@ -79,7 +85,8 @@ class Cutter:
         for target in ranges.members(targets):
             # RFC 20: a property that starts with + describes the instance, and stays behind.
             properties = graph.properties(target)
-            if len(lasting := {name: text for name, text in properties.items() if name[:1] != "+"}) < len(properties):
+            lasting = {name: text for name, text in properties.items() if not name.startswith("+")}
+            if len(lasting) < len(properties):
                 draft.set(((target, target + 1),), "properties", lasting or None)
         above = ranges.members(ranges.difference(kept, taken))
         draft.set(ranges.from_ids(filter(graph.is_exclusive, above)), "exclusive", None)
@@ -88,13 +95,14 @@ class Cutter:
 
     @cached_property
     def allows_shorthand(self) -> bool:
-        """Fluxion fills shorthand in by position, and kills the job unless each vertex has that as its unique id."""
+        """Whether each vertex's unique id is its position. Fluxion relies on that when it fills in shorthand."""
         graph, positions = self._graph, range(len(self._graph))
         if any("uniq_id" in shape.metadata for shape in set(graph.vertices.shapes)):
             return all(map(eq, map(graph.unique_id, graph), positions))
         return all(map(eq, gathered(graph.vertices.labels, graph.rows), map(str, positions)))
 
     def renumbered(self, after: Resources, moves: Moves) -> Graph:
+        """The graph with its ranks moved. Ids that differ in `after` are numbered from 0."""
         graph, before = self._graph, self.join.resources
         kept = self._kept(before)
         draft = Draft(graph, kept)
@@ -111,7 +119,7 @@ class Cutter:
         return any(ranges.contains(containers, upper) for upper in self._graph.upward(vertex) if upper != vertex)
 
     @cached_property
-    def _not_bystanders(self) -> Ranges:
+    def _listed_and_ancestors(self) -> Ranges:
         graph = self._graph
         inside = ranges.difference(ranges.unite(map(graph.of_type, CHILD_TYPES)), graph.all_below(None))
         found = [graph.targets(), inside]
@@ -121,36 +129,37 @@ class Cutter:
         return with_ancestors(graph, ranges.unite(found))
 
     @cached_property
-    def _bystanders_of(self) -> dict[int, Ranges]:
-        """The bystanders that stay while a vertex does. Under NONE are those that hang from nothing."""
+    def _unlisted_under(self) -> dict[int, Ranges]:
+        """For each vertex, the unlisted vertices that stay as long as it does. Those with no parent are under NONE."""
         graph = self._graph
         found = defaultdict(list)
-        for vertex in ranges.members(ranges.difference(graph.rows, self._not_bystanders)):
+        for vertex in ranges.members(ranges.difference(graph.rows, self._listed_and_ancestors)):
             for upper in holders(graph, vertex) or [NONE]:
                 found[upper].append(vertex)
         return {upper: ranges.from_ids(vertices) for upper, vertices in found.items()}
 
     @cached_property
-    def _with_bystanders(self) -> Ranges:
-        return ranges.from_ids(self._bystanders_of.keys() - {NONE})
+    def _parents_of_unlisted(self) -> Ranges:
+        return ranges.from_ids(self._unlisted_under.keys() - {NONE})
 
     def _kept(self, after: Resources) -> Ranges:
+        """The vertices of some of the resources, their ancestors, and the unlisted vertices that stay with those."""
         if not after.ranks:
             return ()
-        held = [self._bystanders_of.get(NONE, ())]
+        held = [self._unlisted_under.get(NONE, ())]
         for rank, target, children in self.join.targets(after):
             held += [((target, target + 1),), self.join.held(rank, children)]
-        kept = fresh = with_ancestors(self._graph, ranges.unite(held))
-        bystanders: Ranges = ()
-        while fresh := ranges.intersection(fresh, self._with_bystanders):
-            fresh = ranges.difference(
-                ranges.unite(map(self._bystanders_of.__getitem__, ranges.members(fresh))), bystanders
-            )
-            bystanders = ranges.union(bystanders, fresh)
-        return ranges.union(kept, with_ancestors(self._graph, bystanders, but=self._not_bystanders))
+        kept = with_ancestors(self._graph, ranges.unite(held))
+        unlisted: Ranges = ()
+        newly_kept = kept
+        while parents := ranges.intersection(newly_kept, self._parents_of_unlisted):
+            below = ranges.unite(self._unlisted_under[parent] for parent in ranges.members(parents))
+            newly_kept = ranges.difference(below, unlisted)
+            unlisted = ranges.union(unlisted, newly_kept)
+        return ranges.union(kept, with_ancestors(self._graph, unlisted, but=self._listed_and_ancestors))
 
     def _rankless(self, kept: Ranges) -> Ranges:
-        """The vertices with no rank, but for those that hang from a node that leaves, in any subsystem."""
+        """The vertices with no rank, except those below a node that is not kept, in any subsystem."""
         graph = self._graph
         outside = graph.all_below(None)
         if graph.index.cross_links.lowers:
@@ -158,7 +167,7 @@ class Cutter:
         ranks = zip(ranges.members(outside), gathered(graph.vertices.ranks, outside))
         return with_ancestors(graph, ranges.from_ids(vertex for vertex, rank in ranks if rank < 0))
 
-    def _loosened(self, after: Resources) -> Ranges:
+    def _broken_up(self, after: Resources) -> Ranges:
         """In shorthand, the exclusive vertices that lose part of what they stand for."""
         if not self._is_shorthand:
             return ()
@@ -172,10 +181,10 @@ class Cutter:
         graph, moves = self._graph, placement.to_zero(held)
         for vertex in ranges.members(vertices):
             old, basename = graph.id(vertex), graph.basename(vertex)
-            if by := spans.value_at(moves, old):
-                draft.set(((vertex, vertex + 1),), "id", old + by)
+            if shift := spans.value_at(moves, old):
+                draft.set(((vertex, vertex + 1),), "id", old + shift)
                 if graph.name(vertex) == f"{basename}{old}":
-                    self._rename(draft, vertex, f"{basename}{old + by}", kept)
+                    self._rename(draft, vertex, f"{basename}{old + shift}", kept)
 
     def _rename(self, draft: Draft, vertex: int, name: str, kept: Ranges) -> None:
         """Give a vertex another name, in its own paths and in those below it."""

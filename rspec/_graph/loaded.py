@@ -1,6 +1,6 @@
 """The graph that Fluxion holds once it is loaded: the inventory's own, or one that it builds from R_lite.
 
-Neither is listed whole, so that looking for a job's vertices costs what the job's nodes do.
+Neither is indexed all at once, so the cost of finding a job's vertices depends only on the size of the job.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ _ROOT = 0
 
 
 class Identity(NamedTuple):
-    """What must be the same in a job's vertex and in the inventory's. Properties, unit and status need not."""
+    """What must be the same in a job's vertex and in the inventory's. Properties, unit and status may differ."""
 
     type: str
     basename: str
@@ -53,12 +53,12 @@ def node_of(root: str, host: str, rank: int) -> Identity:
 
 
 class GivenGraph:
-    """An inventory's graph, which Fluxion reads whole, excluded hosts too."""
+    """An inventory's own graph. Fluxion reads all of it, including the excluded hosts."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._by_path = lru_cache(_NODES_REMEMBERED)(self._paths_below)
-        self._plain_children: dict[int, Children] = {}
+        self._children_found_by_name: dict[int, Children] = {}
         self._positions = placement.to_zero(graph.rows)
         self.first = next(iter(graph), 0)
         self.root = next((top for top in ranges.members(graph.roots()) if graph.path(top).count("/") == 1), None)
@@ -99,9 +99,9 @@ class GivenGraph:
             return home
         return next((vertex for vertex in ranges.members(near) if graph.name(vertex) == wanted.name), None)
 
-    def plain_children(self, node: int) -> Children:
+    def children_found_by_name(self, node: int) -> Children:
         """What Fluxion can find from R_lite alone: children such as core3, directly below the node."""
-        if node not in self._plain_children:
+        if node not in self._children_found_by_name:
             graph, found = self._graph, dict[str, list[int]]()
             path, rank = graph.path(node), graph.rank(node)
             for vertex in self.children(node):
@@ -109,8 +109,10 @@ class GivenGraph:
                 is_plain = graph.rank(vertex) == rank and graph.size(vertex) == 1 and number >= 0
                 if is_plain and graph.path(vertex) == f"{path}/{kind}{number}":
                     found.setdefault(kind, []).append(number)
-            self._plain_children[node] = children_of({kind: ranges.from_ids(ids) for kind, ids in found.items()})
-        return self._plain_children[node]
+            self._children_found_by_name[node] = children_of(
+                {kind: ranges.from_ids(ids) for kind, ids in found.items()}
+            )
+        return self._children_found_by_name[node]
 
     @cached_property
     def _targets(self) -> dict[int, int]:
@@ -137,12 +139,12 @@ class GivenGraph:
 
     @cached_property
     def _other_edges(self) -> set[tuple[int, int]]:
-        """Mirrors, and the edges of other subsystems."""
+        """The edges from a child back to its parent, and those of subsystems other than containment."""
         links, crossing = self._graph.links, self._graph.index.cross_links.edges
         return {(links.sources[edge], links.targets[edge]) for edges in crossing.values() for edge in edges}
 
 
-class _Stretch(NamedTuple):
+class _RankRun(NamedTuple):
     """Neighbouring ranks that have the same children, and so take `stride` vertices each from `first` on."""
 
     first: int
@@ -152,6 +154,8 @@ class _Stretch(NamedTuple):
 
 
 class _Place(NamedTuple):
+    """The node that a vertex is on."""
+
     node: int
     rank: int
     children: Children
@@ -165,15 +169,15 @@ class BuiltGraph:
 
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
-        self._stretches: list[_Stretch] = []
+        self._runs: list[_RankRun] = []
         by_rank, first = [], _ROOT + 1
         for children, pairs in spans.grouped(resources.children).items():
             for start, stop in pairs:
-                self._stretches.append(stretch := _Stretch(first, 1 + size(children), start, children))
-                by_rank.append((start, stop, stretch))
-                first += stretch.stride * (stop - start)
+                self._runs.append(run := _RankRun(first, 1 + size(children), start, children))
+                by_rank.append((start, stop, run))
+                first += run.stride * (stop - start)
         self._by_rank = sorted(by_rank)
-        self._firsts = [stretch.first for stretch in self._stretches]
+        self._firsts = [run.first for run in self._runs]
         self._identities = lru_cache(_NODES_REMEMBERED)(self._identities_on)
         self._by_path = lru_cache(_NODES_REMEMBERED)(self._paths_on)
 
@@ -205,8 +209,8 @@ class BuiltGraph:
         return source == (_ROOT if node == target else node)
 
     def node(self, rank: int) -> int | None:
-        stretch = spans.value_at(self._by_rank, rank)
-        return None if stretch is None else stretch.first + (rank - stretch.rank) * stretch.stride
+        run = spans.value_at(self._by_rank, rank)
+        return None if run is None else run.first + (rank - run.rank) * run.stride
 
     def find(self, path: str, rank: int) -> int | None:
         if rank < 0:
@@ -221,7 +225,7 @@ class BuiltGraph:
         return self.find(f"{self.identity(node).path}/{wanted.name}", wanted.rank)
 
     def _place(self, vertex: int) -> _Place:
-        first, stride, rank, children = self._stretches[bisect_right(self._firsts, vertex) - 1]
+        first, stride, rank, children = self._runs[bisect_right(self._firsts, vertex) - 1]
         steps = (vertex - first) // stride
         return _Place(first + steps * stride, rank + steps, children)
 

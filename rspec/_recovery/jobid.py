@@ -11,7 +11,10 @@ JOB_IDS = range(2**64)
 
 _BASE58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 _FORMS = re.compile(
-    f"(?P<decimal>[0-9]{{1,20}})|[fƒ](?P<f58>[{_BASE58}]{{1,11}})|0x(?P<hex>[0-9a-f]{{1,16}})|(?P<dotted>(?:[0-9a-f]{{4}}\\.){{3}}[0-9a-f]{{4}})"
+    "(?P<decimal>[0-9]{1,20})"
+    f"|[fƒ](?P<f58>[{_BASE58}]{{1,11}})"
+    "|0x(?P<hex>[0-9a-f]{1,16})"
+    r"|(?P<dotted>(?:[0-9a-f]{4}\.){3}[0-9a-f]{4})"
 )
 _WORDS_OR_EMOJI = re.compile("[a-z]+(?:-+[a-z]+){5}|[\U0001f000-\U0001faff]{1,7}")
 

@@ -56,7 +56,7 @@ def read_job(site: SiteModel, fields: Mapping[str, Any], known_ids: Container[in
         problems.append(Problem(record.id, "unreadable", "; ".join(record.faults) + consequence))
     elif not is_repeat:
         if source == "record" and (other := record.R.queue) not in (None, queue):
-            message = f"the record's queue {quote(str(queue))} counts, but R has {quote(str(other))}"
+            message = f"the record's queue {quote(str(queue))} is used, but R has {quote(str(other))}"
             problems.append(Problem(record.id, "queue-disagrees", message))
         if not real_queues or queue in real_queues:
             placed = True

@@ -1,4 +1,4 @@
-"""Reading one job record. A fault is noted, never raised, and what can be read still is."""
+"""The fields of one job record. A fault is noted rather than raised, and the other fields are still read."""
 
 from __future__ import annotations
 
@@ -16,16 +16,18 @@ from .._ids.idset import IdSet
 from .._json.values import RepeatedKeys
 from .jobid import JOB_IDS, needs_flux, parse_job_id
 
-# Keys of R that do not say which resources it holds, so that a fault in one need not lose them.
+# Keys of R that do not say which resources it holds, so R can be read without one that has a fault.
 _DISPENSABLE = re.compile("/(scheduling|attributes)(?:/|$)|/execution/(starttime|expiration|nslots|properties)(?:/|$)")
 
 
 class Record:
+    """`R` is the job's R as it was allocated, and `held` is that R without the released ranks."""
+
     __slots__ = ("R", "broken_rules", "faults", "fields", "held", "id", "priority", "queue", "t_submit", "userid")
 
     def __init__(self, record: Any) -> None:
         self.faults: list[str] = []
-        # Those of R, which was then read in part or not at all.
+        # The rules that R breaks. If there are any, it was read in part or not at all.
         self.broken_rules: Collection[str] = ()
         if type(record) is not dict:
             record = self._as_mapping(record)
@@ -77,10 +79,10 @@ class Record:
 
     def _typed(self, key: str, types: Any, wanted: str) -> Any:
         value = self.fields.get(key)
-        if value is None or type(value) is types is int:
+        if value is None or (types is int and type(value) is int):
             return value
-        is_odd = isinstance(value, bool) or value == "" or (isinstance(value, float) and not math.isfinite(value))
-        if isinstance(value, types) and not is_odd:
+        is_unusable = isinstance(value, bool) or value == "" or (isinstance(value, float) and not math.isfinite(value))
+        if isinstance(value, types) and not is_unusable:
             return value
         self.faults.append(f"{key} must be {wanted}, not {describe(value)}")
         return None
@@ -88,7 +90,8 @@ class Record:
     def _read_document(self, record: Mapping[str, Any]) -> Document | None:
         value = record.get("R")
         if value is None:
-            if not self.faults or (len(record) > 1 and "error" not in record):
+            is_explained = self.faults and (len(record) <= 1 or "error" in record)
+            if not is_explained:
                 slip = next((key for key in record if isinstance(key, str) and near_miss(key, ["R"])), None)
                 self.faults.append('the record has no "R"' + (f"; is {quote(slip)} a typo for it?" if slip else ""))
             return None
@@ -132,7 +135,7 @@ def not_an_object(record: object) -> str:
 
 
 def _salvaged(source: Any, faulty: list[str]) -> Document | None:
-    """R without the keys at these pointers, if it is then whole and still says what the job holds."""
+    """R without the keys at these pointers, if it is then valid and still says what the job holds."""
     keys = [_DISPENSABLE.match(pointer) for pointer in faulty]
     if not all(keys):
         return None

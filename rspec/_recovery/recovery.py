@@ -1,4 +1,4 @@
-"""Recovery: records in, queues out. It never guesses a queue, and one bad job never costs another."""
+"""Putting running jobs back in their queues. No queue is guessed, and one bad record never affects another."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -25,7 +25,9 @@ def recover(
     *,
     scheduler: Optional[SchedulerName] = None,
 ) -> State:
-    """Put each job in its queue, and find what is free. See Recovery for the arguments.
+    """Put each running job in its queue, and find what is free and what is wrong.
+
+    `jobs` are records, as `Recovery.add` takes them. The other arguments are those of `Recovery`.
 
     >>> import rspec
     >>> jobs = rspec.read_records("examples/jobs.jsonl")
@@ -45,8 +47,12 @@ def recover(
 class Recovery:
     """Recovers jobs one at a time, as a scheduler meets them in `hello()`.
 
-    `inventory` is the instance's R or graph. `config` is Flux's TOML file or folder, or its mapping.
-    With `scheduler="fluxion"`, each job that Fluxion would kill if it were loaded on those has a problem that says why.
+    `inventory` is the instance's R, its graph, or a `Site`. Without one, what is free is unknown.
+    `config` gives the queues and `resource.exclude`. It is Flux's TOML file or folder, their mapping, or a `Site`.
+    A `Site` in either place gives both the inventory and the settings, unless the other argument replaces them.
+    From any other `config`, no resources are read. A fault in either argument raises `Error`.
+
+    With `scheduler="fluxion"`, each job that Fluxion would kill on reload gets a problem that says why.
 
     >>> import rspec
     >>> recovery = rspec.Recovery(config={"queues": {"debug": {"hosts": "oak[1-4]"}}})
@@ -71,9 +77,10 @@ class Recovery:
         self._ids: set[Optional[int]] = set()
 
     def add(self, record: Mapping[str, Any]) -> Job:
-        """Place one job, whose record has `id` and `R`. Its faults become problems, and never raise.
+        """Put one job in its queue, and return it. A fault in the record becomes a problem, and never raises.
 
-        It may also have `priority`, `userid`, `t_submit`, `free`, `queue` and `jobspec`.
+        The record has `id`, as a number or as Flux prints it, and `R`, as a `Document`, a mapping or JSON text.
+        It may also have `priority`, `userid`, `t_submit`, `queue`, `jobspec`, and `free`, an idset of released ranks.
         """
         reading = read_job(self._site, record, self._ids)
         self._ids.add(reading.job.id)
@@ -82,7 +89,7 @@ class Recovery:
         return reading.job
 
     def state(self) -> State:
-        """The state after the records so far. Overlaps are found here."""
+        """The state of the jobs added so far. This is the call that finds their overlaps."""
         state = state_of(self._site, self._jobs, self._problems)
         return self._prediction.applied_to(state) if self._prediction else state
 
@@ -99,7 +106,7 @@ class Recovery:
 
 
 def _from_first_release(stored: dict[str, Any]) -> dict[str, Any]:
-    """That release pickled a Recovery's insides, and could do so only if no queue was configured."""
+    """The first release pickled a Recovery's private attributes, which worked only if no queue was configured."""
     inventory = old = stored["_inventory"]
     if old is not None:
         children = [

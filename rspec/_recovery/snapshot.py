@@ -14,23 +14,26 @@ from .results import SchedulerName
 
 
 class Snapshot(NamedTuple):
-    """An instance at one moment. Its first three fields are the arguments of `rspec.recover`."""
+    """A running instance at one moment. The first three fields are the arguments of `rspec.recover`.
 
-    # The jobs that a scheduler would meet in `hello()`. R stays text, so that its faults are kept too.
+    - `records`: the jobs that a scheduler would be told of when it loads. Each R stays text, so its faults are kept.
+    - `inventory`: the instance's R, as JSON text.
+    - `config`: the queues, the exclusions, and the settings of Fluxion that bear on a reload.
+    - `failed_lookups`: for each job whose R Flux did not give, the reason, by job id.
+    """
+
     records: list[dict[str, Any]]
-    # The instance's R, as JSON text.
     inventory: str
     config: dict[str, Any]
-    # Why Flux did not give the R of a job, by id.
     failed_lookups: dict[int, str]
 
     @property
     def scheduler(self) -> Optional[SchedulerName]:
-        """The scheduler that was loaded, if it is one whose reload `rspec.recover` can predict."""
+        """The `scheduler` argument for `rspec.recover`: "fluxion" if that was loaded, and otherwise None."""
         return "fluxion" if site_of(self.config).scheduler.name == "fluxion" else None
 
     def save(self, folder: FilePath) -> None:
-        """Write jobs.jsonl, inventory.json and config.json. The folder is made if need be."""
+        """Write jobs.jsonl, inventory.json and config.json into a folder, which is made if it does not exist."""
         contents = {
             "inventory.json": f"{self.inventory}\n",
             "config.json": f"{json.dumps(self.config, indent=2)}\n",

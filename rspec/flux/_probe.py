@@ -9,7 +9,7 @@ import sys
 from typing import Any
 
 _LISTED = ["priority", "userid", "t_submit", "queue"]
-# Few enough requests at once that a busy broker does not feel them.
+# How many requests are sent at once, so as not to burden a busy broker.
 _BATCH = 256
 
 
@@ -51,7 +51,7 @@ def main() -> None:
 
 
 def _note_submitted_queues(handle: Any, jobs: "list[dict[str, Any]]") -> None:
-    """Fluxion goes by the stored jobspec, which misses `flux update`. The rest of a jobspec is its user's own."""
+    """Fluxion goes by the stored jobspec, which misses `flux update`. All but its queue is private."""
     moved = [job for job in jobs if '"attributes.system.queue"' in job.get("eventlog", "")]
     _look_up(handle, moved, ["jobspec"])
     for job in moved:

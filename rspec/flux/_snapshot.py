@@ -18,7 +18,7 @@ from .._os.programs import ProgramFailed
 from .._recovery.snapshot import Snapshot
 
 _PROBE = Path(__file__).with_name("_probe.py")
-_PATIENCE_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 _RECORD_KEYS = ("id", "priority", "userid", "t_submit", "queue", "R")
 _FLUXION_KEYS = ("load-file", "load-format", "match-policy")
 
@@ -26,12 +26,13 @@ _FLUXION_KEYS = ("load-file", "load-format", "match-policy")
 def snapshot() -> Snapshot:
     """Read the running jobs, inventory and queues of the instance that `flux` would talk to. Nothing is changed.
 
-    It takes one call of `flux python`, however many jobs there are, and raises `rspec.Error` if that fails.
+    This runs `flux python` once, however many jobs there are. It raises `rspec.Error` if Flux is not installed,
+    if no instance answers, or if the caller may not read the instance's jobs.
     """
     output = programs.run(
         ["flux", "python", str(_PROBE)],
         absent="run this where Flux is installed, or recover from files that --save wrote there",
-        timeout=_PATIENCE_SECONDS,
+        timeout=_TIMEOUT_SECONDS,
     )
     try:
         # A site's wrapper may print a greeting first.
@@ -76,9 +77,9 @@ def _last_events(job: Json) -> dict[str, Json]:
 
 
 def _holds_resources(job: Json) -> bool:
-    """A job in CLEANUP may have given its resources back or never had any, and alloc-bypass takes none.
+    """A job in CLEANUP may have freed its resources or never had any, and a job under alloc-bypass takes none.
 
-    The eventlog tells, where the jobspec does not: anyone can put alloc-bypass there, to no effect.
+    This reads the eventlog rather than the jobspec, where anyone can write alloc-bypass to no effect.
     """
     if "housekeeping" in job:
         return True
@@ -113,7 +114,7 @@ def _record_of(job: Json) -> Json:
 
 
 def _for_recovery(config: Json, modules: list[str]) -> Json:
-    """The rest of a site's configuration has no place in a snapshot, which may be passed around."""
+    """Only the settings that recovery needs, since a snapshot may be shared with others."""
     kept = {"queues": config.get("queues", {})}
     if "exclude" in config.get("resource", {}):
         kept["resource"] = {"exclude": config["resource"]["exclude"]}

@@ -7,24 +7,25 @@ _SOURCE = "flux-sched 0.54"
 JOB: dict[str, Rule] = {
     "job-times": error(
         "Fluxion kills a job on reload if it lasts under a second, or if its end overflows a 64-bit integer. "
-        "With no expiration, it overflows for about half of all start times, and always if there is none.",
+        "If the job has no expiration, its end overflows for about half of all start times, and always if it has no "
+        "start time either.",
         "Give every job an expiration. Fluxion's mark for no limit is 9223372036.",
         _SOURCE,
     ),
     "job-scheduling": error(
-        "Fluxion kills a job on reload if it cannot read its scheduling: another writer's, one with no graph, "
-        "or a graph with a vertex that has no path or no number.",
+        "Fluxion kills a job on reload if it cannot read its scheduling. That is so if the scheduling has another "
+        "writer, has no graph, or has a vertex with no path or no number.",
         "Give the job a part of the inventory's graph, or no scheduling.",
         _SOURCE,
     ),
     "job-not-fluxions": warning(
         "The job has TreePool's scheduling. That is right on a site that runs TreePool, but Fluxion kills such a job.",
-        "Give the site's inventory, which tells which scheduler it is for.",
+        "Check the job against the site's inventory, which shows which scheduler the site runs.",
         _SOURCE,
     ),
     "job-holds-nothing": error(
-        "Fluxion kills a job on reload if no edges lead from the root of its graph to an exclusive vertex "
-        "or, with no graph, if one of its ranks has no children.",
+        "Fluxion kills a job on reload if no edges lead from the root of its graph to an exclusive vertex. "
+        "It kills a job that has no graph if one of its ranks has no core or GPU.",
         "Cut the job from the inventory with `Document.allocate` or a `Pool`, which mark what it holds.",
         _SOURCE,
     ),
@@ -53,13 +54,14 @@ JOB: dict[str, Rule] = {
     "job-vertex-twice": error(
         "Fluxion kills a job on reload if it takes a vertex twice. In shorthand, an exclusive vertex stands for "
         "all that it contains.",
-        "List nothing below an exclusive vertex, or leave out the shorthand's writer.",
+        "List nothing below an exclusive vertex, or remove the writer that declares shorthand.",
         _SOURCE,
     ),
     "job-shorthand-ids": error(
         "Fluxion fills in a job's shorthand from the inventory. It kills the job on reload if the ids of those "
         'vertices are not their positions in "nodes", or are ids that the job uses for others.',
-        'Number the inventory\'s vertices from 0 in order, and keep those numbers. match-format = "rv1" needs neither.',
+        "Number the inventory's vertices from 0 in order, and keep those numbers. "
+        'Or set match-format = "rv1", which writes no shorthand.',
         _SOURCE,
     ),
 }
