@@ -148,3 +148,18 @@ def test_a_site_is_checked_as_its_files_are(folder):
     assert [finding.line for finding in wanted[str(folder / "flux.toml")]] == [5]
     for _ in range(2):
         assert {name: report.findings for name, report in rspec.validate_config(site).items()} == wanted
+
+
+@pytest.mark.parametrize("form", [dict, rspec.load_site])
+def test_a_document_is_validated_against_a_site(form):
+    from rspec._config.validation import validate
+
+    def rules(source, **options):
+        return [finding.rule for finding in validate(source, **options).findings]
+
+    assert rules(R.select(ranks="1"), inventory=form(CONFIG)) == []
+    assert rules(rspec.build("oak5", "0", ranks="4"), inventory=form(CONFIG)) == ["outside-inventory"]
+    graph = R.select(ranks="1-3").generate_graph().scheduling
+    assert rules(graph, scheduling=True, inventory=form(CONFIG)) == []
+    assert rules(graph, scheduling=True, inventory=R, exclude="0") == []
+    assert rules(graph, scheduling=True, inventory=R.to_dict()) != []

@@ -167,9 +167,10 @@ class SiteModel:
     def scheduler(self) -> Scheduler:
         return read_scheduler(self.settings)
 
-    def adopter(self) -> Adopter:
-        """Fluxion as this site would load it."""
-        return self.scheduler.adopter(self.inventory if self.has_inventory else None, self.excluded)
+    def adopter(self, excluded: Ranges | None = None) -> Adopter:
+        """Fluxion as this site would load it, or as it would with other ranks excluded."""
+        inventory = self.inventory if self.has_inventory else None
+        return self.scheduler.adopter(inventory, self.excluded if excluded is None else excluded)
 
     def tables_for_jobs(self) -> Json:
         """The settings that bear on running jobs, as a mapping that names no file of resources."""

@@ -96,31 +96,37 @@ class Settings:
     """A file, a folder whose TOML files are merged in order of name as Flux merges them, or a mapping."""
 
     def __init__(self, config: FilePath | Mapping[str, Any]) -> None:
-        self._contents: dict[File, Mapping[str, Any] | None] = {}
-        self._tables: dict[str, Json] = {}
-        self._faulty: set[Path] = set()
-        self._hints_given = 0
+        self._as_read: dict[File, Mapping[str, Any] | None]
         if isinstance(config, Mapping):
-            self._contents[File("")] = config
+            self._as_read = {File(""): config}
         else:
-            for file in map(File, _names_in(os.fspath(config))):
-                self._contents[file] = file.read_tables()
-        self.files = list(self._contents)
+            self._as_read = {file: file.read_tables() for file in map(File, _names_in(os.fspath(config)))}
         # If one file cannot be parsed, the merged tables cannot be trusted.
-        self.is_whole = None not in self._contents.values()
-        self.is_toml = any(file.is_toml for file in self.files)
+        self.is_whole = None not in self._as_read.values()
         self.merged: Mapping[str, Any] = {}
-        for content in self._contents.values():
+        for content in self._as_read.values():
             self.merged = _merge(self.merged, content or {})
-        self._as_read = {file.copy(): content for file, content in self._contents.items()}
+        self._forget_faults()
 
     def as_read(self) -> Settings:
         """The same settings, without the faults that have been found since their files were read."""
         settings = copy.copy(self)
-        settings._contents = {file.copy(): content for file, content in self._as_read.items()}
-        settings.files = list(settings._contents)
-        settings._tables, settings._faulty, settings._hints_given = {}, set(), 0
+        settings._forget_faults()
         return settings
+
+    def _forget_faults(self) -> None:
+        self._contents = {file.copy(): content for file, content in self._as_read.items()}
+        self.files = list(self._contents)
+        self._tables: dict[str, Json] = {}
+        self._faulty: set[Path] = set()
+        self._hints_given = 0
+        # The files that have each top-level table, and each key of one.
+        self._files_with: dict[Path, list[File]] = {}
+        for file, content in self._contents.items():
+            for name, table in (content or {}).items():
+                keys = table if isinstance(table, Mapping) else ()
+                for path in ((name,), *((name, key) for key in keys)):
+                    self._files_with.setdefault(path, []).append(file)
 
     def merged_table(self, name: str) -> Mapping[str, Any]:
         """A top-level table as it is written, unchecked. It is empty if it is absent or is not a table."""
@@ -135,17 +141,16 @@ class Settings:
 
     def add(self, rule: str, path: Path, message: str, *, at_key: bool = False) -> None:
         """Report a fault in the file whose value counts: the last that has it."""
-        file = max(reversed(self.files), key=lambda file: _depth_reached(self._contents[file], path))
+        candidates = self._files_with.get(path[:2]) or self._files_with.get(path[:1]) or self.files
+        file = max(reversed(candidates), key=lambda file: _depth_reached(self._contents[file], path))
         file.findings.add(rule, path, message, at_key=at_key)
         if RULES[rule].severity == "error":
             self._faulty.update(path[:length] for length in range(len(path) + 1))
 
     def overridden(self, table: str, key: str) -> dict[str, Any]:
         """The values of a key that a later file overrides, by the name of their file."""
-        having = [
-            (file, content) for file, content in self._contents.items() if _depth_reached(content, (table, key)) == 2
-        ]
-        return {file.name: content[table][key] for file, content in having[:-1] if content}
+        earlier = self._files_with.get((table, key), [])[:-1]
+        return {file.name: content[table][key] for file in earlier if (content := self._contents[file])}
 
     def parse_hosts(self, text: str, path: Path) -> list[Run] | None:
         """A setting's hostlist, or None if it has a fault, which is reported.
