@@ -26,13 +26,14 @@ def memory(cpus, gib, *inner, **more):
     return part("NUMANode", cpus, *inner, local_memory=gib * GIB, **more)
 
 
-def gpu(*back_ends, version=2):
+def gpu(*back_ends, version=2, at=None):
     form = (
         '<object type="OSDev" subtype="{}"/>'
         if version == 3
         else ('<object type="OSDev"><info name="Backend" value="{}"/></object>')
     )
-    return f'<object type="Bridge"><object type="PCIDev">{"".join(map(form.format, back_ends))}</object></object>'
+    address, reports = f' pci_busid="{at}"' if at else "", "".join(map(form.format, back_ends))
+    return f'<object type="Bridge"><object type="PCIDev"{address}>{reports}</object></object>'
 
 
 def machine(*inner, version="2.0", **more):
@@ -94,8 +95,9 @@ def test_each_version_gives_the_same_machine(xml):
         (sockets().replace(str(8 * GIB), "much"), '"much", which is not a number of bytes'),
         (machine('<object type="Group">' * 3000 + "</object>" * 3000), "nested too deeply"),
         (machine(), "no cores"),
+        (sockets(gpu("CUDA", at="slot 3")), '"slot 3", which is not a PCI address'),
     ],
-    ids=["version", "memory", "depth", "cores"],
+    ids=["version", "memory", "depth", "cores", "address"],
 )
 def test_refusals(xml, reason):
     with pytest.raises(rspec.Error, match=reason):
@@ -140,6 +142,38 @@ def test_a_gpu_near_no_socket_comes_last_and_can_still_be_granted():
     xml = sockets(second=gpu("RSMI")).replace('<object type="Package"', gpu("RSMI") + '<object type="Package"', 1)
     assert topo(xml) == {**TWO_SOCKETS, "device": [{"cores": "", "gpus": "1"}]}
     assert inside(xml) == "core0 core1 core2 core3 gpu0 gpu1 memory0=8 memory1=9"
+
+
+@pytest.mark.parametrize(
+    ("later", "earlier"),
+    [
+        ("0000:c1:00.0", "0000:0b:00.0"),
+        ("0001:00:00.0", "0000:ff:00.0"),
+        ("10000:01:00.0", "2000:01:00.0"),
+        ("0000:B1:00.0", "0000:a1:00.0"),
+        ("0000:01:00.1", "0000:01:00.0"),
+        (None, "0000:ff:00.0"),
+    ],
+)
+def test_gpus_are_numbered_in_pci_bus_order(later, earlier):
+    xml = sockets(gpu("CUDA", "CUDA", "NVML", at=later), gpu("CUDA", at=earlier))
+    assert [socket["gpus"] for socket in topo(xml)["socket"]] == ["1-2", "0"]
+    assert [path for path in inside(xml).split() if "gpu" in path] == ["socket0/gpu1", "socket0/gpu2", "socket1/gpu0"]
+
+
+@pytest.mark.parametrize(
+    ("size", "gib"), [(GIB - 1, None), (GIB, 1), (2 * GIB - 1, 1), (2 * GIB, 2), (64 * GIB - 1, 63)]
+)
+def test_memory_is_rounded_down_to_whole_gib(size, gib):
+    xml = machine(part("NUMANode", 0xF, local_memory=size), cores(0))
+    assert topo(xml).get("memory") == gib
+    assert inside(xml) == (f"core0 memory0={gib}" if gib else "core0")
+
+
+def test_memories_of_less_than_a_gib_are_added_up_for_the_node():
+    packages = [part("Package", 1 << i, part("NUMANode", 1 << i, local_memory=GIB - 1), cores(i)) for i in range(3)]
+    assert topo(machine(*packages)) == {"socket": [{"cores": str(i)} for i in range(3)], "memory": 2}
+    assert inside(machine(*packages)) == "memory0=2 socket0/core0 socket1/core1 socket2/core2"
 
 
 SHAPES = [

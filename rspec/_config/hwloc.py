@@ -1,6 +1,7 @@
-"""A node as hwloc's XML describes it, in versions 1 to 3, with cores and GPUs numbered as Flux numbers them.
+"""A node as hwloc's XML describes it, in versions 1 to 3.
 
-Its domains are those that flux-core derives for TreePool (rhwloc_treepool.c), so that a site may use either tool.
+Its cores and domains are those that flux-core derives for TreePool (rhwloc_treepool.c). A GPU's id is its place in
+PCI bus order, which is the device that a job with that id gets from CUDA.
 """
 
 from __future__ import annotations
@@ -61,6 +62,9 @@ class _Gpu(NamedTuple):
 
 def from_hwloc(xml: Xml, hosts: HostlistLike, *, ranks: Optional[IdSetLike] = None) -> Document:
     """An R in which each host is the machine that `xml`, the output of `lstopo --of xml`, describes.
+
+    Only cores and GPUs are taken; `add_topology` adds sockets and memory. `ranks` gives the hosts' ranks, which
+    otherwise run from 0. Raises `Error` if the text is not hwloc's XML, of version 1 to 3, or has no cores.
 
     >>> cores = '<object type="Core" cpuset="0x3"/><object type="Core" cpuset="0xc"/>'
     >>> from_hwloc(f'<topology><object type="Machine">{cores}</object></topology>', "oak[1-4]").ncores

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache
 
 from .._ids import ranges, spans
 from .._ids.ranges import Ranges
@@ -10,19 +12,32 @@ from .._ids.spans import Spans
 from .._resources import children as child
 from .._resources.children import Children
 from .._resources.resources import Resources, combine, unite_all
+from .._resources.topology import Topology
 from .graph import Graph
 from .join import Join
+from .topology import NodeReader
 
 
-def splits(join: Join, kinds: Iterable[str]) -> Spans[tuple[Children, ...]]:
+def splits(join: Join, kinds: Collection[str]) -> Spans[tuple[Children, ...]]:
     """For each rank that has vertices of these types inside it, which of its children each contains."""
-    graph, found = join.graph, []
-    for rank, target, children in join.targets(join.resources):
-        below = graph.below(target)
-        vertices = ranges.members(ranges.unite(below.get(kind, ()) for kind in kinds))
-        if parts := tuple(filter(None, (_children_in(graph, vertex, target, children) for vertex in vertices))):
-            found.append((rank, rank + 1, parts))
-    return spans.joined(found)
+    graph, reader = join.graph, NodeReader(join.graph)
+
+    @cache
+    def split(topology: Topology, children: Children) -> tuple[Children, ...]:
+        domains = (part for part in topology.walk() if part.type in kinds and part is not topology)
+        return tuple(held for domain in domains for held in _held_by_each(domain, children) if held)
+
+    return spans.joined(
+        (rank, rank + 1, parts)
+        for rank, target, children in join.targets(join.resources)
+        if not graph.below(target).keys().isdisjoint(kinds) and (parts := split(reader.topology(target), children))
+    )
+
+
+def _held_by_each(part: Topology, children: Children) -> Iterator[Children]:
+    """Which of these children each sibling that the part stands for has in it."""
+    siblings = [replace(part, ids=((number, number + 1),)) for number in ranges.members(part.ids)] or [part]
+    return (child.intersect(children, sibling.ids_of(dict(children))) for sibling in siblings)
 
 
 def groups(join: Join, kind: str) -> Iterator[Ranges]:

@@ -6,6 +6,7 @@ A topology must have exactly the ids of R_lite: TreePool never grants a socket o
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 from .._findings.errors import Error
@@ -192,5 +193,11 @@ def _is_part_of(part: _Entry, whole: _Entry) -> bool:
 
 def _fitted(topology: Topology, children: Children) -> tuple[Json, bool]:
     """The `topo` that has exactly these cores and GPUs, and whether the place of one is a guess."""
+    gpus = dict(children).get("gpu")
+    has_choice = False
+    if gpus and "gpu" not in dict(topology.children):
+        # Unlike Fluxion, TreePool grants a GPU that is beside no cores, so a node's first GPUs go in no domain.
+        topology = replace(topology, parts=(*topology.parts, Topology("gpu", gpus.ranges)))
+        has_choice = len(topo.smallest_domains(topology)) > 1
     fitted, is_guess = fit(topology, children)
-    return topo.write_topo(topo.with_grantable_gpus(fitted)), is_guess
+    return topo.write_topo(topo.with_grantable_gpus(fitted)), is_guess or has_choice

@@ -114,9 +114,10 @@ def fit(topology: Topology, children: Children, guides: Iterable[Topology] = ())
                 break
     for kind, ids in missing.items():
         domains = list(_ids_by_domain(fitted, "core")) or [()]
-        is_guess = is_guess or len(domains) > 1
+        known = _ids_by_domain(fitted, kind)
+        is_guess = is_guess or len({*domains, *known}) > 1
         template = next((part for part in fitted.walk() if part.type == kind and part.ids), Topology(kind))
-        fitted = _with_added(fitted, template, _guess_places(ids, _ids_by_domain(fitted, kind), domains))
+        fitted = _with_added(fitted, template, _guess_places(ids, known, domains))
     return Fit(_without_surplus(fitted, wanted), is_guess)
 
 
@@ -166,19 +167,24 @@ def _with_borrowed(domain: Topology, guide: Topology, missing: _IdsByType, wante
 
 
 def _guess_places(missing: Ranges, known: dict[Path, Ranges], domains: list[Path]) -> dict[Path, Ranges]:
-    """Machines are mostly even, so equal shares are tried first. Failing that, an id joins the one before it."""
+    """Where missing ids go, given the `known` ids of their type and the `domains` that have cores.
+
+    With none known, they are spread evenly over the domains. Otherwise each domain gets an equal block of ids if
+    that suits the known ones, since machines are mostly even. Failing that, an id joins the known one before it.
+    """
     paths = list(known) or domains
     if len(paths) == 1:
         return {paths[0]: missing}
     check_listable(ranges.size(missing), "cores and GPUs")
     numbers = list(ranges.members(missing))
-    starts = sorted((start, index) for index, ids in enumerate(known.values()) for start, _ in ids)
     if not known:
         indexes = [position * len(paths) // len(numbers) for position in range(len(numbers))]
     elif share := _equal_share(list(known.values()), missing):
         indexes = [number // share for number in numbers]
     else:
-        indexes = [starts[max(bisect_left(starts, (number,)) - 1, 0)][1] for number in numbers]
+        index_from = {start: index for index, ids in enumerate(known.values()) for start, _ in ids}
+        starts = sorted(index_from)
+        indexes = [index_from[starts[max(bisect_left(starts, number) - 1, 0)]] for number in numbers]
     placed = defaultdict(list)
     for number, index in zip(numbers, indexes):
         placed[paths[index]].append(number)
