@@ -344,3 +344,89 @@ def test_lengths_of_time(time, seconds):
 @pytest.mark.parametrize("time", ["", "0", "-1h", "1:30", "1:60:00", "inf", "90 minutes", "1h\n"])
 def test_bad_lengths_of_time(cli, time):
     assert "--time" in cli("request", "pbs", f"--time={time}", stdin=rspec.dumps(EVEN), status=1).err
+
+
+def test_units_of_time_are_exact_and_a_fraction_is_rounded_up():
+    lengths = ["1d", "1h", "1m", "1s", "1000ms", "1001ms", "1000000ms", "1-0:00:00", "0:1:1"]
+    seconds = [lines("sge", EVEN, time=time)[-1].rpartition("=")[2] for time in lengths]
+    assert seconds == ["86400", "3600", "60", "1", "1", "2", "1000", "86400", "61"]
+    assert "#SBATCH --time=1:01:01" in lines("slurm", EVEN, time=3661)
+
+
+@pytest.mark.parametrize(("length", "seconds"), [(0.0001, 1), (60.001, 61), (60.0004, 60), (60.5, 61)])
+def test_the_length_of_r_is_rounded_up_to_whole_seconds(length, seconds):
+    assert f"#$ -l h_rt={seconds}" in lines("sge", EVEN.replace(expiration=1000 + length))
+
+
+@pytest.mark.parametrize("times", [{"expiration": None}, {"expiration": rspec.NO_LIMIT}, {"starttime": None}])
+@pytest.mark.parametrize("system", batch.SYSTEMS)
+def test_no_time_limit_is_invented(system, times):
+    assert not re.search("time|h_rt", "\n".join(lines(system, EVEN.replace(**times))))
+
+
+@pytest.mark.parametrize(
+    ("system", "R", "options"),
+    [
+        ("slurm", EVEN, {"any_ids": True, "time": "2m"}),
+        ("slurm", EVEN, {"any_ids": True, "time": 120}),
+        ("slurm", with_attributes(EVEN, hosts_from="NodeHostName", unset=None), {"any_hosts": True}),
+        ("pbs", UNEVEN, {"any_ids": True}),
+        ("oar", with_attributes(EVEN, core_ids="os"), {}),
+        ("oar", EVEN.replace(nslots=4), {"any_hosts": True}),
+        ("oar", rspec.build("oak1", "0-3", "0-1"), {"any_ids": True}),
+        ("sge", rspec.build("oak1", "0-1", "0-1"), {"any_ids": True, "parallel_environment": "smp"}),
+        ("sge", rspec.build("oak1", "0"), {"any_hosts": True, "parallel_environment": "smp"}),
+    ],
+)
+def test_what_can_be_asked_for_in_full_gives_no_warning(system, R, options):
+    assert notes(system, R, **options) == ""
+
+
+def test_sge_warns_of_the_allocation_rule_for_two_slots_anywhere():
+    assert "gets 2 slots only if" in notes("sge", rspec.build("oak1", "0-1"), any_hosts=True)
+
+
+def test_sge_warns_of_a_fraction_of_a_gpu_and_never_asks_for_none():
+    assert "each slot asks for 0.5 GPUs" in notes("sge", rspec.build("oak1", "0-3", "0-1"))
+    assert lines("sge", rspec.build("oak1", "0-1999999", "0"))[-1] == "#$ -l gpu=0.000001"
+
+
+def test_the_components_of_a_heterogeneous_job_share_a_partition():
+    assert 'components, all in the partition "long"\n' in notes("slurm", UNEVEN, queue="long")
+    assert "2 components\n" in notes("slurm", UNEVEN)
+
+
+def test_slurm_has_a_task_for_each_core_if_any_host_cannot_share_its_cores_evenly():
+    R = (rspec.build("oak1", "0-3") | rspec.build("oak2", "0-2", ranks="1")).replace(nslots=4)
+    assert [line.rpartition("-")[2] for line in lines("slurm", R) if "task" in line] == ["node=4", "node=3"]
+    assert "nslots (4)" in notes("slurm", R)
+    assert lines("pbs", R, any_hosts=True)[0] == "#PBS -l select=1:ncpus=4:mpiprocs=2+1:ncpus=3:mpiprocs=2"
+
+
+def test_slots_of_one_size_must_fit_on_every_host():
+    R = rspec.build("oak1", "0-1") | rspec.build("oak[2-3]", "0-2", ranks="1-2")
+    assert "nslots (4)" in notes("pbs", R.replace(nslots=4))
+
+
+def test_memory_per_node_is_enough_for_the_host_with_the_fewest_cores():
+    assert "#$ -l h_vmem=501M" in lines("sge", with_attributes(UNEVEN, memory_per_node=1001))
+    assert "#$ -l h_vmem=500M" in lines("sge", with_attributes(UNEVEN, memory_per_node=1000))
+    with pytest.raises(rspec.Error, match='memory_per_core is "1G"; it must be a whole number of MiB'):
+        batch.request("sge", with_attributes(EVEN, memory_per_core="1G"))
+
+
+def test_a_host_without_cores_is_asked_for_one():
+    R = rspec.build("oak1", "0-1") | rspec.build("oak2", gpus="0", ranks="1")
+    assert lines("pbs", R)[0].endswith("+1:host=oak2:ncpus=1:ngpus=1:mpiprocs=1")
+    assert "needs a core" in notes("pbs", R)
+
+
+def test_a_refused_name_is_told_which_characters_it_may_have():
+    with pytest.raises(rspec.Error, match=r"digits and _, and after the first character also \. -$"):
+        batch.request("oar", EVEN, queue="a b")
+    with pytest.raises(rspec.Error, match=r"digits and _$"):
+        batch.request("oar", EVEN, gpu_property="a.b")
+
+
+def test_a_where_may_have_nested_parentheses():
+    assert "#OAR -p (((a=1) OR b=2) AND (c=3))" in lines("oar", EVEN, where="((a=1) OR b=2) AND (c=3)")

@@ -17,6 +17,9 @@ def test_slurm(recorded_job):
     assert list(got.jobs) == [2, 3, 4, 5, 6, 7, 9, 13, 14, 15]
     assert (got.jobs[4], got.jobs[9]) == (["node03 0-1,4"], ["gpu2 4 0"])
     assert [(job.id, job.userid) for job in got.state.queues["secret"]] == [(6, 1001)]
+    assert all(
+        record["t_submit"] > 1798000000 for record in rspec.read_records(cluster.folder / "saved" / "jobs.jsonl")
+    )
     assert got.state.problems == []
     assert "suspended jobs are left out, since others may have their cores: 12" in got.inventory.err
     assert cluster.calls == ["scontrol -a show nodes", "scontrol -d -a show job %s"]
@@ -221,3 +224,184 @@ def test_the_library_returns_problems_and_saves_no_cluster_without_its_jobs(reco
     assert (problem.job, problem.kind) == (4, "unreadable")
     with pytest.raises(rspec.Error, match="without its `jobs`"):
         batch.import_cluster("slurm", jobs=False, environment=environment).save(tmp_path)
+
+
+def test_the_system_is_found_by_its_commands(recorded_job):
+    cluster = recorded_job("slurm/cluster")
+    cluster.uninstall("oarstat", "qhost", "pbsnodes")
+    assert cluster.imported("--cluster").scheduler["name"] == "slurm"
+    cluster.uninstall("scontrol")
+    assert "PATH has none of them" in cluster.refused("--cluster")
+
+
+def slurm_cluster(recorded_job, nodes, jobs=()):
+    """Nodes are (name, fields), and jobs are (id, state, hosts, CPU ids, GRES)."""
+    cluster = recorded_job("slurm/cluster")
+    cluster.write("scontrol-a", "".join(f"NodeName={name}\n   {fields}\n\n" for name, fields in nodes))
+    record = "JobId={} JobName=x\n   UserId=u(7)\n   JobState={}\n     Nodes={} CPU_IDs={} GRES={}\n\n"
+    cluster.write("scontrol-d", "".join(record.format(*job) for job in jobs))
+    return batch.import_cluster("slurm", environment={"PATH": str(cluster.folder / "bin")})
+
+
+FOUR_CORES = "CPUTot=4 ThreadsPerCore=1\n   Gres=gpu:2"
+
+
+def test_slurms_cores_follow_from_its_cpus_where_sockets_are_not_given(recorded_job):
+    nodes = [
+        ("a", "CPUTot=8 ThreadsPerCore=2"),
+        ("b", "CPUTot=3"),
+        ("c", "CPUTot=0"),
+        ("d", "CPUTot=8 Sockets=1 CoresPerSocket=4 ThreadsPerCore=2\n   CPUSpecList=2-3"),
+        ("e", "CPUTot=4 Sockets=1 CoresPerSocket=4 ThreadsPerCore=2\n   CPUSpecList=2-3"),
+        ("a", "CPUTot=99"),
+    ]
+    got = slurm_cluster(recorded_job, nodes)
+    cores = {node.host: str(node.children["core"]) for node in got.inventory.nodes()}
+    assert cores == {"a": "0-3", "b": "0-2", "d": "0,2-3", "e": "0-1"}
+    assert got.notes == ("R leaves out c, where no core is known",)
+
+
+def test_a_job_with_a_count_gets_ids_that_no_later_job_is_known_to_have(recorded_job):
+    jobs = [(1, "RUNNING", "a", "0", "gpu(CNT:1)"), (2, "RUNNING", "a", "1", "gpu:1(IDX:0)")]
+    got = slurm_cluster(recorded_job, [("a", FOUR_CORES)], jobs)
+    assert [job["R"]["execution"]["R_lite"][0]["children"]["gpu"] for job in got.jobs] == ["1", "0"]
+    assert got.notes[0].startswith("ids are assumed for 1 job: ")
+
+
+def test_jobs_that_are_completing_or_waiting_hold_nothing(recorded_job):
+    jobs = [(number, state, "a", number, "") for number, state in enumerate(["COMPLETING", "RUNNING", "PENDING"])]
+    got = slurm_cluster(recorded_job, [("a", FOUR_CORES)], jobs)
+    assert [(job["id"], job["userid"], "t_submit" in job) for job in got.jobs] == [(1, 7, False)]
+
+
+def test_a_job_keeps_those_of_its_hosts_that_are_listed(recorded_job):
+    got = slurm_cluster(recorded_job, [("a", FOUR_CORES)], [(1, "RUNNING", "a,gone", "0", "")])
+    assert got.jobs[0]["R"]["execution"]["nodelist"] == ["a"]
+    assert "job 1: R leaves out gone, which the list of nodes does not have" in got.notes
+
+
+@pytest.mark.parametrize("hosts", [["a.example.net"], ["a.example.org.uk", "b"]])
+def test_a_host_in_another_domain_is_another_host(recorded_job, hosts):
+    nodes = [(host, FOUR_CORES) for host in hosts]
+    (problem,) = slurm_cluster(recorded_job, nodes, [(1, "RUNNING", "a.example.org", "0", "")]).problems
+    assert "it is on a.example.org, which the list of nodes does not have" in problem.message
+
+
+def test_a_short_name_that_two_hosts_share_is_not_guessed(recorded_job):
+    nodes = [("a.example.net", FOUR_CORES), ("a.example.org", FOUR_CORES)]
+    assert len(slurm_cluster(recorded_job, nodes, [(1, "RUNNING", "a", "0", "")]).problems) == 1
+
+
+def test_only_the_first_warnings_about_single_jobs_are_shown(recorded_job):
+    got = slurm_cluster(recorded_job, [("a", FOUR_CORES)], [(job, "RUNNING", "a", "0", "") for job in range(1, 13)])
+    assert got.notes[-2:] == (
+        "job 10: R lacks the job's queue, start time and expiration",
+        "not shown: 2 more warnings about single jobs",
+    )
+
+
+def test_records_have_the_times_of_submission(recorded_job):
+    environment = {"PATH": str(recorded_job("oar/cluster").folder / "bin")}
+    jobs = batch.import_cluster("oar", environment=environment).jobs
+    assert [(job["id"], job["t_submit"]) for job in jobs[:2]] == [(6, 1798278378), (8, 1798278389)]
+    assert "userid" not in jobs[0]
+
+
+def test_a_task_of_an_array_gives_way_to_a_job_that_has_its_number(recorded_job):
+    cluster = recorded_job("pbs/cluster")
+    cluster.edit("qstat-f-F", '"6.head"', '"2000000001.head"')
+    jobs = cluster.saved("pbs").state.jobs
+    own_ids = {job.id: job.R.attributes["system"]["scheduler"]["job"] for job in jobs if job.id > 1}
+    assert own_ids == {2000000001: "2000000001.head", 2000000002: "2[1].head", 2000000003: "2[2].head"}
+
+
+def test_a_suspended_job_of_pbs_is_left_out(recorded_job):
+    cluster = recorded_job("pbs/cluster")
+    listing = json.loads(cluster.read("qstat-f-F"))
+    listing["Jobs"]["6.head"]["job_state"] = "S"
+    cluster.write("qstat-f-F", json.dumps(listing))
+    got = cluster.saved("pbs")
+    assert (6 in got.jobs, "their cores: 6.head" in got.inventory.err) == (False, True)
+
+
+def test_the_vnodes_of_pbs_add_up_to_hosts_with_features(recorded_job):
+    def vnode(host, state, **resources):
+        return {"state": state, "resources_available": {"host": host, "arch": "linux", **resources}}
+
+    cluster = recorded_job("pbs/cluster")
+    vnodes = {
+        "a[0]": vnode("a", "offline", ncpus=2, ssd=True, ib=False, mem="4gb"),
+        "a[1]": vnode("a", "free", ncpus=2, model="x,y", ngpus="@a[0]"),
+        "b": vnode("b", "free", ncpus=0),
+        "b[0]": vnode("b", "down", ncpus=1),
+        "c": 7,
+    }
+    cluster.write("pbsnodes-av-F", json.dumps({"nodes": vnodes}))
+    cluster.fail("qstat-Qf", "no permission")
+    got = cluster.imported("pbs", "--cluster")
+    assert (got.hosts, got.scheduler["down"]) == (["a 0-3", "b 0"], "b")
+    assert set(got.R.properties) == {"ssd", "model=x", "model=y"}
+    assert not any(call.startswith("qstat -f") for call in cluster.calls)
+
+
+def test_oars_features_hold_for_the_whole_host_and_a_sleeping_host_is_not_down(recorded_job):
+    cluster = recorded_job("oar/cluster")
+    same = {"ib": "YES", "ssd": "NO", "rack": "7"}
+    rows = [
+        {"network_address": "a", "cpuset": "0", "side": "left", "state": "Absent", "available_upto": 9, **same},
+        {"network_address": "a", "cpuset": "1", "side": "right", "state": "Suspected", **same},
+        {"network_address": "b", "cpuset": "0", "state": "Absent", "available_upto": 0},
+        {"network_address": "c", "cpuset": "0", "state": "Alive", "drain": "YES"},
+        {"network_address": "d", "cpuset": "0", "state": "Dead", "available_upto": 9},
+    ]
+    cluster.write("oarnodes-J", json.dumps(rows))
+    got = cluster.imported("oar", "--cluster")
+    assert (got.hosts[3], set(got.R.properties), got.scheduler["down"]) == ("d 0", {"ib"}, "b,c,d")
+    cluster.write("oarnodes-J", "7")
+    assert "its output is 7, not a list of resources" in cluster.refused("oar", "--cluster")
+
+
+def test_oar_3_may_fail_to_give_a_jobs_rows(recorded_job):
+    cluster = recorded_job("oar/oar3-client")
+    cluster.fail("oarstat-p-J", "no such option")
+    assert "job 46 cannot be read: oarstat does not give its resources" in cluster.saved("oar").inventory.err
+
+
+def test_grid_engines_gpus_under_another_name_are_pointed_out(recorded_job):
+    cluster = recorded_job("sge/cluster")
+    assert "R has no GPUs" not in cluster.imported("sge", "--cluster").err
+    cluster.edit("qhost-xml", "name='gpu' ", "name='nGPUs' ")
+    got = cluster.imported("sge", "--cluster")
+    assert (got.R.ngpus, 'if "nGPUs" counts them' in got.err) == (0, True)
+    assert "no cores are reported for big-1.example.test," in got.err
+
+
+def test_grid_engines_jobs_keep_their_slots_if_their_details_are_private(recorded_job):
+    cluster = recorded_job("sge/cluster")
+    cluster.fail("qstat-j", "denied")
+    got = cluster.saved("sge")
+    assert (got.jobs[1], got.jobs[2]) == (["node01 0-3", "node02 0-1"], ["gpu1 0-1"])
+    assert "job 2: qstat -j does not show it" in got.inventory.err
+
+
+def test_grid_engines_total_of_gpus_needs_every_job(recorded_job):
+    cluster = recorded_job("sge/cluster")
+    assert "missing from the inventory" not in cluster.imported("sge", "--cluster").err
+    cluster.edit("qstat-j", "<JB_project>proj42", "<JB_project><&")
+    assert "missing from the inventory" in cluster.imported("sge", "--cluster").err
+
+
+def test_grid_engines_hosts_are_in_natural_order_and_down_only_if_all_their_queues_are(recorded_job):
+    def host(name, *states):
+        queues = (
+            f"<queue name='q{index}'><queuevalue name='state_string'>{state}</queuevalue></queue>"
+            for index, state in enumerate(states)
+        )
+        return f"<host name='{name}'><hostvalue name='num_proc'>2</hostvalue>{''.join(queues)}</host>"
+
+    cluster = recorded_job("sge/cluster")
+    cluster.write("qhost-xml", f"<qhost>{host('n10', 'd', 'E')}{host('n2', 'd', 'a')}{host('n3')}</qhost>")
+    got = cluster.imported("sge", "--cluster")
+    assert (got.hosts, got.scheduler["down"]) == (["n2 0-1", "n3 0-1", "n10 0-1"], "n10")
+    assert got.scheduler["core_ids"] == "assumed"
+    assert cluster.calls == ["qhost -xml -q -F"]

@@ -183,3 +183,21 @@ def test_threads_are_one_core_without_oarnodes_too(recorded_job):
     job.uninstall("oarnodes")
     got = on_host(job, [(1, 0), (1, 8), (2, 1), (2, 9)], range(4))
     assert (got.hosts, got.scheduler["core_ids"]) == (["gpu1 0-1"], "os")
+
+
+def test_a_job_that_has_every_thread_of_its_cores_gets_no_warning(recorded_job):
+    assert on_host(recorded_job("oar/gpu"), [(1, 0), (1, 2), (2, 1), (2, 3)], [0, 1]).err == ""
+
+
+def test_a_gap_among_the_cpu_numbers_leaves_them_untranslated(recorded_job):
+    got = on_host(recorded_job("oar/gpu"), [(1, 0), (2, 1), (3, 3), (4, 4)], [2])
+    assert (got.hosts, got.scheduler["core_ids"]) == (["gpu1 3"], "os")
+
+
+def test_oarnodes_is_asked_only_about_the_jobs_hosts(recorded_job):
+    job = recorded_job("oar/even-2nodes")
+    job.imported()
+    assert job.calls[1:] == ["oarnodes -J node01 node02"]
+    job.edit(PROPERTIES, "'node02'", "'--node02'")
+    job.imported()
+    assert job.calls[-1] == "oarnodes -J"

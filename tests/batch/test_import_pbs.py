@@ -124,3 +124,76 @@ def test_without_qstat_ncpus_gives_the_cores(recorded_job, lines, hosts, nslots)
     job.variables["NCPUS"] = "6"
     got = job.imported()
     assert (got.hosts, got.R.nslots) == (hosts, nslots)
+
+
+@pytest.mark.parametrize(
+    ("size", "mebibytes"),
+    [("1b", 1), ("1048577b", 2), ("1024kb", 1), ("1025kb", 2), ("1MB", 1), ("1gb", 1024), ("1tb", 2**20), ("x", None)],
+)
+def test_memory_is_rounded_up_to_mebibytes(recorded_job, size, mebibytes):
+    job = recorded_job("pbs/chunks")
+    job.edit("qstat-f-F", "4194304kb", size)
+    assert job.imported().scheduler.get("memory_per_node") == mebibytes
+
+
+def test_tasks_and_other_requests_come_from_the_chunks(recorded_job):
+    job = recorded_job("pbs/chunks")
+    job.edit("qstat-f-F", "1:ncpus=28:ngpus=2+1:ncpus=4", "3:ncpus=28:model=x+ncpus=0:mem=1gb+ncpus=4")
+    got = job.imported()
+    assert (got.R.nslots, got.scheduler["other_requests"]) == (3 + 0 + 2 + 1, "model=x")
+    job.edit("qstat-f-F", ":mpiprocs=2", "")
+    assert job.imported().R.nslots is None
+
+
+def test_torques_memory_is_kept_as_text(recorded_job):
+    job = recorded_job("pbs/torque")
+    job.edit("qstat-f", "    exec_gpus", "    Resource_List.pmem = 2gb\n    exec_gpus")
+    assert job.imported("pbs", "--job", "72").scheduler["other_requests"] == "pmem=2gb"
+
+
+def test_without_exec_vnode_a_slot_is_one_core_unless_it_has_a_count(recorded_job):
+    job = recorded_job("pbs/chunks")
+    job.edit("qstat-f-F", '"exec_vnode"', '"unused"')
+    assert job.imported().hosts == ["oak2 0-27", "oak1 0-4"]
+
+
+def test_a_subjob_runs_and_its_array_does_not(recorded_job):
+    job = recorded_job("pbs/chunks")
+    job.edit("qstat-f-F", '"job_state": "R"', '"job_state": "R", "array": true')
+    assert job.imported().R.ncores == 33
+    job.edit("qstat-f-F", '"exec_host"', '"unused"')
+    assert "is an array" in job.refused()
+
+
+@pytest.mark.parametrize(("key", "start"), [("walltime", START), ("stime", None)])
+def test_an_expiration_needs_a_start_and_a_walltime(recorded_job, key, start):
+    job = recorded_job("pbs/chunks")
+    job.edit("qstat-f-F", f'"{key}"', '"unused"')
+    R = job.imported().R
+    assert (R.starttime, R.expiration) == (start, None)
+
+
+@pytest.mark.parametrize(
+    ("printed", "words"),
+    [('{"Jobs": {"8.head": {}}}', "job 9 is unknown"), ('{"Jobs": []}', '"oops", not a list of attributes')],
+)
+def test_output_that_lacks_the_job(recorded_job, printed, words):
+    job = recorded_job("pbs/chunks")
+    job.write("qstat-f-F", printed)
+    job.write("qstat-f", "Job Id: 8.head\n    queue = a\n" if "8" in printed else "oops")
+    assert words in job.refused("--job", "9")
+
+
+def test_a_control_character_in_json_is_text(recorded_job):
+    job = recorded_job("pbs/chunks")
+    job.edit("qstat-f-F", "job.sh", "job\t.sh")
+    assert job.imported().R.ncores == 33
+
+
+@pytest.mark.parametrize(("lines", "ncpus", "warns"), [("a b", 2, True), ("a b", 1, False), ("a b b", 2, False)])
+def test_ncpus_is_only_assumed_of_other_hosts(recorded_job, lines, ncpus, warns):
+    job = recorded_job("pbs/chunks")
+    job.uninstall()
+    job.write("PBS_NODEFILE", lines.replace(" ", "\n"))
+    job.variables["NCPUS"] = str(ncpus)
+    assert ("$NCPUS is for the first host" in job.imported().err) == warns

@@ -261,3 +261,76 @@ def test_granted_bindings_are_true_for_every_host(recorded_job):
     )
     got = descendant(recorded_job("sge/uneven"), granted=granted)
     assert (got.hosts, got.scheduler["core_ids"]) == (["node02 1-3", "big-1.example.test 0-3", "node01 1-2"], "exact")
+
+
+@pytest.mark.parametrize(("size", "mebibytes"), [(1, 1), (2**20, 1), (2**20 + 1, 2), (2**40, 2**20)])
+def test_memory_is_rounded_up_to_mebibytes(recorded_job, size, mebibytes):
+    got = descendant(recorded_job("sge/uneven"), [(0, "h_vmem", size, 1)])
+    assert (got.scheduler["memory_per_core"], got.scheduler.get("other_requests")) == (mebibytes, None)
+
+
+@pytest.mark.parametrize("memory", [(0, "h_vmem", 1024, 2), (1, "h_vmem", 1024, 1)])
+def test_memory_that_is_not_for_every_slot_is_kept_as_text(recorded_job, memory):
+    got = descendant(recorded_job("sge/uneven"), [memory])
+    assert (got.scheduler.get("memory_per_core"), got.scheduler["other_requests"]) == (None, "h_vmem=1024")
+
+
+def test_the_shortest_time_limit_holds(recorded_job):
+    got = descendant(recorded_job("sge/uneven"), [(1, "h_rt", 90, 0), (2, "h_rt", 59.5, 0), (0, "h_rt", "inf", 0)])
+    assert got.R.expiration - got.R.starttime == 60
+
+
+def test_other_resources_are_not_taken_for_gpus(recorded_job):
+    got = descendant(recorded_job("sge/uneven"), [(0, "scratch", 5, 1), (0, "cuda", 0, 1), (0, "gpu", 0, 1)])
+    assert "GPU" not in got.err
+
+
+def test_granted_slots_need_no_list_of_tasks(recorded_job):
+    job = recorded_job("sge/uneven")
+    job.leave()
+    entries = "".join(
+        f"<e><JG_qname>{name}</JG_qname><JG_slots>{slots}</JG_slots></e>"
+        for name, slots in [("long.q@b", 2), ("long.q", 9), ("all.q@a", 1)]
+    )
+    granted = f"<JAT_granted_destin_identifier_list>{entries}</JAT_granted_destin_identifier_list>"
+    job.write("qstat-j", f"<a><djob_info><e><JB_ja_tasks><e>{granted}</e></JB_ja_tasks></e></djob_info></a>")
+    got = job.imported("sge", "--job", "9")
+    assert (got.hosts, got.R.queue, got.R.starttime) == (["b 0-1", "a 0"], "long.q", None)
+    assert job.calls == ["qstat -j 9 -xml"]
+
+
+def test_without_qstat_the_warning_says_which_gpus_may_be_missing(recorded_job):
+    job = recorded_job("sge/uneven")
+    job.uninstall()
+    assert "R lacks any GPUs that the job has\n" in job.imported().err
+    job.variables["SGE_HGR_gpu"] = "gpu1"
+    job.write("PE_HOSTFILE", "node02 1\nnode01 1\n")
+    err = job.imported().err
+    assert 'on hosts other than "node02"' in err
+    assert 'names for them, such as "gpu1"' in err
+    job.write("PE_HOSTFILE", "node02 1\n")
+    assert "R lacks any GPUs" not in job.imported().err
+
+
+def test_the_first_sockets_cores_need_no_layout(recorded_job):
+    job = recorded_job("sge/binding-pe-explicit")
+    job.uninstall()
+    job.edit("PE_HOSTFILE", "0,1:1,2", "0,1:0,3")
+    assert job.imported().hosts[0] == "node02 1,3"
+
+
+def test_a_host_that_reports_no_sockets_has_no_layout(recorded_job):
+    job = recorded_job("sge/binding-pe-explicit")
+    job.uninstall("qstat")
+    job.edit("qhost-xml", "'m_socket'>2", "'m_socket'>-")
+    got = job.imported()
+    assert (got.hosts[0], 'does not give the sockets and cores of "node02"' in got.err) == ("node02 0-1", True)
+
+
+def test_sge_binding_is_taken_as_it_is_on_a_host_without_threads(recorded_job):
+    job = recorded_job("sge/binding-env-linear")
+    job.variables["SGE_BINDING"] = "1 2 4"
+    job.edit("qstat-j", "binding_inuse", "cpu")
+    assert job.imported().hosts == ["node01 1-2,4"]
+    job.variables["HOSTNAME"] = "elsewhere"
+    assert job.imported().scheduler["core_ids"] == "assumed"

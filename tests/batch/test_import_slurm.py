@@ -1,6 +1,6 @@
 import pytest
 
-from rspec import Hostlist
+from rspec import NO_LIMIT, Hostlist, batch
 from rspec.batch._slurm.scontrol import expanded
 
 
@@ -295,3 +295,49 @@ def test_bad_pairs_of_brackets(recorded_job, hosts, words):
     job.uninstall()
     job.variables["SLURM_JOB_NODELIST"] = hosts
     assert words in job.refused()
+
+
+def test_the_variables_give_the_tasks_and_no_gpu_for_shards(recorded_job):
+    job = recorded_job("slurm/qos-account-reservation")
+    job.uninstall()
+    job.variables.update(SLURM_NTASKS="2", SLURM_JOB_GPUS="0")
+    got = job.imported("--hosts-from", "NodeHostName")
+    assert (got.hosts, got.R.nslots, got.scheduler["qos"]) == (["node03 0-1 0"], 2, "high")
+    assert "only scontrol gives the NodeHostName" in got.err
+    assert "R lacks any GPUs" not in got.err
+    job.variables["SLURM_SHARDS_ON_NODE"] = "2"
+    got = job.imported()
+    assert (got.R.ngpus, "R leaves out the job's 2 shards" in got.err, "NodeHostName" in got.err) == (0, True, False)
+
+
+def test_nodes_that_share_a_host_name_stay_separate_ranks(recorded_job):
+    job = recorded_job("slurm/cluster")
+    job.edit("scontrol-a", "NodeHostName=vm-b7", "NodeHostName=vm-a1")
+    R, notes = batch.import_job("slurm", 6, hosts_from="NodeHostName", environment={"PATH": str(job.folder / "bin")})
+    assert (list(R.nodelist), R.attributes["system"]["scheduler"]["hosts_from"]) == (["vm-a1"] * 2, "NodeHostName")
+    assert notes == ("several nodes have the NodeHostName vm-a1, and each is a rank of its own",)
+
+
+def test_a_comment_that_looks_like_the_jobs_record_does_not_replace_it(recorded_job):
+    job = recorded_job("slurm/qos-account-reservation")
+    job.edit("scontrol-d", "   Power=", "   Comment=see\nJobId=50 JobName=other\n   Power=")
+    assert job.imported().err == ""
+
+
+def test_licences_and_other_gres_are_kept_as_text(recorded_job):
+    job = recorded_job("slurm/qos-account-reservation")
+    job.edit("scontrol-d", "Licenses=(null)", "Licenses=matlab:2")
+    job.edit("scontrol-d", "Mem=200 GRES=", "GRES=nic,gpu:v100:1(IDX:1),gpu:no_consume:a100:1(IDX:0)")
+    scheduler = job.imported().scheduler
+    assert scheduler["other_requests"] == "--gres=nic:1 --constraint=skylake&ib --licenses=matlab:2"
+    assert (scheduler["gpu_type"], "memory_per_core" in scheduler, "memory_per_node" in scheduler) == (
+        "a100,v100",
+        False,
+        False,
+    )
+
+
+def test_a_start_time_that_r_cannot_hold_is_refused(recorded_job):
+    job = recorded_job("slurm/uneven")
+    job.edit("scontrol-d", "StartTime=1798219588", f"StartTime={int(NO_LIMIT)}")
+    assert "is not in seconds since 1970" in job.refused()
