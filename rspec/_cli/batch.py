@@ -17,9 +17,8 @@ from .._recovery.records import Record
 from ..batch._systems import TABLE
 from ..batch._variables import assignments
 from . import docio, streams
-from .progress import working
 from .sites import add_path_map
-from .streams import UsageError
+from .streams import UsageError, working
 
 # The library's messages name an argument in backticks. The command shows the option in its place.
 _ARGUMENT = re.compile("`([a-z_]+)`")
