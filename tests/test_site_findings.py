@@ -41,6 +41,7 @@ FAULTY = [
     ('x = {a=1,}\ny = "' + '\\"' * 50 + "@", "toml-syntax"),
     ('x = {a=1,}\ny = """, }\\@', "toml-syntax"),
     ("a" + ".a" * 99 + "@.a = 1", "limit-nesting"),
+    ("@a = " + "[" * 100 + "]" * 100, "limit-nesting"),
     ("[a" + ' . "a"' * 99 + " @.a]", "limit-nesting"),
     ('[resource]\n@path = "R"\n' + OAKS, "setting-ignored: Flux ignores resource.path"),
     ('[resource]\npath = @"absent"', 'file-unreadable: cannot read "absent": No such file or directory; a relative'),
@@ -116,6 +117,7 @@ FAULTY = [
     (QMANAGER + 'queue-policy-per-queue = @"a:easy"', 'queue-undefined: the queue "a" is not in [queues]'),
 ]
 CLEAN = [
+    "a = " + "[" * 99 + "]" * 99 + "\n[queues]",
     BOOT + 'hosts = [{host = "a"}]',
     '[bootstrap]\nhosts = [{host = "a"}]',
     '[[resource.config]]\nhosts = "a"\ncores = "0"\n[bootstrap]',

@@ -108,7 +108,7 @@ class _Policy:
     def conflicts(self, hosts: Resources | None) -> Iterator[tuple[Path, str]]:
         """The place and description of each. `hosts` are those that the policy is for, if they are known."""
         default, limit = self._setting(*_DEFAULT_DURATION), self._setting("limits", "duration")
-        if default and limit and 0 < _seconds(limit.value) < _seconds(default.value):
+        if default and limit and 0 < seconds_of(limit.value) < seconds_of(default.value):
             message = f"the default duration {quote(default.value)} is over the limit of {quote(limit.value)}"
             yield _place_to_blame(default, limit), f"{message}, so jobs that set no duration are rejected"
         for key, noun in _SIZE_NOUNS.items():
@@ -143,7 +143,7 @@ def _count(resources: Resources, noun: str) -> int:
     return ranges.size(resources.ranks) if noun == "node" else resources.count(noun.lower())
 
 
-def _seconds(duration: str) -> float:
+def seconds_of(duration: str) -> float:
     """The length of a valid Flux Standard Duration (RFC 23)."""
     number = re.sub("(ms|s|m|h|d)$", "", duration)
     unit = duration.removeprefix(number)
