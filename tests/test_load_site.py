@@ -127,6 +127,10 @@ def test_every_form_of_an_inventory(tmp_path):
         site_of(1)
 
 
+def test_a_misplaced_key_does_not_make_a_configuration_an_r():
+    assert rspec.from_config({**CONFIG, "scheduling": "graph.json"}) == R
+
+
 def test_a_faulty_r_is_reported_at_its_place(tmp_path):
     (tmp_path / "R").write_text('{"version": 1,\n"execution": 1}')
     with pytest.raises(rspec.InvalidDocument, match="2:14"):

@@ -67,6 +67,7 @@ FAULTY = [
     (CERT + 'hosts = [{host = @"a_1"}]', 'bootstrap-invalid: "a_1" is not a valid host name'),
     (CERT + f'hosts = [{{host = @"{LONGEST_NAME}a"}}]', "bootstrap-invalid"),
     (CERT + f'hosts = [{{host = @"{"a" * 62}[9-10]"}}]', "bootstrap-invalid"),
+    (CERT + 'hosts = [{host = "a"}, {host = "b", parent = @""}]', 'bootstrap-invalid: the parent "" is not in'),
     (CERT + 'hosts = [{host = "a"}, {host = "b", parent = @"c"}]', 'bootstrap-invalid: the parent "c" is not in'),
     ('[bootstrap]\ncurve_cert = "c"\n@hosts = [{host = "a,b", bind = "ipc://a"}]', 'bootstrap-invalid: set "connect"'),
     ('[queues.a]\nparent = @"a"', 'queue-virtual: the queue "a" is its own parent'),

@@ -10,6 +10,7 @@ from .._findings.findings import Path
 from .._findings.messages import counted, quote
 from .._ids import ranges, spans
 from .._ids.abridging import abridged
+from .._ids.spans import Spans
 from .._resources.resources import Resources, left_first, unite_all
 from .model import SiteModel
 from .queues import DEFAULT_QUEUE, Queues, setting_at
@@ -57,7 +58,9 @@ def check_coverage(site: SiteModel) -> None:
     if not members:
         return
     # For each rank, the position and name of the first queue that has it.
-    spans_of_each = ([(*pair, queue) for pair in members[queue[1]]] for queue in enumerate(members))
+    spans_of_each: list[Spans[tuple[int, str]]] = [
+        [(start, stop, (position, name)) for start, stop in members[name]] for position, name in enumerate(members)
+    ]
     first_queues = unite_all(spans_of_each, left_first)
     for name, ranks in members.items():
         path = ("queues", name, "requires") if queues.requires(name) else ("queues", name)

@@ -19,10 +19,10 @@ from .._ids.idset import IdSet, idset_of
 from .._os.files import FilePath
 from .._public import public
 from .model import PathMap, SiteModel, Versions
+from .schema import known_keys
 from .settings import Settings
 
-# The top-level keys that mark an R or a scheduling value. Flux's configuration has none of them.
-_KEYS_OF_R = ("execution", "scheduling", "version", "graph", "writer")
+_OTHER_KEYS_OF_R = ("scheduling", "version", "graph", "writer")
 _starts_with_brace = re.compile(r"\ufeff?\s*\{").match
 _OLDEST = Versions(flux_core=(0, 70), fluxion=(0, 41))
 
@@ -236,7 +236,10 @@ def _model_of(given: ConfigLike | SiteModel | bytes, path_map: PathMap | None) -
 
 
 def _is_r(mapping: Mapping[str, Any]) -> bool:
-    return any(key in mapping for key in _KEYS_OF_R)
+    """Whether a mapping is an R or a scheduling value. A configuration with a misplaced key is neither."""
+    if "execution" in mapping:
+        return True
+    return any(key in mapping for key in _OTHER_KEYS_OF_R) and not any(table in mapping for table in known_keys())
 
 
 def _read_r(text: str | bytes) -> Document | Scheduling:
