@@ -93,11 +93,11 @@ def relabelled(graph: Graph, before: Resources, after: Resources) -> Graph:
         lost = set(spans.value_at(old_labels, rank) or ()).difference(new)
         own = graph.properties(target)
         kept = {key: value for key, value in own.items() if key not in lost and f"{key}={value}" not in lost}
-        if (made := with_names(kept, new)) != own:
+        if (made := _with_names(kept, new)) != own:
             draft.set(((target, target + 1),), "properties", made or None)
     return draft.done()
 
 
-def with_names(properties: dict[str, str], names: Collection[str]) -> dict[str, str]:
+def _with_names(properties: dict[str, str], names: Collection[str]) -> dict[str, str]:
     """A vertex's properties, with those of R's that it lacks."""
     return {**properties, **{name: "" for name in names if not has_property(properties, name)}}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from array import array
+import sys
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -42,6 +42,7 @@ class NodeBuilder:
         self._exclusive = exclusive
         # Siblings that are added in one step, each time with the position of their parent among the vertices added.
         self._steps: list[tuple[int, Vertices]] = []
+        self._last_step: tuple[int, int, int] | None = None
         self._size = 0
         self._lay_out(topology, -1)
 
@@ -55,7 +56,7 @@ class NodeBuilder:
         like: Json | None = None,
     ) -> int:
         """Add a node and its inside. `like` is another node's metadata, from which it takes the site's own keys."""
-        inherited = {key: values.copy(value) for key, value in (like or {}).items() if key not in _NODE_KEYS}
+        inherited = {key: values.copy(like[key]) for key in like if key not in _NODE_KEYS} if like else {}
         metadata: Json = {"type": "node", **inherited, "name": host, "rank": rank}
         if host[-1] not in DIGITS:
             # This is Fluxion's id for such a host in a job that has no graph. With another, a reload kills the job.
@@ -68,45 +69,34 @@ class NodeBuilder:
 
     def add_parts(self, draft: Draft, vertex: int, rank: int) -> None:
         """Add the topology's parts below a vertex that exists."""
-        if self._steps:
-            first = draft.add_siblings(vertex, self._steps[0][1], rank)
-            for parent, siblings in self._steps[1:]:
-                draft.add_siblings(vertex if parent < 0 else first + parent, siblings, rank)
+        firsts: list[int] = []
+        for position, siblings in self._steps:
+            parent = vertex if position < 0 else firsts[0] + position
+            firsts.append(draft.add_siblings(parent, siblings, rank))
 
     def _lay_out(self, domain: Topology, position: int) -> None:
         for part in domain.parts:
-            rows = _rows_of(replace(part, parts=()) if part.parts else part, self._exclusive)
-            if not self._steps or self._steps[-1][0] != position or not _can_join(self._steps[-1][1], rows):
+            metadata, shape = _metadata_of(part.type, part.size, part.unit, part.metadata, self._exclusive)
+            # A rank or unique id of 0 stands for the one that each copy is given.
+            rank, unique_id = metadata.get("rank", -1), metadata.get("uniq_id", -1)
+            # In one step, all vertices get a rank or none does, and so with unique ids.
+            if (position, rank, unique_id) != self._last_step:
+                self._last_step = (position, rank, unique_id)
                 self._steps.append((position, Vertices()))
-            siblings = self._steps[-1][1]
-            for column in ("labels", "shapes", "ids", "ranks", "unique_ids", "names", "leaves"):
-                getattr(siblings, column).extend(getattr(rows, column))
-            self._size += len(rows)
+            rows, names = self._steps[-1][1], part.names()
+            length = len(names)
+            rows.labels += [""] * length
+            rows.shapes += [shape] * length
+            rows.ids.extend(ranges.members(part.ids) if part.ids else [-1])
+            rows.ranks.extend([rank] * length)
+            rows.unique_ids.extend([unique_id] * length)
+            rows.leaves += map(sys.intern, names)
+            if "name" not in metadata:
+                rows.names += [""] * length
+            else:
+                rows.names += [metadata["name"]] if part.name and metadata["name"] else names
+            self._size += length
             self._lay_out(part, self._size - 1)
-
-
-def _can_join(siblings: Vertices, rows: Vertices) -> bool:
-    """In one step, all vertices get a rank or none does, and so with unique ids."""
-    return (siblings.ranks[0], siblings.unique_ids[0]) == (rows.ranks[0], rows.unique_ids[0])
-
-
-@lru_cache(maxsize=256)
-def _rows_of(part: Topology, exclusive: bool) -> Vertices:
-    """The vertices of one part. A rank or unique id of 0 stands for the one that each copy is given."""
-    metadata, shape = _metadata_of(part.type, part.size, part.unit, part.metadata, exclusive)
-    rows = Vertices()
-    rows.leaves = part.names()
-    length = len(rows.leaves)
-    rows.labels = [""] * length
-    rows.shapes = [shape] * length
-    rows.ids = array("q", ranges.members(part.ids) if part.ids else [-1])
-    rows.ranks = array("i", [metadata.get("rank", -1)]) * length
-    rows.unique_ids = array("q", [metadata.get("uniq_id", -1)]) * length
-    if "name" not in metadata:
-        rows.names = [""] * length
-    else:
-        rows.names = [metadata["name"]] if part.name and metadata["name"] else rows.leaves
-    return rows
 
 
 @lru_cache(maxsize=256)

@@ -22,7 +22,7 @@ Members = Union[int, str, Hostlist]
 Groups = Mapping[str, Union[Members, Sequence[Members]]]
 
 _TYPE = re.compile("[A-Za-z]([A-Za-z0-9_-]*[A-Za-z_-])?").fullmatch
-_TAKEN = frozenset({"cluster", "node", "storage_node", "slot", "socket", "numa", "core", "gpu", "memory"})
+_RESERVED_TYPES = frozenset({"cluster", "node", "storage_node", "slot", "socket", "numa", "core", "gpu", "memory"})
 
 
 class Group(NamedTuple):
@@ -37,25 +37,32 @@ class Group(NamedTuple):
 def divide(groups: Groups, resources: Resources) -> list[Group]:
     """The groups, each after the one that it is in. A rank need not be in any."""
     made: list[Group] = []
-    # The ranks that are directly in each group so far, or in none.
-    homes: dict[int | None, Ranges] = {None: resources.ranks}
+    # The ranks that are directly in each group so far, by its position. Those under None are in no group.
+    ranks_in: dict[int | None, Ranges] = {None: resources.ranks}
     outer_size = None
     for kind, given in groups.items():
         _check_type(kind)
         members = [given] if isinstance(given, (int, str, Hostlist)) else list(given)
         size = _size(kind, members, outer_size)
         outer_size = size or outer_size
+
         named = _named(kind, [hosts for hosts in members if not isinstance(hosts, int)], resources)
-        places = sorted((*pair, home) for home, held in homes.items() for pair in held)
-        level = [Group(kind, held, _home(kind, held, places, made, resources), True) for held in named]
-        taken = ranges.merge(pair for held in named for pair in held)
-        homes = {home: left for home, held in homes.items() if (left := ranges.difference(held, taken))}
+        parents = sorted((start, stop, parent) for parent, ranks in ranks_in.items() for start, stop in ranks)
+        level = [Group(kind, ranks, _parent(kind, ranks, parents, made, resources), is_named=True) for ranks in named]
+        taken = ranges.unite(named)
+        ranks_in = {parent: left for parent, ranks in ranks_in.items() if (left := ranges.difference(ranks, taken))}
         if size:
-            counted = [Group(kind, part, home, False) for home, held in homes.items() for part in _parts(held, size)]
+            # The hosts that no group of this type names are counted off, within each outer group.
+            counted = [
+                Group(kind, batch, parent, is_named=False)
+                for parent, ranks in ranks_in.items()
+                for batch in _batches(ranks, size)
+            ]
             level += sorted(counted, key=lambda group: group.ranks)
-            homes = {}
-        homes.update(enumerate((group.ranks for group in level), len(made)))
-        made += level
+            ranks_in = {}
+        for group in level:
+            ranks_in[len(made)] = group.ranks
+            made.append(group)
     return made
 
 
@@ -75,7 +82,7 @@ def ranks_of(hosts: str | Hostlist, resources: Resources, whose: str) -> Ranges:
 def _check_type(kind: str) -> None:
     if not _TYPE(kind):
         raise Error(f'{quote(kind)} cannot be the type of a group; use a word that ends in no digit, such as "rack"')
-    if kind in _TAKEN:
+    if kind in _RESERVED_TYPES:
         raise Error(f'{quote(kind)} already means something to Fluxion; call the group "rack", "row" or the like')
 
 
@@ -102,15 +109,18 @@ def _named(kind: str, hostlists: list[str | Hostlist], resources: Resources) -> 
     return named
 
 
-def _home(kind: str, held: Ranges, places: Spans[int | None], made: list[Group], resources: Resources) -> int | None:
-    homes = {home for _, _, home in spans.clip(places, held)}
-    if len(homes) > 1:
-        outer = made[max(home for home in homes if home is not None)].type
-        hosts = abridged(resources.hostlist(held))
+def _parent(
+    kind: str, ranks: Ranges, parents: Spans[int | None], made: list[Group], resources: Resources
+) -> int | None:
+    """The one group that all these ranks are directly in, if they are in any."""
+    found = {parent for _, _, parent in spans.clip(parents, ranks)}
+    if len(found) > 1:
+        outer = made[max(parent for parent in found if parent is not None)].type
+        hosts = abridged(resources.hostlist(ranks))
         raise Error(f"the {kind} of {hosts} is not within one {outer}; give the outermost groups first")
-    return homes.pop()
+    return found.pop()
 
 
-def _parts(ranks: Ranges, size: int) -> Iterator[Ranges]:
+def _batches(ranks: Ranges, size: int) -> Iterator[Ranges]:
     members = list(ranges.members(ranks))
     return (ranges.from_ids(members[start : start + size]) for start in range(0, len(members), size))

@@ -18,7 +18,7 @@ from .._resources import children as child
 from .._resources.children import Children
 from .._resources.resources import Resources
 from .._resources.terms import ranks_text
-from .._resources.topology import Topology, fit
+from .._resources.topology import Topology, fit, flat
 from .._writers import topo
 from .changes import GUESSED_DOMAINS, ChangeLog
 from .groups import Groups
@@ -101,7 +101,7 @@ def _indexes_by_rank(entries: list[_Entry], given: Ranges) -> dict[int, int]:
     indexes = {
         rank: index
         for index, entry in enumerate(entries)
-        if topo.smallest_domains(entry.topology)
+        if entry.grantable or topo.smallest_domains(entry.topology)
         for rank in ranges.members(ranges.parse(entry.data["ranks"]))
     }
     if given == ((0, len(indexes)),):
@@ -138,7 +138,7 @@ def _log_update(
         for rank in ranks:
             log.note("host-added", rank, resources.host(rank), "", update.remark, update.is_guess)
         return
-    mismatches = list(topo.find_mismatches(old.topology, wanted, ranges.from_ids(ranks)))
+    mismatches = list(topo.find_mismatches(old.grantable, wanted, ranges.from_ids(ranks)))
     for mismatch in mismatches:
         children = child.short_text(mismatch.children)
         for rank in ranks:
@@ -168,7 +168,7 @@ class _Updater:
             storage = {key: value for key, value in data["topo"].items() if key == "storage"}
             return _Update({**data, "topo": {**storage, **_fitted(hardware.for_treepool(), wanted)[0]}})
         if old is None and not self._granting:
-            return _Update({"ranks": "", "topo": _fitted(Topology(), wanted)[0]})
+            return _Update({"ranks": "", "topo": topo.write_topo(topo.with_grantable_gpus(flat(wanted)))})
 
         model = self._model(old, wanted, lacks_some)
         fitted, is_guess = _fitted(model.topology, wanted)

@@ -58,11 +58,11 @@ class Topology:
 
     def ids_of(self, types: Collection[str]) -> Children:
         """The ids that these types have in it, at any depth."""
-        found = defaultdict(list)
+        found: dict[str, Ranges] = {}
         for part in self.walk():
             if part.type in types:
-                found[part.type].append(part.ids)
-        return children_of({kind: ranges.unite(ids) for kind, ids in found.items()})
+                found[part.type] = ranges.union(found[part.type], part.ids) if part.type in found else part.ids
+        return children_of(found)
 
     def walk(self) -> Iterator[Topology]:
         """This part and all that it contains, each before its own parts."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -30,28 +29,31 @@ def levels(domain: Json) -> Iterator[tuple[str, list[Any]]]:
 
 def read_topo(topo: Json) -> Topology:
     """The domains of each level are numbered through the node. The data must have no errors."""
-    numbers: Counter[str] = Counter()
+    return _read_domain(topo, "node", (), "", {})
 
-    def read(domain: Json, part: Topology) -> Topology:
-        parts = [read(inner, next_domain(level)) for level, domains in levels(domain) for inner in domains]
-        parts += [Topology(kind, ids) for kind, key in CHILD_KEYS.items() if (ids := ranges.parse(domain.get(key, "")))]
-        if "memory" in domain:
-            parts.append(Topology("memory", name="memory", size=domain["memory"], unit="GiB"))
-        for device in domain.get("storage", ()):
-            unit = device.get("unit", "GiB")
-            parts.append(Topology("storage", name=device["path"] or "storage", size=device["capacity"], unit=unit))
-        own_keys = {**domain, **{level: [] for level, _ in levels(domain)}}
-        return replace(part, parts=tuple(parts), topo=json.dumps(own_keys))
 
-    def next_domain(level: str) -> Topology:
-        number = numbers[level]
-        numbers[level] += 1
-        if level in CHILD_KEYS:
-            # A level that a site calls "core" is still a domain, and its number is no id of R_lite.
-            return Topology(level, name=f"{level}{number}")
-        return Topology(level, ((number, number + 1),))
-
-    return read(topo, Topology())
+def _read_domain(domain: Json, kind: str, ids: Ranges, name: str, counts: dict[str, int]) -> Topology:
+    """`counts` has how many domains of each level have been read."""
+    parts, own_keys = [], dict(domain)
+    for level, smaller in levels(domain):
+        own_keys[level] = []
+        for inner in smaller:
+            number = counts.get(level, 0)
+            counts[level] = number + 1
+            if level in CHILD_KEYS:
+                # A level that a site calls "core" is still a domain, and its number is no id of R_lite.
+                parts.append(_read_domain(inner, level, (), f"{level}{number}", counts))
+            else:
+                parts.append(_read_domain(inner, level, ((number, number + 1),), "", counts))
+    for child_kind, key in CHILD_KEYS.items():
+        if key in domain and (held := ranges.parse(domain[key])):
+            parts.append(Topology(child_kind, held))
+    if "memory" in domain:
+        parts.append(Topology("memory", name="memory", size=domain["memory"], unit="GiB"))
+    for device in domain.get("storage", ()):
+        unit = device.get("unit", "GiB")
+        parts.append(Topology("storage", name=device["path"] or "storage", size=device["capacity"], unit=unit))
+    return Topology(kind, ids, tuple(parts), name, topo=json.dumps(own_keys))
 
 
 def write_topo(domain: Topology) -> Json:
@@ -88,9 +90,8 @@ def cores_and_gpus(children: Children) -> Children:
     return tuple(item for item in children if item[0] in CHILD_KEYS)
 
 
-def find_mismatches(topology: Topology, children: Children, ranks: Ranges) -> Iterator[Mismatch]:
-    """How what TreePool would grant on some ranks differs from the children that R_lite gives them."""
-    granted = grantable(topology)
+def find_mismatches(granted: Children, children: Children, ranks: Ranges) -> Iterator[Mismatch]:
+    """How the `grantable` children of some ranks differ from those that R_lite gives them."""
     if missing := child.subtract(cores_and_gpus(children), granted):
         yield Mismatch("missing-children", ranks, children=missing)
     if extra := child.subtract(granted, children):
@@ -99,13 +100,15 @@ def find_mismatches(topology: Topology, children: Children, ranks: Ranges) -> It
 
 def grantable(topology: Topology) -> Children:
     """The cores and GPUs that TreePool can grant."""
-    held = (part for domain in smallest_domains(topology) for part in domain.parts if not _is_domain(part))
-    return Topology(parts=tuple(held)).children
+    held = [part for domain in smallest_domains(topology) for part in domain.parts]
+    return child.children_of(
+        {kind: ranges.unite(part.ids for part in held if part.type == kind) for kind in CHILD_KEYS}
+    )
 
 
 def smallest_domains(domain: Topology) -> list[Topology]:
     """The domains that TreePool allocates from. It looks no deeper than the first that lists cores."""
-    if "cores" in _own_keys(domain) or any(part.type == "core" and part.ids for part in domain.parts):
+    if any(part.type == "core" and part.ids for part in domain.parts) or "cores" in _own_keys(domain):
         return [domain]
     return [inner for part in domain.parts if _is_domain(part) for inner in smallest_domains(part)]
 
@@ -120,6 +123,8 @@ def with_grantable_gpus(node: Topology) -> Topology:
 
 
 def _with_devices(domain: Topology) -> Topology:
+    if not any(map(_is_domain, domain.parts)):
+        return domain
     parts: list[Topology] = []
     for part in domain.parts:
         held = dict(part.children)
@@ -131,7 +136,7 @@ def _with_devices(domain: Topology) -> Topology:
             parts.append(_with_devices(part))
     domain = replace(domain, parts=tuple(parts))
     gpus = [part for part in parts if part.type == "gpu" and part.ids]
-    if not gpus or smallest_domains(domain) == [domain] or not any(map(_is_domain, parts)):
+    if not gpus or smallest_domains(domain) == [domain]:
         return domain
     device = Topology(_DEVICE, parts=tuple(gpus), topo='{"cores": ""}')
     return replace(domain, parts=(*(part for part in parts if part not in gpus), device))
@@ -142,5 +147,5 @@ def _is_domain(part: Topology) -> bool:
 
 
 def _own_keys(domain: Topology) -> Json:
-    keys: Json = json.loads(domain.topo or "{}")
+    keys: Json = json.loads(domain.topo) if domain.topo else {}
     return keys

@@ -25,7 +25,7 @@ from .._resources.resources import Moves, Resources
 from .._resources.terms import ranks_text, read_idset
 from .._resources.topology import Topology
 from .opaque import Writer, names_for
-from .topo import CHILD_KEYS, cores_and_gpus, find_mismatches, joined_entries, read_topo, smallest_domains
+from .topo import CHILD_KEYS, cores_and_gpus, find_mismatches, grantable, joined_entries, read_topo, smallest_domains
 from .topo import levels as levels
 
 _DOMAIN_KEYS = frozenset({"cores", "gpus", "memory", "storage", "socket", "numa"})
@@ -63,7 +63,7 @@ class TreePool(Writer):
         if absent := ranges.difference(resources.ranks, spans.covered(self._indexes)):
             findings.add("topology-lacks-resource", path, f"no entry describes {ranks_text(absent)}")
         for (index, children), ranks in _pairs(self._indexes, resources).items():
-            described = self._topology(index).children
+            described = self._topologies[index].children
             if lacking := child.subtract(cores_and_gpus(children), described):
                 message = f"the topology lacks {abridged(child.short_text(lacking))} of {ranks_text(tuple(ranks))}"
                 findings.add("topology-lacks-resource", (*path, index, "topo"), message)
@@ -72,7 +72,7 @@ class TreePool(Writer):
         """TreePool gets the ranks that are not excluded, and pairs them in order with those that have cores here."""
         entries = self.data.get("children", ())
         path = (*path, "children") if "children" in self.data else path
-        with_cores = {index for index in range(len(entries)) if smallest_domains(self._topology(index))}
+        with_cores = {index for index, topology in enumerate(self._topologies) if smallest_domains(topology)}
         indexes = [span for span in self._indexes if span[2] in with_cores]
         if not indexes:
             lack = "no entry has both ranks and cores" if entries else 'there are no "children"'
@@ -90,8 +90,8 @@ class TreePool(Writer):
         else:
             by_position = [span[:3] for span in move_spans(indexes, placement.to_zero(described))]
             for (index, children), ranks in _pairs(by_position, resources).items():
-                topology = self._topology(index)
-                for mismatch in find_mismatches(topology, children, tuple(ranks)):
+                topology = self._topologies[index]
+                for mismatch in find_mismatches(grantable(topology), children, tuple(ranks)):
                     _report(mismatch, topology, resources, (*path, index, "topo"), findings)
 
     @cached_property
@@ -114,15 +114,16 @@ class TreePool(Writer):
 
     def node_topologies(self, resources: Resources | None) -> Spans[Topology]:
         indexes = self._indexes if resources is None else self._current_indexes(resources)
-        return spans.joined((start, stop, self._topology(index)) for start, stop, index in indexes)
+        return spans.joined((start, stop, self._topologies[index]) for start, stop, index in indexes)
 
-    def _topology(self, index: int) -> Topology:
-        return _read_text(json.dumps(self.data["children"][index]["topo"]))
+    @cached_property
+    def _topologies(self) -> list[Topology]:
+        return [_read_text(json.dumps(entry["topo"])) for entry in self.data.get("children", ())]
 
     def splits(self, resources: Resources, kind: str) -> Spans[tuple[Children, ...]]:
         found = []
         for (index, children), pairs in _pairs(self._current_indexes(resources), resources).items():
-            domains = self._topology(index).domains(names_for(kind))
+            domains = self._topologies[index].domains(names_for(kind))
             if parts := tuple(filter(None, (child.intersect(children, domain.children) for domain in domains))):
                 found += [(start, stop, parts) for start, stop in pairs]
         return spans.joined(sorted(found))

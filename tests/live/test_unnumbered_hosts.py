@@ -37,7 +37,7 @@ def test_jobs_that_have_no_graph_survive_only_with_the_id(start, has_id):
     cluster = start("sched-simple", R)
     jobs = one_job_on_each_host(cluster)
     load_fluxion(cluster, R.replace(scheduling=scheduling), "rv1_nosched")
-    assert killed(cluster, jobs) == (set() if has_id else {"login", "x2-ib"})
+    assert killed(cluster, jobs) == (set() if has_id else {"login", "x2-ib"}), cluster.log()
 
 
 @pytest.mark.parametrize("match_format", ["rv1", "rv1_shorthand"])
