@@ -1,8 +1,11 @@
 """The table of scheduling writers, and scheduling data in a file of its own."""
 
+import ast
 import io
 import json
 import pickle
+import re
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -108,3 +111,40 @@ def test_a_scheduling_is_made_from_a_mapping_which_stays_as_it_was(data):
 def test_a_bad_mapping_makes_no_scheduling(value, words):
     with pytest.raises(rspec.InvalidDocument, match=words):
         rspec.Scheduling.from_dict(value)
+
+
+def asks_which_writer(node):
+    """Whether this syntax imports a way to tell writers apart, or compares a writer's name with something."""
+    if isinstance(node, ast.ImportFrom):
+        names = {alias.name for alias in node.names}
+        telling = {"Fluxion", "TreePool", "SHORTHAND", "WRITERS", "scheme_of", "writer_class"}
+        return "_writers" in (node.module or "") and not names.isdisjoint(telling)
+    if isinstance(node, ast.Compare):
+        name = r"""\['writer'\]|\.get\('writer'.*\)|(writer|scheduling)\.(name|scheme)|'fluxion:.*'|'TreePool'"""
+        return any(re.search(f"({name})$", ast.unparse(side)) for side in [node.left, *node.comparators])
+    return False
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from .._writers.fluxion import Fluxion",
+        'data.get("writer", "") == other',
+        'data["writer"] in known',
+        "writer.name != other",
+        'name == "TreePool"',
+    ],
+)
+def test_asking_which_writer_is_noticed(code):
+    assert any(map(asks_which_writer, ast.walk(ast.parse(code))))
+
+
+def test_only_the_writers_ask_which_writer_there_is():
+    places = [
+        f"{path.parent.name}/{path.name}:{node.lineno}"
+        for path in Path(rspec.__file__).parent.rglob("*.py")
+        if path.parent.name != "_writers"
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if asks_which_writer(node)
+    ]
+    assert places == []
