@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT
 
-from rspec._config.shape import sound_copy
+from rspec._config.schema import validated_copy
 
 SCHEMAS = {path.name: json.loads(path.read_bytes()) for path in sorted(ROOT.glob("schemas/*.json"))}
 CONFIG = SCHEMAS["config.schema.json"]
@@ -54,7 +54,7 @@ def values_near(schema):
 def test_a_table_has_faults_where_jsonschema_finds_them(table, data):
     value = data.draw(values_near(CONFIG["properties"][table]))
     found = []
-    copy = sound_copy(value, table, lambda rule, path, message, at_key=False: found.append(path))
+    copy = validated_copy(value, table, lambda rule, path, message, at_key=False: found.append(path))
     wanted = {tuple(error.path) for error in jsonschema.Draft202012Validator(CONFIG).iter_errors({table: value})}
     assert bool(found) == bool(wanted)
     assert all(path in wanted or path[:-1] in wanted for path in found)

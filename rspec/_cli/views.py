@@ -10,12 +10,10 @@ from .._document.document import Document
 from .._document.io import dumps, has_lines
 from .._document.scheduling import Scheduling
 from .._findings.messages import printable
-from .._render.source import Source
 from .._render.summary import summary, summary_text
 from . import docio, streams
-from .progress import working
 from .sites import add_path_map, is_config
-from .streams import Refused, UsageError
+from .streams import Refused, UsageError, working
 
 _STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 
@@ -30,7 +28,7 @@ def show(parser: ArgumentParser) -> None:
 
 
 def _show(arguments: Namespace) -> None:
-    sources: list[Source] = []
+    sources: list[Document | Scheduling] = []
     for path in streams.or_stdin(arguments.files):
         if is_config(path):
             sources.append(docio.read_inventory(path, dict(arguments.path_map)))

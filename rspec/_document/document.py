@@ -9,7 +9,6 @@ from typing import Any, Literal, Optional, Union
 from .._findings.messages import quote
 from .._graph.cutting import with_right_ranks
 from .._graph.graph import empty_graph
-from .._graph.growing import generated
 from .._graph.networkx_view import DiGraph, MultiDiGraph, to_networkx
 from .._ids import ranges, spans
 from .._ids.hostlist import Hostlist, HostlistLike, hostlist_of, runs_of
@@ -251,6 +250,9 @@ class Document:
         Any graph that the document had is replaced. For racks and sockets, use `add_topology`. Raises Error if
         `scheduling` holds another scheduler's data.
         """
+        # Imported here to keep it out of the start-up of programs that have no graph.
+        from .._graph.growing import generated
+
         return document_of(editing.with_graph(self._parts, generated(self._resources), may_be_shorthand=False))
 
     def without_graph(self) -> Document:

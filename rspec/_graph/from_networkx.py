@@ -46,8 +46,8 @@ def from_networkx(edited: DiGraph, stored: Graph, shown: Graph) -> Graph:
     old = values.copy(stored)
     old_vertices = {item["id"]: item for item in old["nodes"]}
     vertices = _vertices(edited, old_vertices, stored, shown)
-    value = {key: None for key in old if key in edited.graph or key in ("nodes", "edges")}
-    value = {**value, **edited.graph, "nodes": vertices, "edges": _edges(edited, old["edges"], stored)}
+    value: Json = {key: None for key in old if key in edited.graph or key in ("nodes", "edges")}
+    value.update(edited.graph, nodes=vertices, edges=_edges(edited, old["edges"], stored))
     if value == old:
         return stored
 

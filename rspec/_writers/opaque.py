@@ -36,7 +36,7 @@ def names_for(kind: str) -> tuple[str, ...]:
 
 
 class Grant(NamedTuple):
-    """How a job is given its resources."""
+    """How a job's part of the scheduling data is to be written."""
 
     exclusive: bool = False
     shorthand: bool = False
