@@ -155,6 +155,13 @@ class TestGraphs:
 
         assert self.changes(form, change) == ["only in B: power edges to elm5"]
 
+    def test_a_path_changes_though_the_vertex_stays(self, form):
+        def change(graph):
+            graph.metadata("/elm/chassis0/ssd0")["paths"]["containment"] = "/elm/chassis9/ssd0"
+
+        [line] = self.changes(form, change)
+        assert line.endswith('"/elm/chassis0/ssd0" in A, "/elm/chassis9/ssd0" in B')
+
     def test_a_graph_made_anew_is_renumbered_once(self, form):
         assert lines(form(rabbit_machine(without=["elm1"])), form(rabbit_machine())) == [
             "only in B: elm1 (rank 0) under /elm/chassis0, with core[0-1]",
@@ -202,6 +209,14 @@ class TestTopologies:
         assert lines(left, right)[2:] == ["/socket/0/memory in the topology of elm3: 64 in A, 32 in B"]
         assert lines(bare(left), bare(right)) == ["only in B: a topology for rank 2"]
 
+    def test_an_entry_for_a_rank_that_has_no_host(self):
+        left, right = self.pool("elm[1-2]", ("0-1", TOPOLOGY)), self.pool("elm[1-2]", ("0-2", TOPOLOGY))
+        assert lines(left, right) == ["only in B: a topology for rank 2"]
+
+    def test_empty_cores_count_since_treepool_looks_no_deeper(self):
+        left, right = self.pool("elm1", ("0", TOPOLOGY)), self.pool("elm1", ("0", {**TOPOLOGY, "cores": ""}))
+        assert lines(left, right) == ['/cores in the topology of elm1: absent in A, "" in B']
+
 
 class TestConfigurations:
     def config(self, hosts="elm[1-4]", debug="elm1", exclude="", **tables):
@@ -229,6 +244,11 @@ class TestConfigurations:
     def test_limits(self):
         left, right = (self.config(policy={"limits": {"duration": limit}}) for limit in ("1h", "2h"))
         assert lines(left, right) == ['/policy/limits/duration: "1h" in A, "2h" in B']
+
+    def test_an_empty_table_or_list_is_as_good_as_none(self):
+        left, right = self.config(), self.config(policy={"limits": {"job-size": {}}})
+        left["queues"]["all"], right["queues"]["all"] = {}, {"requires": []}
+        assert lines(left, right) == []
 
     def test_an_r_has_no_queues_to_differ_in(self, cli):
         assert cli("compare", ROOT / "examples" / "config.toml", ROOT / "examples" / "cluster.json").out == ""

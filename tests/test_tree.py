@@ -106,3 +106,10 @@ def test_every_vertex_is_counted_once(exact, R):
     for source in (R, R.release(list(R.ranks)[:1]), R.without_graph()):
         found = counts(rspec.tree(source, exact=exact))
         assert (found["node"], found["core"], found["gpu"]) == (source.nnodes, source.ncores, source.ngpus)
+
+
+def test_a_site_is_shown_as_its_inventory():
+    site = rspec.load_site({"resource": {"config": [{"hosts": "oak[1-4]", "cores": "0-7"}], "exclude": "oak1"}})
+    assert rspec.tree(site) == rspec.tree(site.inventory)
+    assert rspec.summary(site) == rspec.summary(site.inventory)
+    assert rspec.draw(site, "dot") == rspec.draw(site.inventory, "dot")

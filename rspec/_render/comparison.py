@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NamedTuple, Optional
 
 from .._config.model import PathMap, SiteModel
@@ -25,8 +26,10 @@ from .._json.values import Json
 from .._resources.children import bracketed
 from .._resources.placement import move_spans
 from .._resources.terms import ranks_text
+from .._resources.topology import Topology
+from .._writers.topo import levels, write_topo
 from .contents import Contents, contents_of, document_or_scheduling
-from .difference import ABSENT, LEFT, NO_HOSTS, RIGHT, ChangedValue, Difference, Reporter, changed_values
+from .difference import ABSENT, LEFT, NO_HOSTS, RIGHT, Difference, Reporter, changed_values
 from .graph_comparison import GraphComparison
 from .host_comparison import HostComparison, Hosts, Tag
 from .text import date
@@ -51,7 +54,8 @@ def compare(
 
     Each side is a `Document`, a `Scheduling`, a `Site`, or anything that `load_site` takes. Hosts are matched by name.
     Spelling and order do not count, nor does the key under which an R keeps its queue. The ids of a graph's vertices
-    do count, since Fluxion finds a running job's resources by them.
+    do count, since Fluxion finds a running job's resources by them. So does the order of the arrays in
+    TreePool's `topo`, which numbers the sockets.
 
     Only what both sides can hold is compared. If one is a `Scheduling`, that is the scheduling data alone. If both are
     configurations, it includes their queues, exclusions, limits and Fluxion's settings.
@@ -103,7 +107,7 @@ def _differences(left: _Side, right: _Side, reporter: Reporter) -> Iterator[Diff
     elif graph := one.graph or other.graph:
         what = f"a graph of {counted(len(graph), 'vertex', 'vertices')}"
         yield reporter.only_in(LEFT if one.graph else RIGHT, "vertex", what)
-    yield from _topology_differences(one.topologies, other.topologies, hosts if both_are_r else None, reporter)
+    yield from _topology_differences(one, other, hosts if both_are_r else None, reporter)
     yield from reporter.changed_keys(_other_keys(one, both_are_r), _other_keys(other, both_are_r))
     if left.site and right.site:
         yield from reporter.changed_keys(_settings(left.site), _settings(right.site))
@@ -155,8 +159,8 @@ def _other_keys(contents: Contents, both_are_r: bool) -> Json:
         scheduling["graph"] = {key: value for key, value in header if key not in ("nodes", "edges", "directed")}
         if not scheduling["graph"]:
             del scheduling["graph"]
-    if contents.topologies:
-        del scheduling["children"]
+    if contents.writer and contents.writer.can_hold_topologies:
+        scheduling.pop("children", None)
     if not both_are_r:
         return scheduling
     execution = {key: value for key, value in data["execution"].items() if key not in _COMPARED_APART}
@@ -165,50 +169,95 @@ def _other_keys(contents: Contents, both_are_r: bool) -> Json:
 
 def _settings(site: SiteModel) -> Json:
     """A configuration's tables, without the keys whose effect on the hosts is compared instead."""
-    tables = {name: site.settings.table(name) for name in _TABLES}
+    tables = {name: _without_empty_values(site.settings.table(name)) for name in _TABLES}
     tables["resource"] = {key: value for key, value in tables["resource"].items() if key not in _RESOURCE_KEYS}
-    tables["queues"] = {
-        name: {
-            key: sorted(set(value)) if key == "requires" else value for key, value in table.items() if key != "hosts"
-        }
-        for name, table in tables["queues"].items()
-    }
+    # A queue exists even if its table is empty.
+    tables["queues"] = {name: _without_empty_values(queue) for name, queue in site.settings.table("queues").items()}
+    for queue in tables["queues"].values():
+        queue.pop("hosts", None)
+        if "requires" in queue:
+            queue["requires"] = sorted(set(queue["requires"]))
     return tables
 
 
+def _without_empty_values(table: Json) -> Json:
+    values = {key: _without_empty_values(value) if isinstance(value, dict) else value for key, value in table.items()}
+    return {key: value for key, value in values.items() if value not in ({}, [])}
+
+
 def _topology_differences(
-    left: Spans[str], right: Spans[str], hosts: HostComparison | None, reporter: Reporter
+    left: Contents, right: Contents, hosts: HostComparison | None, reporter: Reporter
 ) -> Iterator[Difference]:
-    """TreePool's topologies are matched by host. A bare scheduling value has no hosts, so then by rank."""
-
-    def where(ranks: Ranges) -> tuple[Hostlist, str]:
-        return (hosts.hosts(ranks), abridged(str(hosts.hosts(ranks)))) if hosts else (NO_HOSTS, ranks_text(ranks))
-
+    """TreePool's topologies are matched by host. Those of ranks that have no host are matched by rank."""
     if hosts:
-        left = [span[:3] for span in move_spans(left, hosts.moves)]
-        right = spans.clip(right, hosts.shared[RIGHT].ranks)
-    pairs = spans.grouped((start, stop, (one, other)) for start, stop, one, other in spans.overlay(left, right))
-    only_in: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-    for (one, other), stretches in pairs.items():
+        moved = [span[:3] for span in move_spans(left.topologies, hosts.moves)]
+        shared = spans.clip(right.topologies, hosts.shared[RIGHT].ranks)
+        yield from _changed_topologies(moved, shared, hosts, reporter)
+        yield from _changed_topologies(_hostless_topologies(left), _hostless_topologies(right), None, reporter)
+    else:
+        yield from _changed_topologies(left.topologies, right.topologies, None, reporter)
+    for ranks, one, other in _unequal_spans(_entry_keys(left), _entry_keys(right)):
+        values = (json.loads(text) if text else ABSENT for text in (one, other))
+        what = f"other keys of the topology entry for {ranks_text(ranks)}"
+        yield reporter.changed("key", what, *values, subject="/scheduling/children")
+
+
+def _hostless_topologies(contents: Contents) -> Spans[Topology]:
+    """The topologies of ranks that the R lacks. They matter, since TreePool counts them when it starts."""
+    return spans.clip(
+        contents.topologies, ranges.difference(spans.covered(contents.topologies), contents.nodes().ranks)
+    )
+
+
+def _changed_topologies(
+    left: Spans[Topology], right: Spans[Topology], hosts: HostComparison | None, reporter: Reporter
+) -> Iterator[Difference]:
+    def where(ranks: Ranges) -> tuple[Hostlist, str, str]:
+        """The hosts, their text for a message, and the start of a subject."""
+        names = hosts.hosts(ranks) if hosts else NO_HOSTS
+        return names, abridged(str(names)) if hosts else ranks_text(ranks), bracketed("rank", ranges.to_text(ranks))
+
+    only_in: defaultdict[int, list[Ranges]] = defaultdict(list)
+    for ranks, one, other in _unequal_spans(_normal_topos(left), _normal_topos(right)):
         if one is None or other is None:
-            only_in[RIGHT if one is None else LEFT] += stretches
-        elif one != other:
-            ranks = ranges.merge(stretches)
-            names, text = where(ranks)
-            for path, *values in filter(_changes_meaning, changed_values(json.loads(one), json.loads(other))):
-                what = f"{shorten(pointer(path))} in the topology of {text}"
-                yield reporter.changed("topology", what, *values, subject=_subject(ranks, pointer(path)), hosts=names)
-    for side, stretches in sorted(only_in.items()):
-        names, text = where(ranks := ranges.merge(stretches))
-        yield reporter.only_in(side, "topology", f"a topology for {text}", subject=_subject(ranks, ""), hosts=names)
+            only_in[RIGHT if one is None else LEFT].append(ranks)
+            continue
+        names, text, subject = where(ranks)
+        for path, *values in changed_values(json.loads(one), json.loads(other)):
+            what = f"{shorten(pointer(path))} in the topology of {text}"
+            yield reporter.changed("topology", what, *values, subject=subject + pointer(path), hosts=names)
+    for side, parts in sorted(only_in.items()):
+        names, text, subject = where(ranges.unite(parts))
+        yield reporter.only_in(side, "topology", f"a topology for {text}", subject=subject, hosts=names)
 
 
-def _subject(ranks: Ranges, place: str) -> str:
-    return f"{bracketed('rank', ranges.to_text(ranks))}{place}"
+def _unequal_spans(left: Spans[str], right: Spans[str]) -> Iterator[tuple[Ranges, str | None, str | None]]:
+    """Each pair of unequal values, after the ranks that have that pair."""
+    both = spans.overlay(left, right)
+    unequal = spans.grouped((start, stop, (one, other)) for start, stop, one, other in both if one != other)
+    return ((ranges.merge(ranks), one, other) for (one, other), ranks in unequal.items())
 
 
-def _changes_meaning(change: ChangedValue) -> bool:
-    """Whether the two values are more than two spellings of one idset."""
-    if change.path[-1] in ("cores", "gpus") and isinstance(change.left, str) and isinstance(change.right, str):
-        return ranges.parse(change.left) != ranges.parse(change.right)
-    return True
+def _normal_topos(topologies: Spans[Topology]) -> Spans[str]:
+    text_of = cache(lambda topology: json.dumps(_normal_topo(write_topo(topology))))
+    return [(start, stop, text_of(topology)) for start, stop, topology in topologies]
+
+
+def _normal_topo(topo: Json) -> Json:
+    """One spelling of a `topo`. An empty "cores" stays, since TreePool looks no deeper than a domain with that key."""
+    normal = dict(topo)
+    for level, domains in levels(topo):
+        normal[level] = list(map(_normal_topo, domains))
+    for key in topo.keys() & {"cores", "gpus"}:
+        normal[key] = ranges.to_text(ranges.parse(topo[key]))
+    normal["storage"] = [{**device, "unit": device.get("unit", "GiB")} for device in topo.get("storage", ())]
+    return {key: value for key, value in normal.items() if value or key not in ("gpus", "storage")}
+
+
+def _entry_keys(contents: Contents) -> Spans[str]:
+    """The keys that a site has added to TreePool's entries, as JSON text for each rank that has any."""
+    found = []
+    for entry in contents.data["scheduling"]["children"] if contents.topologies else ():
+        if own := {key: value for key, value in entry.items() if key not in ("ranks", "topo")}:
+            found += [(start, stop, json.dumps(own, sort_keys=True)) for start, stop in ranges.parse(entry["ranks"])]
+    return sorted(found)

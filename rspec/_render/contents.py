@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from .._document.document import Document, data_of, parts_of, writer_of
@@ -13,15 +11,25 @@ from .._document.scheduling import Scheduling
 from .._findings.errors import Error
 from .._findings.messages import describe, quote
 from .._graph.graph import Graph
-from .._ids import spans
+from .._ids import ranges, spans
+from .._ids.labels import labelled
+from .._ids.ranges import Ranges
 from .._ids.spans import Spans
 from .._json.values import Json
+from .._resources import children as child
+from .._resources.children import Children
 from .._resources.resources import Resources
+from .._resources.topology import Topology, fit, flat
 from .._writers.opaque import Writer
-from .._writers.treepool import children_in
 
 if TYPE_CHECKING:
     from .._config.site import ConfigLike
+
+
+class NodeKind(NamedTuple):
+    ranks: Ranges
+    topology: Topology
+    properties: tuple[str, ...]
 
 
 class Contents(NamedTuple):
@@ -30,8 +38,8 @@ class Contents(NamedTuple):
     # None for a bare scheduling value.
     resources: Resources | None
     writer: Writer | None
-    # TreePool's topology of each rank, as JSON text.
-    topologies: Spans[str]
+    # The inside of each rank, if the data describes that without a graph, as TreePool's does.
+    topologies: Spans[Topology]
 
     @property
     def graph(self) -> Graph | None:
@@ -43,8 +51,7 @@ class Contents(NamedTuple):
 
     def topology_resources(self) -> Resources:
         """What the topologies alone describe. They name no hosts."""
-        held = cache(lambda topology: children_in(json.loads(topology)))
-        children = spans.joined((start, stop, held(topology)) for start, stop, topology in self.topologies)
+        children = spans.joined((start, stop, topology.children) for start, stop, topology in self.topologies)
         return Resources(spans.covered(children), children)
 
     def nodes(self) -> Resources:
@@ -54,6 +61,29 @@ class Contents(NamedTuple):
         nameless = self.topology_resources()
         hosts = [(start, stop, ("rank", 0, 1, "")) for start, stop in nameless.ranks]
         return Resources(nameless.ranks, nameless.children, hosts)
+
+    def kinds_of_node(self) -> Iterator[NodeKind]:
+        """The nodes, grouped by what they hold and by their properties."""
+        resources = self.nodes()
+        insides = [
+            (start, stop, (children, topology))
+            for start, stop, children, topology in spans.overlay(resources.children, self.topologies)
+            if children is not None
+        ]
+        alike = spans.grouped(
+            (start, stop, (inside, properties or ()))
+            for start, stop, inside, properties in spans.overlay(insides, labelled(resources.properties))
+            if inside
+        )
+        for ((children, topology), properties), ranks in alike.items():
+            yield NodeKind(ranges.merge(ranks), _held_part(topology or Topology(), children), properties)
+
+
+def _held_part(topology: Topology, children: Children) -> Topology:
+    """A topology describes a whole node, of which a job may hold a part. Children that it lacks hang from the node."""
+    placed = fit(topology, child.intersect(children, topology.children)).topology
+    unplaced = flat(child.subtract(children, topology.children))
+    return Topology(parts=placed.parts + unplaced.parts)
 
 
 def document_or_scheduling(source: ConfigLike) -> Document | Scheduling:
@@ -72,15 +102,9 @@ def contents_of(source: ConfigLike) -> Contents:
     source = document_or_scheduling(source)
     writer = writer_of(source)
     resources = parts_of(source).resources if isinstance(source, Document) else None
-    topologies = writer.topologies(resources) if writer else ()
-    distinct = {id(topology): topology for _, _, topology in topologies}
-    text_of = {key: json.dumps(topology) for key, topology in distinct.items()}
-    return Contents(
-        data_of(source) if resources else {"scheduling": data_of(source)},
-        resources,
-        writer,
-        spans.joined((start, stop, text_of[id(topology)]) for start, stop, topology in topologies),
-    )
+    data = data_of(source) if resources else {"scheduling": data_of(source)}
+    topologies = writer.node_topologies(resources) if writer and not writer.graph else ()
+    return Contents(data, resources, writer, topologies)
 
 
 def check_format(format: str, choices: Any) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
@@ -13,14 +14,14 @@ from .._config.site import ConfigLike
 from .._findings.errors import Error
 from .._findings.limits import check_listable
 from .._findings.messages import printable
-from .._graph.dialect import CHILD_TYPES
 from .._graph.draft import Draft
 from .._graph.graph import Graph, empty_graph
-from .._graph.growing import add_node
 from .._graph.shapes import EdgeShape, VertexShape
-from .._ids import ranges, runs
+from .._graph.topology import NodeBuilder
+from .._ids import ranges
+from .._ids.runs import run_of
+from .._resources.topology import Topology
 from .contents import Contents, check_format, contents_of
-from .outline import Siblings, nodes_of
 from .text import dot_string
 
 ExportFormat = Literal["graphml", "dot"]
@@ -140,28 +141,30 @@ def _text(value: Any) -> str:
 
 
 def _topology_graph(contents: Contents) -> Graph:
-    resources = contents.nodes()
-    kinds = list(nodes_of(resources, contents.topologies))
-    check_listable(_vertices(part for _, part in kinds), "vertices")
+    resources, kinds = contents.nodes(), list(contents.kinds_of_node())
+    check_listable(sum(ranges.size(kind.ranks) * _count_vertices(kind.topology) for kind in kinds), "vertices")
+    by_rank = {}
+    for kind in kinds:
+        builder = NodeBuilder(_with_vertex_names(kind.topology))
+        by_rank.update(dict.fromkeys(ranges.members(kind.ranks), (builder, kind.properties)))
     draft = Draft(empty_graph())
     root = draft.add(None, {"type": "cluster"}, "cluster0")
-    by_rank = {rank: part for ranks, part in kinds for rank in ranges.members(ranks)}
-    for rank, part in sorted(by_rank.items()):
-        node = add_node(draft, root, resources.host(rank), rank, part.attributes.properties)
-        _add_contents(draft, node, part, rank)
+    for rank, (builder, properties) in sorted(by_rank.items()):
+        builder.add_node(draft, root, resources.host(rank), rank, properties)
     return draft.done()
 
 
-def _vertices(parts: Iterable[Siblings]) -> int:
-    return sum(part.count * (1 + _vertices(part.contents)) for part in parts)
+def _count_vertices(topology: Topology) -> int:
+    return sum(ranges.size(part.ids) or 1 for part in topology.walk())
 
 
-def _add_contents(draft: Draft, parent: int, holder: Siblings, rank: int) -> None:
-    for part in holder.contents:
-        if part.kind in CHILD_TYPES:
-            draft.add_children(parent, part.kind, tuple(run[1:3] for run in part.names), rank)
-            continue
-        amount = {"size": part.attributes.size, "unit": part.attributes.unit} if part.attributes.unit else {}
-        for number, name in zip(ranges.members(tuple(run[1:3] for run in part.names)), runs.names(part.names)):
-            metadata = {"type": part.kind, "name": name, "id": number, "rank": rank, **amount}
-            _add_contents(draft, draft.add(parent, metadata, name.strip("/").replace("/", "-")), part, rank)
+def _with_vertex_names(part: Topology) -> Topology:
+    """Storage is named by its mount point, whose slashes cannot be part of a vertex's path."""
+    part = replace(part, parts=tuple(map(_with_vertex_names, part.parts)))
+    if not part.name:
+        return part
+    _, first_id, stop, _, _ = run_of(part.name)
+    amount = {"size": part.size, "unit": part.unit} if part.unit else {}
+    metadata = json.dumps({"type": part.type, "name": part.name, "id": 0, "rank": 0, **amount})
+    leaf = part.name.strip("/").replace("/", "-") or part.type
+    return replace(part, name=leaf, ids=((first_id, stop),), metadata=metadata)

@@ -14,6 +14,7 @@ from .._findings.limits import check_listable
 from .._findings.messages import counted, shorten
 from .._graph.dialect import CHILD_TYPES, CONTAINMENT, property_names
 from .._graph.graph import Graph
+from .._graph.links import NONE
 from .._graph.shapes import EdgeShape, VertexShape, fingerprint
 from .._ids import ranges
 from .._ids.runs import run_of
@@ -21,7 +22,7 @@ from .._json.values import Json
 from .._resources.children import parse_ids
 from .difference import LEFT, RIGHT, ChangedValue, Difference, Reporter, changed_values
 from .text import sorted_names
-from .vertices import VertexInNode, VertexPairs, paths_within, vertex_groups
+from .vertices import VertexGroup, VertexInNode, VertexPairs, paths_within, vertex_groups
 
 
 class _Reported:
@@ -59,6 +60,7 @@ class GraphComparison:
         yield from self._vertices_only_in(LEFT)
         yield from self._vertices_only_in(RIGHT)
         yield from self._metadata()
+        yield from self._paths()
         yield from self._edges()
         yield from self._ranks()
         yield from self._vertex_ids()
@@ -119,9 +121,7 @@ class GraphComparison:
         for (path, one, other), vertices in changed.values():
             key = ".".join(map(str, path))
             for group in vertex_groups(self._graphs[LEFT], vertices):
-                what = f"{shorten(key)} of {group.text}"
-                plain = self._reporter.changed("metadata", what, one, other, subject=group.paths, hosts=group.hosts)
-                yield replace(plain, left={key: plain.left}, right={key: plain.right})
+                yield self._changed_metadata(key, group, one, other)
 
     def _group_key(self, located: VertexInNode) -> Hashable:
         """All that `_comparable` depends on, so that pairs with equal keys differ in the same way."""
@@ -157,6 +157,25 @@ class GraphComparison:
             (left.unique_id(vertex), right.unique_id(other)),
             (left.rank(vertex), right.rank(other)),
         )
+
+    def _paths(self) -> Iterator[Difference]:
+        """Paths that differ though their parents' paths do not. Fluxion finds a job's vertices by path."""
+        left, right = self._graphs
+
+        @cache
+        def have_same_path(one: int, other: int) -> bool:
+            return one == other == NONE or (NONE not in (one, other) and left.path(one) == right.path(other))
+
+        for pair in self._pairing.unequal(left.vertices.directories, right.vertices.directories):
+            one, other = self._pairing.pairs[LEFT][pair], self._pairing.pairs[RIGHT][pair]
+            if have_same_path(left.links.parents[one], right.links.parents[other]):
+                [group] = vertex_groups(left, [self._left(pair)])
+                yield self._changed_metadata(f"paths.{CONTAINMENT}", group, left.path(one), right.path(other))
+
+    def _changed_metadata(self, key: str, group: VertexGroup, left: object, right: object) -> Difference:
+        what = f"{shorten(key)} of {group.text}"
+        plain = self._reporter.changed("metadata", what, left, right, subject=group.paths, hosts=group.hosts)
+        return replace(plain, left={key: plain.left}, right={key: plain.right})
 
     def _edges(self) -> Iterator[Difference]:
         """Edges are compared under the right side's vertex numbers. Those of unpaired vertices are left out."""

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,16 +11,11 @@ from .._graph.columns import gathered
 from .._graph.dialect import property_names
 from .._graph.graph import Graph
 from .._graph.shapes import VertexShape
-from .._ids import ranges, runs, spans
-from .._ids.labels import labelled
+from .._ids import ranges, runs
 from .._ids.ranges import Ranges
 from .._ids.runs import Run, run_of
-from .._ids.spans import Spans
-from .._json.values import Json
-from .._resources import children as child
-from .._resources.children import Children
-from .._resources.resources import Resources
-from .._writers.treepool import children_in, levels
+from .._resources.topology import Topology
+from .contents import Contents
 
 
 class Attributes(NamedTuple):
@@ -33,9 +27,11 @@ class Attributes(NamedTuple):
 
 
 _PLAIN = Attributes()
+# Anything deeper is shown as "...".
+_DEEPEST = 50
 
 
-# Parts compare by identity: nodes share their contents, and what is worked out for one holds for all.
+# These compare by identity, which is quick: alike nodes share one tuple of contents.
 @dataclass(frozen=True, eq=False)
 class Siblings:
     """Siblings that differ only in name. Each of them has all of `contents`."""
@@ -54,51 +50,17 @@ def named(kind: str, name: str, attributes: Attributes = _PLAIN, contents: Itera
     return Siblings(kind, (runs.run_of(name),), attributes, tuple(contents))
 
 
-def numbered(stem: str, ids: Ranges) -> tuple[Run, ...]:
-    return tuple((stem, start, stop, 1, "") for start, stop in ids)
+def nodes_outline(contents: Contents) -> Iterator[Siblings]:
+    """The nodes of an R or a scheduling value that has no graph."""
+    resources = contents.nodes()
+    for ranks, topology, properties in contents.kinds_of_node():
+        inside = tuple(map(_topology_outline, topology.parts))
+        yield Siblings("node", tuple(resources.runs(ranks)), Attributes(properties=properties), inside)
 
 
-def nodes_of(resources: Resources, topologies: Spans[str]) -> Iterator[tuple[Ranges, Siblings]]:
-    """The ranks and a part for each kind of node, with its children in the domains of its topology if it has one."""
-    pairs = spans.overlay(resources.children, topologies)
-    held = [(start, stop, (children, topology)) for start, stop, children, topology in pairs if children is not None]
-    both = spans.overlay(held, labelled(resources.properties))
-    alike = spans.grouped((start, stop, (has, labels or ())) for start, stop, has, labels in both if has)
-    for ((children, topology), labels), stretches in alike.items():
-        contents = _node_contents(children, json.loads(topology)) if topology else _leaves(children)
-        ranks = ranges.merge(stretches)
-        yield ranks, Siblings("node", tuple(resources.runs(ranks)), Attributes(properties=labels), tuple(contents))
-
-
-def _leaves(children: Children) -> list[Siblings]:
-    return [Siblings(kind, numbered(kind, ids.ranges)) for kind, ids in children]
-
-
-def _node_contents(children: Children, topology: Json) -> list[Siblings]:
-    """A topology describes a whole node, of which a job may hold a part. What it does not place hangs from the node."""
-    held = {kind: ids.ranges for kind, ids in children}
-    return [*_domain_contents(topology, held, Counter()), *_leaves(child.subtract(children, children_in(topology)))]
-
-
-def _domain_contents(domain: Json, held: dict[str, Ranges], numbers: Counter[str]) -> Iterator[Siblings]:
-    for kind, smaller in levels(domain):
-        for one in smaller:
-            name = f"{kind}{numbers[kind]}"
-            numbers[kind] += 1
-            contents = list(_domain_contents(one, held, numbers))
-            whole = children_in(one)
-            if not whole or any(ranges.intersection(ids.ranges, held.get(leaf, ())) for leaf, ids in whole):
-                yield named(kind, name, contents=contents)
-    for kind in ("core", "gpu"):
-        if ids := ranges.intersection(ranges.parse(domain.get(f"{kind}s", "")), held.get(kind, ())):
-            yield Siblings(kind, numbered(kind, ids))
-    if "memory" in domain:
-        yield named("memory", "memory", Attributes(domain["memory"], "GiB"))
-    for device in domain.get("storage", ()):
-        yield named("storage", device["path"], Attributes(device["capacity"], device.get("unit", "GiB")))
-
-
-_DEEPEST = 50
+def _topology_outline(part: Topology) -> Siblings:
+    names = (run_of(part.name),) if part.name else tuple((part.type, start, stop, 1, "") for start, stop in part.ids)
+    return Siblings(part.type, names, Attributes(part.size, part.unit), tuple(map(_topology_outline, part.parts)))
 
 
 def graph_outline(graph: Graph) -> tuple[Siblings, ...]:

@@ -16,7 +16,7 @@ from .._ids.abridging import abridged
 from .._ids.hostlist import Hostlist
 from .._public import public
 from .contents import contents_of
-from .outline import Siblings, graph_outline, named, nodes_of
+from .outline import Siblings, graph_outline, named, nodes_outline
 from .text import folded_names, sorted_names, totals
 
 
@@ -90,10 +90,9 @@ def tree(source: ConfigLike, *, exact: bool = False) -> list[Branch]:
         return _folded(graph_outline(contents.graph), exact)
     if not contents.resources and not contents.topologies:
         raise Error("this scheduling value has neither Fluxion's graph nor a topology of TreePool")
-    resources = contents.nodes()
-    nodes = (part for _, part in nodes_of(resources, contents.topologies))
-    [branch] = _folded([named("cluster", "TreePool" if contents.topologies else "R_lite", contents=nodes)], exact)
-    return [replace(branch, notes=(totals(resources),))]
+    root = named("cluster", "TreePool" if contents.topologies else "R_lite", contents=nodes_outline(contents))
+    [branch] = _folded([root], exact)
+    return [replace(branch, notes=(totals(contents.nodes()),))]
 
 
 def _folded(roots: Sequence[Siblings], exact: bool) -> list[Branch]:

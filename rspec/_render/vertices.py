@@ -53,6 +53,8 @@ class VertexPairs:
 
     def unequal(self, left: Sequence[Any], right: Sequence[Any]) -> Iterator[int]:
         """The numbers of the pairs that differ in a column."""
+        if self.pairs[LEFT] == self.pairs[RIGHT] and left == right:
+            return iter(())
         return compress(
             count(), map(ne, map(left.__getitem__, self.pairs[LEFT]), map(right.__getitem__, self.pairs[RIGHT]))
         )

@@ -1,3 +1,0 @@
-from .tree import Branch
-
-__all__ = ["Branch"]
