@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, Optional, Union
 
 from .._findings.messages import quote
-from .._graph.cutting import with_right_ranks
-from .._graph.graph import empty_graph
+from .._graph.graph import Graph, empty_graph
 from .._graph.networkx_view import DiGraph, MultiDiGraph, to_networkx
 from .._ids import ranges, spans
 from .._ids.hostlist import Hostlist, HostlistLike, hostlist_of, runs_of
@@ -221,9 +220,13 @@ class Document:
         Ranks are those of R_lite, even in a sub-instance whose graph has its parent's. To change the graph, edit
         `R.graph.copy()` and pass it to `with_graph`.
         """
-        if self._view is None and (join := self._parts.join):
-            self._view = to_networkx(with_right_ranks(join))
+        if self._view is None and (graph := self._shown_graph()):
+            self._view = to_networkx(graph)
         return self._view
+
+    def _shown_graph(self) -> Graph | None:
+        writer = self._parts.scheduling
+        return writer.graph_with_ranks_of(self._resources) if writer else None
 
     def with_graph(self, graph: DiGraph) -> Document:
         """Return a copy that has this directed networkx graph, such as an edited `R.graph.copy()`.
@@ -238,10 +241,7 @@ class Document:
         # Imported here because it imports networkx, which is slow to load.
         from .._graph.from_networkx import from_networkx
 
-        if join := self._parts.join:
-            made = from_networkx(graph, join.graph, with_right_ranks(join))
-        else:
-            made = from_networkx(graph, empty_graph(), empty_graph())
+        made = from_networkx(graph, self._parts.graph or empty_graph(), self._shown_graph() or empty_graph())
         return document_of(editing.with_graph(self._parts, made, may_be_shorthand=True))
 
     def generate_graph(self) -> Document:

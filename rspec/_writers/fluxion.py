@@ -9,7 +9,7 @@ from .._findings.errors import Error
 from .._findings.findings import Findings, Path
 from .._findings.messages import near_miss, quote
 from .._graph import agreement, domains, inventory
-from .._graph.cutting import Cutter
+from .._graph.cutting import Cutter, with_right_ranks
 from .._graph.graph import Graph
 from .._graph.growing import completed, relabelled
 from .._graph.join import Join
@@ -89,6 +89,9 @@ class Fluxion(Writer):
 
     def join(self, resources: Resources) -> Join:
         return self.cutter(resources).join
+
+    def graph_with_ranks_of(self, resources: Resources) -> Graph | None:
+        return with_right_ranks(self.join(resources)) if self.graph else None
 
     def check(self, path: Path, findings: Findings) -> None:
         check_unknown_keys(self.data, _KEYS, path, findings, required=["graph"], homes=_RIGHT_PLACES)

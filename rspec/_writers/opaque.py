@@ -127,6 +127,10 @@ class Writer:
         """The graph's vertex for each rank. Only a writer that has a graph is asked."""
         raise NotImplementedError
 
+    def graph_with_ranks_of(self, resources: Resources) -> Graph | None:
+        """The graph with the ranks that R_lite gives its hosts. In a sub-instance, `graph` has the parent's."""
+        return None
+
     def check(self, path: Path, findings: Findings) -> None:
         """Report faults of the data alone. The other methods are called only if it has no errors."""
 
