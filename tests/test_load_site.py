@@ -167,3 +167,8 @@ def test_a_document_is_validated_against_a_site(form):
     assert rules(graph, scheduling=True, inventory=form(CONFIG)) == []
     assert rules(graph, scheduling=True, inventory=R, exclude="0") == []
     assert rules(graph, scheduling=True, inventory=R.to_dict()) != []
+
+
+def test_a_fault_in_a_queues_policy_leaves_its_hosts_known():
+    site = rspec.load_site({**CONFIG, "queues": {"fast": {"requires": ["ssd"], "policy": 1}}})
+    assert str(site.queues["fast"]) == "1"
