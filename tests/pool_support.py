@@ -69,3 +69,12 @@ def tree_pool(hosts, cores, gpus, topo):
     return inventory.replace(
         scheduling={"writer": "TreePool", "children": [{"ranks": str(inventory.ranks), "topo": topo}]}
     )
+
+
+def marked_down(inventory, *endings):
+    """The inventory with a status of 1 on each vertex whose path has one of these endings."""
+    data = inventory.to_dict()
+    for vertex in data["scheduling"]["graph"]["nodes"]:
+        if vertex["metadata"]["paths"]["containment"].endswith(endings):
+            vertex["metadata"]["status"] = 1
+    return rspec.from_dict(data)

@@ -3,13 +3,17 @@
 import copy
 import gc
 import io
+import itertools
 import json
 import pickle
+import subprocess
+import sys
 import time
 import tracemalloc
 
 import pytest
 from pool_support import atoms, jobspec, jobspec_of, resource, site, tree_pool, vertices
+from support import ROOT
 
 import rspec
 
@@ -320,16 +324,6 @@ def test_shorthand_is_written_only_where_fluxion_can_fill_it_in(nodes, writer):
     assert not rspec.validate(R.to_dict(), role="job", inventory=inventory).findings
 
 
-def test_an_ssd_that_is_down_is_not_granted():
-    data = site(1, ssds=[100, 100]).to_dict()
-    data["scheduling"]["graph"]["nodes"][-2]["metadata"]["status"] = 1
-    pool = rspec.Pool(data)
-    assert vertices(pool.allocate(1, jobspec(ssd=1)), "ssd") == ["/cluster0/oak0/ssd1"]
-    pool.release(1)
-    refusal(rspec.Busy, pool.allocate, 1, jobspec(ssd=101))
-    refusal(rspec.Unsatisfiable, pool.check, jobspec(ssd=201))
-
-
 @pytest.mark.parametrize(("graph", "ids"), [(False, "0-2"), (True, "0")])
 def test_other_children_of_r_lite_count_by_their_size_in_the_graph(graph, ids):
     data = site(1, memory=4).to_dict()
@@ -354,3 +348,99 @@ def test_a_pool_goes_on_from_a_pickle_that_names_nothing_private():
     assert opened.allocate(3, wanted, now=1000) == pool.allocate(3, wanted, now=1000)
     with pytest.raises(rspec.Busy):
         opened.allocate(4, wanted, now=1000)
+
+
+def test_a_site_gives_the_inventory_the_exclusions_and_the_queues():
+    config = {**QUEUES, "resource": {"config": [{"hosts": "oak[0-3]", "cores": "0-3"}], "exclude": "oak0"}}
+    config["resource"]["config"].append({"hosts": "oak[0-2]", "properties": ["batch"]})
+    pool = rspec.Pool(rspec.load_site(config))
+    for each in (pickle.loads(pickle.dumps(pool)), pool):
+        assert str(each.allocate(1, jobspec("1+", queue="batch")).nodelist) == "oak[1-2]"
+
+
+@pytest.mark.parametrize(("megabytes", "vertex_count"), [(8000, 1), (8001, 2)])
+def test_an_amount_in_another_unit_is_rounded_up(megabytes, vertex_count):
+    wanted = jobspec_of(resource("slot", 1, resource("core"), resource("memory", megabytes, unit="MB")))
+    assert len(vertices(rspec.Pool(site(1, memory=2)).allocate(1, wanted), "memory")) == vertex_count
+
+
+def test_a_size_in_another_unit_is_rounded_down():
+    data = site(1, ssds=[1, 1]).to_dict()
+    data["scheduling"]["graph"]["nodes"][-1]["metadata"].update(size=2047, unit="MiB")
+    pool = rspec.Pool(data)
+    pool.check(jobspec(ssd=2))
+    refusal(rspec.Unsatisfiable, pool.check, jobspec(ssd=3))
+
+
+def test_a_job_that_has_a_node_or_a_socket_to_itself_holds_all_in_it():
+    inventory = site(1, sockets=2)
+    for kind, cores_left in (("node", 0), ("socket", 2)):
+        R = rspec.Pool(inventory).allocate(1, jobspec()).to_dict()
+        for vertex in R["scheduling"]["graph"]["nodes"]:
+            if vertex["metadata"]["type"] == kind:
+                vertex["metadata"]["exclusive"] = True
+        pool = rspec.Pool(inventory)
+        pool.adopt({"id": 1, "R": R})
+        assert pool.free.ncores == cores_left
+        pool.release(1)
+        assert pool.free.ncores == 4
+
+
+def is_interrupted(call, pool, steps):
+    """Raise KeyboardInterrupt before the pool's own code runs a line or returns, after so many such steps."""
+    countdown = itertools.count(steps, -1)
+
+    def trace(frame, *_):
+        if "_pool" not in frame.f_globals["__name__"].split("."):
+            return None
+        if next(countdown) == 0:
+            raise KeyboardInterrupt
+        return trace
+
+    earlier = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        call(pool)
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(earlier)
+    return False
+
+
+CHANGES = {
+    "allocate": lambda pool: pool.allocate(2, jobspec(cores=2, ssd=1), now=1000),
+    "adopt": lambda pool: pool.adopt({"id": 2, "R": rspec.build("oak[0-1]", "0-1")}),
+    "release": lambda pool: pool.release(1),
+    "release a rank": lambda pool: pool.release(1, "0"),
+    "remove": lambda pool: pool.remove("1"),
+}
+
+
+# Python only reports an exception that is raised while it closes a generator.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("name", CHANGES)
+def test_an_interrupted_call_takes_effect_wholly_or_not_at_all(name):
+    def observed(pool):
+        held = {job.id: atoms(job.R) for job in pool.jobs.values()}
+        free = atoms(pool.free)
+        return held, free, pool.down, vertices(pool.allocate(9, jobspec(ssd="1+")), "ssd")
+
+    start = rspec.Pool(site(2, racks=1, rack_ssds=[1] * 4))
+    start.allocate(1, jobspec(2, ssd=1))
+    assert list(start.jobs) == [1]
+    finished = start.copy()
+    CHANGES[name](finished)
+    outcomes = [observed(start.copy()), observed(finished)]
+    for steps in itertools.count():
+        pool = start.copy()
+        if not is_interrupted(CHANGES[name], pool, steps):
+            break
+        assert observed(pool) in outcomes
+    assert steps > 3
+
+
+def test_pool_class_can_be_imported_without_flux_and_says_what_it_lacks():
+    script = "import sys; sys.modules['flux'] = None; from rspec.flux import *; pool_class({})"
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert "Error: pool_class needs Flux's Python bindings" in done.stderr.splitlines()[-1]

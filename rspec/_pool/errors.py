@@ -10,7 +10,7 @@ from .._findings.messages import counted, listed, near_miss, quote, shorten
 from .._public import public
 
 if TYPE_CHECKING:
-    from .jobspec import Request
+    from .jobspec import JobRequest
     from .slots import Amounts
 
 _NOUNS = {"core": "core", "gpu": "GPU"}
@@ -43,7 +43,7 @@ class Shortage(NamedTuple):
     units: Mapping[str, str]
 
 
-def busy(request: Request, shortage: Shortage, *, nodes_down: int, nodes_partly_down: int) -> Busy:
+def busy(request: JobRequest, shortage: Shortage, *, nodes_down: int, nodes_partly_down: int) -> Busy:
     message = f"{_sentence(request, shortage, is_busy=True)} right now"
     if nodes_down:
         message += f"; {counted(nodes_down, 'node is', 'nodes are')} down"
@@ -52,7 +52,7 @@ def busy(request: Request, shortage: Shortage, *, nodes_down: int, nodes_partly_
     return Busy(message)
 
 
-def unsatisfiable(request: Request, shortage: Shortage, known_kinds: Collection[str]) -> Unsatisfiable:
+def unsatisfiable(request: JobRequest, shortage: Shortage, known_kinds: Collection[str]) -> Unsatisfiable:
     # A count of what is not there at all would suggest that asking for less could help.
     for leaf in request.shape.leaves:
         if leaf.kind not in _NOUNS and leaf.kind not in known_kinds:
@@ -62,7 +62,7 @@ def unsatisfiable(request: Request, shortage: Shortage, known_kinds: Collection[
     return Unsatisfiable(_sentence(request, shortage, is_busy=False))
 
 
-def _sentence(request: Request, shortage: Shortage, *, is_busy: bool) -> str:
+def _sentence(request: JobRequest, shortage: Shortage, *, is_busy: bool) -> str:
     """Such as `the job needs 3 nodes with 2 free GPUs each, but queue batch has only 1`."""
     shape = request.shape
     how_many = f"only {shortage.found:,}" if shortage.found else "none"

@@ -23,7 +23,7 @@ from .._resources.constraint import matching_ranks
 from .._resources.resources import combine
 from .consumables import Consumables
 from .errors import Unsatisfiable
-from .jobspec import Request
+from .jobspec import JobRequest
 from .masks import Mask
 from .node_table import NodeTable, Selection, Tables
 from .node_types import read_node_types
@@ -88,7 +88,7 @@ class Inventory:
         tables.mark_down(self._down)
         return tables
 
-    def in_known_queue(self, request: Request) -> Request:
+    def in_known_queue(self, request: JobRequest) -> JobRequest:
         """The request in a queue that exists: its own, or else the configuration's default."""
         known = self._queue_nodes
         if not known or request.queue in known:
@@ -105,7 +105,7 @@ class Inventory:
     def real_queue(self, queue: str | None) -> str | None:
         return self._queues.real.get(queue, queue) if queue else None
 
-    def eligible(self, request: Request) -> Mask:
+    def eligible(self, request: JobRequest) -> Mask:
         """The nodes that a job's queue and constraints allow."""
         nodes = self._queue_nodes.get(request.queue or "", self.usable)
         if request.constraints is None:
@@ -113,7 +113,7 @@ class Inventory:
         return nodes & self._nodes_meeting(request.constraints)
 
     def job_parts(
-        self, held: Selection, request: Request, terms: Json, scheduling: bool | Literal["shorthand"]
+        self, held: Selection, request: JobRequest, terms: Json, scheduling: bool | Literal["shorthand"]
     ) -> Parts:
         """The R of a job that holds these ids. `terms` has its times and its number of slots."""
         is_exclusive = request.shape.exclusive

@@ -65,7 +65,7 @@ class Shape(NamedTuple):
         return self.nodes is not None and self.slots.is_range
 
 
-class Request(NamedTuple):
+class JobRequest(NamedTuple):
     shape: Shape
     # 0 for no limit.
     duration: float
@@ -84,7 +84,7 @@ class _Vertex(NamedTuple):
     inner: _Vertex | None
 
 
-def read_jobspec(jobspec: Jobspec) -> Request:
+def read_jobspec(jobspec: Jobspec) -> JobRequest:
     data = _decoded(jobspec) if isinstance(jobspec, (str, bytes)) else jobspec
     if not isinstance(data, _OBJECT):
         raise _invalid((), f'it must be an object with "resources", not {describe(data)}')
@@ -93,7 +93,7 @@ def read_jobspec(jobspec: Jobspec) -> Request:
     shape = _remembered_shape(data["resources"])
     system = _read_object(_read_object(data, ("attributes",)), _SYSTEM)
     duration = _read_duration(system, is_required=data.get("version") == 1)
-    return Request(shape, duration, _read_queue(system), _read_constraints(system))
+    return JobRequest(shape, duration, _read_queue(system), _read_constraints(system))
 
 
 def _remembered_shape(resources: Any) -> Shape:

@@ -26,7 +26,7 @@ from .._resources.terms import NO_LIMIT
 from .allocations import Allocations
 from .errors import Unsatisfiable, busy, unsatisfiable
 from .inventory import Inventory
-from .jobspec import Jobspec, Request, read_jobspec
+from .jobspec import JobRequest, Jobspec, read_jobspec
 from .masks import Mask, node_count
 from .matching import Matcher, PlacementPolicy
 from .node_table import Selection
@@ -264,7 +264,7 @@ class Pool:
         held = self._inventory.held_by(parts_of(job.R)) if job.R else Selection()
         self._allocations.add(job, held, problems)
 
-    def _check_satisfiable(self, request: Request, eligible: Mask) -> None:
+    def _check_satisfiable(self, request: JobRequest, eligible: Mask) -> None:
         matcher = Matcher(self._inventory, self._inventory.all_up, eligible & self._present, "first")
         if not matcher.fits(request.shape):
             raise unsatisfiable(request, matcher.shortage(request.shape), self._inventory.kinds)

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from cluster import PATIENCE_SECONDS
+from pool_support import jobspec, marked_down, site
 from support import plain, recorded
 
 import rspec
@@ -36,8 +37,8 @@ def program():
 
 
 @pytest.fixture
-def query(program, tmp_path):
-    """Load a graph, run commands on files of JSON, and return the last R that is printed."""
+def output(program, tmp_path):
+    """Load a graph, run commands on files of JSON, and return what is printed."""
 
     def run(R, commands, **files):
         for name, value in {"graph": R.scheduling, **files}.items():
@@ -51,9 +52,19 @@ def query(program, tmp_path):
             timeout=PATIENCE_SECONDS,
         )
         assert (done.returncode, done.stderr) == (0, "")
-        return json.loads([line for line in done.stdout.splitlines() if line.startswith("{")][-1])
+        return done.stdout
 
     return run
+
+
+@pytest.fixture
+def query(output):
+    """As `output`, but return the last R that is printed."""
+    return lambda *arguments, **files: documents_in(output(*arguments, **files))[-1]
+
+
+def documents_in(text):
+    return [json.loads(line) for line in text.splitlines() if line.startswith("{")]
 
 
 @pytest.mark.parametrize("name", GRAPHS)
@@ -65,14 +76,7 @@ def test_it_finds_the_resources_of_R_lite_in_the_graph(query, name):
 @pytest.mark.parametrize("name", GRAPHS)
 def test_it_matches_a_job_on_every_node(query, name):
     R = GRAPHS[name]()
-    slot = {"type": "slot", "count": 1, "label": "task", "with": [{"type": "core", "count": 1}]}
-    jobspec = {
-        "version": 1,
-        "resources": [{"type": "node", "count": R.nnodes, "with": [slot]}],
-        "tasks": [{"command": ["true"], "slot": "task", "count": {"per_slot": 1}}],
-        "attributes": {"system": {"duration": 60}},
-    }
-    matched = rspec.from_dict(query(R, ["match allocate jobspec"], jobspec=jobspec))
+    matched = rspec.from_dict(query(R, ["match allocate jobspec"], jobspec=jobspec(R.nnodes)))
     assert (matched.nodelist, matched.ncores, matched.issubset(R)) == (R.nodelist, R.nnodes, True)
 
 
@@ -83,3 +87,27 @@ def test_it_adopts_what_allocate_cuts_and_release_leaves(query, name, exclusive)
     job = R.allocate(R, exclusive=exclusive).release([min(R.ranks)])
     adopted = query(R, ["update allocate jgf job 1 0 60"], job=job.scheduling)
     assert plain(adopted) == plain(job)
+
+
+CORE_JOBS = [
+    *(jobspec(slots=slots) for slots in (4, 6, 7, 8, 9)),
+    *(jobspec(2, slots=slots, exclusive=True) for slots in (1, 3, 4)),
+]
+OTHER_JOBS = [jobspec(2, gpus=1), jobspec(2, gpus=2), jobspec(2, ssd=100), jobspec(2, ssd=200)]
+
+
+@pytest.mark.parametrize("racks", [0, 2])
+@pytest.mark.parametrize("path", ["/cluster0", "/rack0", "/oak0", "/oak0/socket1", "/core0", "/gpu1", "/oak0/ssd0"])
+def test_it_agrees_with_the_pool_on_what_is_down(output, racks, path):
+    # With sockets, Fluxion refuses some slots of several kinds even when all is up.
+    sockets, jobs = (2, CORE_JOBS) if "socket" in path else (0, CORE_JOBS + OTHER_JOBS)
+    inventory = marked_down(site(2, racks=racks, sockets=sockets, ssds=[100, 100]), path)
+    for wanted in jobs:
+        printed = output(inventory, ["match satisfiability job", "match allocate job"], job=wanted)
+        granted = [rspec.from_dict(R).ncores for R in documents_in(printed)]
+        theirs = granted or ("Unsatisfiable" if "nsatisfiable" in printed else "Busy")
+        try:
+            ours = [rspec.Pool(inventory).allocate(1, wanted).ncores]
+        except (rspec.Busy, rspec.Unsatisfiable) as refusal:
+            ours = type(refusal).__name__
+        assert ours == theirs, wanted["resources"]
