@@ -18,7 +18,10 @@ from .runs import Run
 
 @public
 class Hostlist(Sequence[str]):
-    """An immutable sequence of host names, which keeps order and repeats and prints folded.
+    """An immutable sequence of host names, which keeps their order and any repeats, and prints in short form.
+
+    `hosts` is RFC 29 text such as "oak[1-4],login", or an iterable of such texts. Bad text raises `Error`.
+    A slice is a `Hostlist` too, and `+` puts two lists end to end.
 
     >>> Hostlist(["a1-ib", "a2-ib", "login"])
     Hostlist('a[1-2]-ib,login')
@@ -34,7 +37,7 @@ class Hostlist(Sequence[str]):
         self._starts = list(accumulate((run[2] - run[1] for run in held), initial=0))
 
     def index(self, value: Any, start: int = 0, stop: Optional[int] = None) -> int:
-        """The position of the first host of this name."""
+        """The position of the first host of this name. Raises `ValueError` if there is none."""
         wanted = range(len(self))[start:stop]
         for low, high in self._positions(value):
             if max(low, wanted.start) < min(high, wanted.stop):
@@ -42,6 +45,7 @@ class Hostlist(Sequence[str]):
         raise ValueError(f"{quote(str(value))} is not in the hostlist")
 
     def count(self, value: Any) -> int:
+        """How many times the list has this name."""
         return sum(high - low for low, high in self._positions(value))
 
     def _positions(self, name: object) -> Iterator[tuple[int, int]]:

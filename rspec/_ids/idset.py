@@ -11,13 +11,15 @@ from .._findings.limits import ID_LIMIT
 from .._findings.messages import describe
 from .._public import public
 from . import ranges
-from .misspellings import id_too_large
 from .ranges import Ranges
 
 
 @public
 class IdSet:
     """An immutable set of ranks or ids, held as ranges and printed as Flux prints it.
+
+    `ids` is RFC 22 text such as "0-3,8", or an iterable of integers from 0 to 2^31 - 1. Bad text raises `Error`.
+    The operators of `frozenset` work, and take either form on their other side.
 
     >>> IdSet("0-3,8") - [2]
     IdSet('0-1,3,8')
@@ -29,16 +31,19 @@ class IdSet:
         self._ranges = ranges_of(ids)
 
     def ranges(self) -> Iterator[range]:
-        """Yield each stretch of consecutive ids."""
+        """Yield each range of consecutive ids, lowest first."""
         return (range(start, stop) for start, stop in self._ranges)
 
     def issubset(self, other: IdSetLike) -> bool:
+        """Whether `other` has every id of this set."""
         return not ranges.difference(self._ranges, ranges_of(other))
 
     def issuperset(self, other: IdSetLike) -> bool:
+        """Whether this set has every id of `other`."""
         return not ranges.difference(ranges_of(other), self._ranges)
 
     def isdisjoint(self, other: IdSetLike) -> bool:
+        """Whether the two have no id in common."""
         return not ranges.intersection(self._ranges, ranges_of(other))
 
     def __or__(self, other: IdSetLike) -> IdSet:
@@ -123,5 +128,5 @@ def ranges_of(ids: IdSetLike) -> Ranges:
     if pairs and min(pairs)[0] < 0:
         raise Error(f"ids start at 0, so {describe(min(pairs)[0])} is not one")
     if pairs and max(pairs)[1] > ID_LIMIT:
-        raise id_too_large(describe(max(pairs)[1] - 1))
+        raise ranges.id_too_large(describe(max(pairs)[1] - 1))
     return ranges.merge(pairs)

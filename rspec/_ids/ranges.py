@@ -6,15 +6,20 @@ so equal sets are equal tuples.
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import chain, starmap
 
+from .._findings.errors import RuleBroken
 from .._findings.limits import ID_LIMIT
-from .misspellings import idset_fault, is_well_spelt
+from .._findings.messages import quote, shorten
 
 Ranges = tuple[tuple[int, int], ...]
 
+_ID = "(?:0|[1-9][0-9]{0,9})"
+_is_well_spelt = re.compile(f"{_ID}(?:-{_ID})?(?:,{_ID}(?:-{_ID})?)*").fullmatch
+# Up to this many ranges, a plain loop is faster than a binary search.
 _WORTH_A_SEARCH = 16
 
 
@@ -25,7 +30,7 @@ def parse(text: str) -> Ranges:
         return ()
     found: list[tuple[int, int]] = []
     stop = -1
-    if is_well_spelt(inner):
+    if _is_well_spelt(inner):
         for part in inner.split(","):
             low, _, high = part.partition("-")
             start, previous_stop, stop = int(low), stop, int(high or low) + 1
@@ -34,7 +39,7 @@ def parse(text: str) -> Ranges:
             found.append((found.pop()[0] if start == previous_stop else start, stop))
         else:
             return tuple(found)
-    raise idset_fault(text, inner)
+    raise _idset_fault(text, inner)
 
 
 def to_text(ranges: Iterable[tuple[int, int]]) -> str:
@@ -127,3 +132,44 @@ def _subtract(left: Ranges, right: Ranges) -> Ranges:
         if start < stop:
             found.append((start, stop))
     return tuple(found)
+
+
+def _idset_fault(text: str, inner: str) -> RuleBroken:
+    """The first fault of an idset, whose text without brackets is `inner`."""
+
+    def invalid(reason: str) -> RuleBroken:
+        return RuleBroken(f"{quote(text)} is not an idset: {reason}", "idset-invalid")
+
+    if stray := re.search("[^0-9,-]", inner):
+        return invalid(f'it has {describe_character(stray.group())}; use digits, "-" and ",", as in "0-3,8"')
+    highest = -1
+    for part in inner.split(","):
+        numbers = part.split("-")
+        if not part:
+            return invalid("a comma has no id beside it")
+        if len(numbers) > 2 or not all(numbers):
+            return invalid(f'{quote(part)} is neither an id nor a range such as "0-3"')
+        if part != (bare := "-".join(number.lstrip("0") or "0" for number in numbers)):
+            return invalid(f"{quote(part)} has a leading zero; write {quote(bare)}")
+        if not _is_well_spelt(part):
+            return id_too_large(max(numbers, key=len))
+        low, high = int(numbers[0]), int(numbers[-1])
+        if max(low, high) >= ID_LIMIT:
+            return id_too_large(str(max(low, high)))
+        if numbers[1:] and high <= low:
+            return invalid(f"the range {part} must rise; write {f'{high}-{low}' if high < low else low}")
+        if low <= highest:
+            return invalid(f"{part} comes after {highest}; list each id once, in rising order")
+        highest = high
+    raise AssertionError(f"{quote(text)} has no fault")
+
+
+def id_too_large(number: str) -> RuleBroken:
+    return RuleBroken(f"the id {shorten(number)} is too large; ids end at {ID_LIMIT - 1}", "limit-id")
+
+
+def describe_character(character: str) -> str:
+    """A character that does not belong, for a message. One that may be invisible is given by its code too."""
+    if character == " ":
+        return "a space"
+    return quote(character) if character.isascii() else f"{quote(character)} (U+{ord(character):04X})"

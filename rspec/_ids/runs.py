@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from .._findings.errors import RuleBroken
 from .._findings.limits import FLUX_HOSTS_PER_RANGE, FLUX_RANGES_PER_BRACKET, HOST_DIGITS, ID_LIMIT
 from .._findings.messages import quote
-from .misspellings import host_number_too_long, host_range_fault, hostlist_fault
+from .ranges import describe_character
 
 # (prefix, start, stop, width, suffix): the numbers from start up to stop, padded with zeros
 # to width. Width 0 is a name with no number, repeated stop - start times.
@@ -31,14 +31,14 @@ def parse(text: str, warn: Warn | None = None) -> list[Run]:
     while position < len(text):
         expression = _EXPRESSION(text, position)
         if not expression:
-            raise hostlist_fault(text, position)
+            raise _hostlist_fault(text, position)
         prefix, inside, suffix = expression.groups()
         if inside is not None:
             runs += _bracket(text, prefix, inside, suffix, warn)
         elif prefix:
             runs.append(run_of(prefix))
             if not runs[-1][3] and prefix[-1] in DIGITS:
-                raise host_number_too_long(prefix)
+                raise _host_number_too_long(prefix)
         position = expression.end()
     return runs
 
@@ -99,7 +99,7 @@ def _bracket(text: str, prefix: str, inside: str, suffix: str, warn: Warn | None
         bounds = _RANGE(part)
         low, high = bounds.groups(bounds[1]) if bounds else ("", "")
         if not 0 < max(len(low), len(high)) <= spare_digits or int(high) < int(low):
-            raise host_range_fault(text, part, spare_digits)
+            raise _host_range_fault(text, part, spare_digits)
         start, stop = int(low), int(high) + 1
         if warn and stop - start > FLUX_HOSTS_PER_RANGE:
             warn("hostlist-too-wide", f"Flux refuses a range of over {FLUX_HOSTS_PER_RANGE:,} hosts; split {part}")
@@ -129,3 +129,32 @@ def _check_ranges(prefix: str, inside: str, lows: list[str], warn: Warn) -> None
                 f"{expression} mixes widths: Flux reads {odd} as it stands, RFC 29 pads it like "
                 f"{lows[0]}; give each width a bracket of its own",
             )
+
+
+def _hostlist_fault(text: str, position: int) -> RuleBroken:
+    """The fault of a hostlist whose expression at `position` is misshapen."""
+    if stray := re.search("[^!-~]", text):
+        return _not_hosts(
+            text, f"it has {describe_character(stray.group())}; names are printable ASCII, with commas between"
+        )
+    if re.compile(r"[^,\[\]]*\[[^\[\]]*\][^,\[\]]*\[").match(text, position):
+        return _not_hosts(text, "a name can have only one pair of brackets")
+    return _not_hosts(text, 'its brackets do not pair up, as they do in "oak[1-4]"')
+
+
+def _host_range_fault(text: str, part: str, most_digits: int) -> RuleBroken:
+    """The fault of one part of a bracket."""
+    if not re.fullmatch("[0-9]+(-[0-9]+)?", part):
+        return _not_hosts(text, f"{quote(part)} in brackets is neither a number nor a range such as 1-4")
+    low, _, high = part.partition("-")
+    if max(len(low), len(high)) > most_digits:
+        return _host_number_too_long(text)
+    return _not_hosts(text, f"the range {part} must rise; write {high}-{low}")
+
+
+def _host_number_too_long(text: str) -> RuleBroken:
+    return RuleBroken(f"a number in {quote(text)} has more than {HOST_DIGITS} digits", "limit-host-number")
+
+
+def _not_hosts(text: str, reason: str) -> RuleBroken:
+    return RuleBroken(f"{quote(text)} is not a hostlist: {reason}", "hostlist-invalid")
