@@ -11,13 +11,13 @@ from ._public import _unpickle as _unpickle
 if TYPE_CHECKING:
     from ._config.hwloc import from_hwloc
     from ._config.site import Site, excluded_ranks, from_config, load_site, validate_config
+    from ._config.validation import validate, validate_file
     from ._document.building import build
     from ._document.document import Document
     from ._document.io import dump, dumps, from_dict, from_scheduling, load, load_all, loads
     from ._document.node import Node
     from ._document.reference import explain, rules, schema
     from ._document.scheduling import Scheduling, load_scheduling
-    from ._document.validation import validate, validate_file
     from ._document.verbs import Verification, append, verify
     from ._findings.errors import Error, InvalidDocument
     from ._findings.report import Finding, Report
@@ -111,7 +111,7 @@ _MODULES = {
     "_document.node": ["Node"],
     "_document.reference": ["explain", "rules", "schema"],
     "_document.scheduling": ["Scheduling", "load_scheduling"],
-    "_document.validation": ["validate", "validate_file"],
+    "_config.validation": ["validate", "validate_file"],
     "_document.verbs": ["Verification", "append", "verify"],
     "_findings.errors": ["Error", "InvalidDocument"],
     "_findings.report": ["Finding", "Report"],

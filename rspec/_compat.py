@@ -14,6 +14,8 @@ _GONE = {
     "_base.idset": ("IdSet",),
     "_base.labels": ("LabelIndex",),
     "_base.programs": ("ProgramFailed",),
+    "_config.config": ("from_config",),
+    "_document.validation": ("validate", "validate_file"),
     "_document.validating": ("validate", "validate_file"),
     "_flux": (),
     "_flux.config": ("from_config",),

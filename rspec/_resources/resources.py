@@ -94,6 +94,9 @@ class Resources:
     def select(self, ranks: Ranges) -> Resources:
         return self.holding(spans.clip(self.children, ranks))
 
+    def without_ranks(self, ranks: Ranges) -> Resources:
+        return self.select(ranges.difference(self.ranks, ranks)) if ranks else self
+
     def union(self, other: Resources) -> Resources:
         self.check_hosts(other)
         children = combine(self.children, other.children, child.unite)
