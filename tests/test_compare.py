@@ -245,6 +245,10 @@ class TestConfigurations:
         left, right = (self.config(policy={"limits": {"duration": limit}}) for limit in ("1h", "2h"))
         assert lines(left, right) == ['/policy/limits/duration: "1h" in A, "2h" in B']
 
+    @pytest.mark.parametrize("spellings", [("1h", "60m"), ("inf", "Infinity")])
+    def test_the_spelling_of_a_duration_does_not_count(self, spellings):
+        assert lines(*(self.config(policy={"limits": {"duration": limit}}) for limit in spellings)) == []
+
     def test_an_empty_table_or_list_is_as_good_as_none(self):
         left, right = self.config(), self.config(policy={"limits": {"job-size": {}}})
         left["queues"]["all"], right["queues"]["all"] = {}, {"requires": []}

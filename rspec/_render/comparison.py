@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple, Optional
 
 from .._config.model import PathMap, SiteModel
+from .._config.policy import seconds_of
 from .._config.site import ConfigLike, site_of
 from .._document.queue import queue_of, with_queue
 from .._document.reader import is_bare_scheduling
@@ -110,7 +111,8 @@ def _differences(left: _Side, right: _Side, reporter: Reporter) -> Iterator[Diff
     yield from _topology_differences(one, other, hosts if both_are_r else None, reporter)
     yield from reporter.changed_keys(_other_keys(one, both_are_r), _other_keys(other, both_are_r))
     if left.site and right.site:
-        yield from reporter.changed_keys(_settings(left.site), _settings(right.site))
+        changed = reporter.changed_keys(_settings(left.site), _settings(right.site))
+        yield from (difference for difference in changed if not _is_same_duration(difference))
 
 
 def _hosts(side: _Side, both_are_r: bool) -> Hosts | None:
@@ -178,6 +180,13 @@ def _settings(site: SiteModel) -> Json:
         if "requires" in queue:
             queue["requires"] = sorted(set(queue["requires"]))
     return tables
+
+
+def _is_same_duration(difference: Difference) -> bool:
+    """Whether a setting only has two spellings of one duration, such as "1h" and "60m"."""
+    subject, left, right = difference.subject, difference.left, difference.right
+    is_duration = subject == "/resource/history" or subject.endswith(("/limits/duration", "/system/duration"))
+    return is_duration and isinstance(left, str) and isinstance(right, str) and seconds_of(left) == seconds_of(right)
 
 
 def _without_empty_values(table: Json) -> Json:
