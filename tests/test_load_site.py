@@ -156,10 +156,8 @@ def test_a_site_is_checked_as_its_files_are(folder):
 
 @pytest.mark.parametrize("form", [dict, rspec.load_site])
 def test_a_document_is_validated_against_a_site(form):
-    from rspec._config.validation import validate
-
     def rules(source, **options):
-        return [finding.rule for finding in validate(source, **options).findings]
+        return [finding.rule for finding in rspec.validate(source, **options).findings]
 
     assert rules(R.select(ranks="1"), inventory=form(CONFIG)) == []
     assert rules(rspec.build("oak5", "0", ranks="4"), inventory=form(CONFIG)) == ["outside-inventory"]

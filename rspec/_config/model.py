@@ -143,11 +143,11 @@ class SiteModel:
     @cached_property
     def usable(self) -> Ranges:
         """The ranks that can run jobs."""
-        return ranges.difference(self.resources.ranks, self.excluded)
+        return self.usable_resources.ranks
 
     @cached_property
     def usable_resources(self) -> Resources:
-        return self.resources.select(self.usable) if self.excluded else self.resources
+        return self.resources.without_ranks(self.excluded)
 
     @property
     def queues(self) -> Queues:
