@@ -71,10 +71,6 @@ def completed(graph: Graph, resources: Resources, is_shorthand: bool, loosened: 
     return draft.done()
 
 
-def add_node(draft: Draft, parent: int | None, host: str, rank: int, properties: Collection[str]) -> int:
-    return NodeBuilder(flat(())).add_node(draft, parent, host, rank, properties)
-
-
 def root_of(graph: Graph, draft: Draft) -> int:
     """Where new nodes go."""
     for root in ranges.members(ranges.difference(graph.roots(), graph.targets())):

@@ -25,8 +25,16 @@ from .._resources.resources import Moves, Resources
 from .._resources.terms import ranks_text, read_idset
 from .._resources.topology import Topology
 from .opaque import Writer, names_for
-from .topo import CHILD_KEYS, cores_and_gpus, find_mismatches, grantable, joined_entries, read_topo, smallest_domains
-from .topo import levels as levels
+from .topo import (
+    CHILD_KEYS,
+    cores_and_gpus,
+    find_mismatches,
+    grantable,
+    joined_entries,
+    levels,
+    read_topo,
+    smallest_domains,
+)
 
 _DOMAIN_KEYS = frozenset({"cores", "gpus", "memory", "storage", "socket", "numa"})
 _SCHEDULING_KEYS = frozenset({"writer", "children", "attributes"})
@@ -39,7 +47,9 @@ class TreePool(Writer):
     has_own_scheduler = True
 
     def rank_fault(self, usable: Ranges) -> str | None:
-        return rank_gap(usable)
+        if not usable or not (absent := ranges.difference(((0, usable[-1][1]),), usable)):
+            return None
+        return f"TreePool needs its ranks to run from 0 without a gap, but it would not get {ranks_text(absent)}"
 
     def check(self, path: Path, findings: Findings) -> None:
         entries = self.data.get("children", [])
@@ -62,7 +72,7 @@ class TreePool(Writer):
         path = (*path, "children")
         if absent := ranges.difference(resources.ranks, spans.covered(self._indexes)):
             findings.add("topology-lacks-resource", path, f"no entry describes {ranks_text(absent)}")
-        for (index, children), ranks in _pairs(self._indexes, resources).items():
+        for (index, children), ranks in _ranks_by_entry(self._indexes, resources).items():
             described = self._topologies[index].children
             if lacking := child.subtract(cores_and_gpus(children), described):
                 message = f"the topology lacks {abridged(child.short_text(lacking))} of {ranks_text(tuple(ranks))}"
@@ -73,14 +83,14 @@ class TreePool(Writer):
         entries = self.data.get("children", ())
         path = (*path, "children") if "children" in self.data else path
         with_cores = {index for index, topology in enumerate(self._topologies) if smallest_domains(topology)}
-        indexes = [span for span in self._indexes if span[2] in with_cores]
+        indexes = [(start, stop, index) for start, stop, index in self._indexes if index in with_cores]
         if not indexes:
             lack = "no entry has both ranks and cores" if entries else 'there are no "children"'
             findings.add("topology-missing", path, f"{lack}, so TreePool does not start")
         if not indexes or not resources:
             return
         usable, described = ranges.difference(resources.ranks, excluded), spans.covered(indexes)
-        if gap := rank_gap(usable):
+        if gap := self.rank_fault(usable):
             findings.add("topology-rank-gap", path, gap)
         elif (size := ranges.size(described)) != ranges.size(usable):
             message = f"the topologies describe {counted(size, 'rank')}, but the site has {ranges.size(usable):,}"
@@ -88,8 +98,7 @@ class TreePool(Writer):
                 message += " that are not excluded"
             findings.add("topology-rank-count", path, message + RUN_SYNC)
         else:
-            by_position = [span[:3] for span in move_spans(indexes, placement.to_zero(described))]
-            for (index, children), ranks in _pairs(by_position, resources).items():
+            for (index, children), ranks in _ranks_by_entry(_from_rank_zero(indexes), resources).items():
                 topology = self._topologies[index]
                 for mismatch in find_mismatches(grantable(topology), children, tuple(ranks)):
                     _report(mismatch, topology, resources, (*path, index, "topo"), findings)
@@ -105,12 +114,7 @@ class TreePool(Writer):
         described = spans.covered(self._indexes)
         if described == resources.ranks or resources.ranks != ((0, ranges.size(described)),):
             return self._indexes
-        return [span[:3] for span in move_spans(self._indexes, placement.to_zero(described))]
-
-    def topologies(self, resources: Resources | None) -> Spans[Json]:
-        """The topology of each rank that has one."""
-        indexes = self._indexes if resources is None else self._current_indexes(resources)
-        return [(start, stop, self.data["children"][index]["topo"]) for start, stop, index in indexes]
+        return _from_rank_zero(self._indexes)
 
     def node_topologies(self, resources: Resources | None) -> Spans[Topology]:
         indexes = self._indexes if resources is None else self._current_indexes(resources)
@@ -122,7 +126,7 @@ class TreePool(Writer):
 
     def splits(self, resources: Resources, kind: str) -> Spans[tuple[Children, ...]]:
         found = []
-        for (index, children), pairs in _pairs(self._current_indexes(resources), resources).items():
+        for (index, children), pairs in _ranks_by_entry(self._current_indexes(resources), resources).items():
             domains = self._topologies[index].domains(names_for(kind))
             if parts := tuple(filter(None, (child.intersect(children, domain.children) for domain in domains))):
                 found += [(start, stop, parts) for start, stop in pairs]
@@ -155,7 +159,7 @@ class TreePool(Writer):
 
     def renumbered(self, before: Resources, after: Resources, moves: Moves) -> Json:
         entries = []
-        for (index, children), ranks in _pairs(self._current_indexes(before), before).items():
+        for (index, children), ranks in _ranks_by_entry(self._current_indexes(before), before).items():
             entry, moved = self.data["children"][index], move_ranks(tuple(ranks), moves)
             cores = dict(children).get("core")
             if cores and cores != dict(spans.value_at(after.children, moved[0][0]) or ()).get("core"):
@@ -170,11 +174,10 @@ def _read_text(topo: str) -> Topology:
     return read_topo(json.loads(topo))
 
 
-def rank_gap(usable: Ranges) -> str | None:
-    """Why TreePool refuses to start on these ranks, if it does."""
-    if absent := usable and ranges.difference(((0, usable[-1][1]),), usable):
-        return f"TreePool needs its ranks to run from 0 without a gap, but it would not get {ranks_text(absent)}"
-    return None
+def _from_rank_zero(indexes: Spans[int]) -> Spans[int]:
+    """The same entries in the same order, on ranks that run from 0."""
+    moved = move_spans(indexes, placement.to_zero(spans.covered(indexes)))
+    return [(start, stop, index) for start, stop, index, _ in moved]
 
 
 def _report(mismatch: Mismatch, topology: Topology, resources: Resources, path: Path, findings: Findings) -> None:
@@ -199,12 +202,13 @@ def _covering(ranks: Ranges, entry: Json, resources: Resources) -> Iterator[tupl
         return
     for children, pairs in spans.grouped(spans.clip(resources.children, ranks)).items():
         topo = dict(entry["topo"])
-        for key, ids in ((CHILD_KEYS[kind], ids) for kind, ids in children if kind in CHILD_KEYS):
+        for kind, ids in cores_and_gpus(children):
+            key = CHILD_KEYS[kind]
             topo[key] = ranges.to_text(ranges.union(ranges.parse(topo.get(key, "")), ids.ranges))
         yield tuple(pairs), {**entry, "topo": topo}
 
 
-def _pairs(indexes: Spans[int], resources: Resources) -> dict[tuple[int, Children], list[tuple[int, int]]]:
+def _ranks_by_entry(indexes: Spans[int], resources: Resources) -> dict[tuple[int, Children], list[tuple[int, int]]]:
     """The ranks that have each pair of an entry and children."""
     return spans.grouped(
         (start, stop, (index, children))
@@ -213,26 +217,19 @@ def _pairs(indexes: Spans[int], resources: Resources) -> dict[tuple[int, Childre
     )
 
 
-def ids_in(domain: Json, key: str) -> Iterator[tuple[int, int]]:
-    yield from ranges.parse(domain.get(key, ""))
-    for _, parts in levels(domain):
-        for part in parts:
-            yield from ids_in(part, key)
-
-
-def children_in(domain: Json) -> Children:
-    return child.children_of({kind: ranges.merge(ids_in(domain, key)) for kind, key in CHILD_KEYS.items()})
-
-
 def _with_cores_from_zero(domain: Json, held: Ranges) -> Json:
-    """Number the held cores from 0. The others have no number now, and leave, as do domains they empty."""
+    """Number the held cores from 0. The others are left out, and so is a domain that this leaves empty."""
     made = dict(domain)
     if "cores" in domain:
         made["cores"] = ranges.to_text(move_ranks(ranges.parse(domain["cores"]), placement.to_zero(held)))
-    for key, parts in levels(domain):
-        pairs = ((part, _with_cores_from_zero(part, held)) for part in parts)
-        made[key] = [new for old, new in pairs if new == old or any(ids_in(new, "cores")) or any(ids_in(new, "gpus"))]
+    for level, smaller in levels(domain):
+        renumbered = [_with_cores_from_zero(inner, held) for inner in smaller]
+        made[level] = [new for old, new in zip(smaller, renumbered) if new == old or _has_children(new)]
     return made
+
+
+def _has_children(domain: Json) -> bool:
+    return bool(_read_text(json.dumps(domain)).children)
 
 
 def _check_entry(entry: Any, path: Path, findings: Findings) -> Ranges:

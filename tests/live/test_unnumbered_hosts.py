@@ -25,7 +25,7 @@ def killed(cluster, jobs):
 
 
 def one_job_on_each_host(cluster):
-    return {host: cluster.submit("-N1", f"--requires=host:{host}") for host in R.nodelist}
+    return {host: cluster.submit("-N1", "-t1h", f"--requires=host:{host}") for host in R.nodelist}
 
 
 @pytest.mark.parametrize("has_id", [True, False], ids=["as made", "id removed"])
