@@ -56,12 +56,17 @@ def claim_of(job: Parts) -> Claim:
     if join is None:
         return Claim(job.resources.children)
     graph = join.graph
-    whole_nodes = ranges.from_ids(rank for rank, node in join.target_of.items() if graph.is_exclusive(node))
-    in_r_lite = [ranges.from_ids(join.target_of.values()), *map(graph.of_type, {*CHILD_TYPES, *job.resources.kinds()})]
-    exclusive, shared = set[Vertex](), set[Vertex]()
-    for vertex in ranges.members(ranges.difference(graph.rows, ranges.unite(in_r_lite))):
-        if path := graph.path(vertex):
-            (exclusive if graph.is_exclusive(vertex) else shared).add(Vertex(path, graph.rank(vertex)))
+    whole_nodes = ranges.from_ids([rank for rank, node in join.target_of.items() if graph.is_exclusive(node)])
+    nodes = set(join.target_of.values())
+    listed_kinds = {kind for _, _, children in job.resources.children for kind, _ in children}
+    exclusive: set[Vertex] = set()
+    shared: set[Vertex] = set()
+    for kind, vertices in graph.types().items():
+        if kind in CHILD_TYPES or kind in listed_kinds:
+            continue
+        for vertex in ranges.members(vertices):
+            if vertex not in nodes and (path := graph.path(vertex)):
+                (exclusive if graph.is_exclusive(vertex) else shared).add(Vertex(path, graph.rank(vertex)))
     return Claim(job.resources.children, whole_nodes, frozenset(exclusive), frozenset(shared - exclusive))
 
 
