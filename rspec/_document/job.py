@@ -89,8 +89,7 @@ class Adopter:
             if load_format not in FORMATS_WITHOUT_GRAPH:
                 self.failure = f"it cannot load {quote(load_format)} from an inventory that has no graph"
                 return
-            whole = inventory.resources
-            self._loaded = BuiltGraph(whole.select(ranges.difference(whole.ranks, self._excluded)))
+            self._loaded = BuiltGraph(inventory.resources.without_ranks(self._excluded))
         elif (graph := remapped(inventory).graph) and (given := GivenGraph(graph)).root is not None:
             self._loaded = given
         else:
