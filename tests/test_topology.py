@@ -157,6 +157,22 @@ def test_treepool_puts_a_first_gpu_in_no_socket(cores):
     assert synced_topo(sockets(*cores), old, new) == (expected, len(cores) > 1)
 
 
+@pytest.mark.parametrize(
+    ("own", "old", "new", "expected"),
+    [
+        (sockets("0-2"), "0-2", "0-3", sockets("0-2", "3")),
+        (sockets("0", "1"), "0-1", "0-3", sockets("0", "1-3")),
+        (sockets("0", "1-4"), "0-4", "0-3", sockets("0", "1-3")),
+    ],
+    ids=["a part of it", "another shape", "lacking nothing"],
+)
+def test_treepool_takes_a_neighbours_topology_only_if_its_own_is_a_part_of_that(own, old, new, expected):
+    neighbour = rspec.build("b", "0-3", ranks="1")
+    entries = [{"ranks": "0", "topo": own}, {"ranks": "1", "topo": sockets("0-2", "3")}]
+    R = (rspec.build("a", old) | neighbour).replace(scheduling={"writer": "TreePool", "children": entries})
+    assert rspec.sync(R, rspec.build("a", new) | neighbour).result.scheduling["children"][0]["topo"] == expected
+
+
 def test_sync_pairs_ranks_by_position_as_treepool_does():
     entries = [{"ranks": "4", "topo": {"cores": "0"}}, {"ranks": "7", "topo": {"cores": "0-1"}}]
     R = rspec.build("a", "0") | rspec.build("b", "0-1", ranks="1")

@@ -59,7 +59,7 @@ def synced_treepool(
     listed = ranges.unite(ranges.parse(entry.data["ranks"]) for entry in entries)
     check_listable(ranges.size(ranges.union(resources.ranks, listed)), "ranks")
     # TreePool refuses an entry for a rank that it is not given.
-    usable = resources.select(ranges.difference(resources.ranks, excluded))
+    usable = resources.without_ranks(excluded)
     described = _indexes_by_rank(entries, (former or usable).ranks)
     indexes = _follow_hosts(described, former, usable, log)
 

@@ -89,7 +89,7 @@ class TreePool(Writer):
             findings.add("topology-missing", path, f"{lack}, so TreePool does not start")
         if not indexes or not resources:
             return
-        usable, described = ranges.difference(resources.ranks, excluded), spans.covered(indexes)
+        usable, described = resources.without_ranks(excluded).ranks, spans.covered(indexes)
         if gap := self.rank_fault(usable):
             findings.add("topology-rank-gap", path, gap)
         elif (size := ranges.size(described)) != ranges.size(usable):

@@ -25,6 +25,7 @@ def killed(cluster, jobs):
 
 
 def one_job_on_each_host(cluster):
+    """With a time limit, since Fluxion kills about half of the jobs that sched-simple gave none."""
     return {host: cluster.submit("-N1", "-t1h", f"--requires=host:{host}") for host in R.nodelist}
 
 
