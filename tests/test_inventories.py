@@ -1,4 +1,4 @@
-"""Making a site's scheduling data, and bringing it into line."""
+"""Making a site's scheduling data, and updating it."""
 
 import io
 import json
@@ -345,6 +345,35 @@ class TestCommands:
         )
         assert ("match-format" in racks, "match-policy" in racks, "match-policy" in sockets) == (True, False, True)
         assert "sched-simple" in cli("graph", "add", "--writer", "TreePool", stdin=R).err
+
+    @pytest.mark.parametrize(
+        ("table", "writer", "advice"),
+        [
+            ("", "fluxion", ["match-format", "match-policy"]),
+            ('[sched-fluxion-resource]\nmatch-format = "rv1"', "fluxion", ["match-policy"]),
+            ('[sched-fluxion-resource]\nmatch-policy = "lonodex"', "fluxion", ["match-format"]),
+            ("", "treepool", ["sched-simple"]),
+            ('[modules.alternatives]\nsched = "sched-simple"', "treepool", []),
+        ],
+    )
+    def test_add_does_not_ask_for_what_is_set(self, cli, tmp_path, table, writer, advice):
+        (tmp_path / "f.toml").write_text(f'[resource]\nconfig = [{{hosts = "elm1", cores = "0-7"}}]\n{table}\n')
+        said = cli("graph", "add", tmp_path / "f.toml", "--xml", SITE / "cpu.xml", "--writer", writer).err
+        assert [word for word in ("match-format", "match-policy", "sched-simple") if word in said] == advice
+
+    def test_sync_keeps_a_vertex_to_a_line(self, cli, site):
+        old = cli(*self.ADD, "--only-scheduling", "--lines").out
+        (site / "flux.toml").write_text((site / "flux.toml").read_text().replace("elm[1-8]", "elm[1-9]"))
+        new = cli("graph", "sync", "--inventory", "flux.toml", stdin=old).out
+        graph = json.loads(new)["graph"]
+        assert new.count("\n") > len(graph["nodes"]) + len(graph["edges"])
+        # The last vertex and the last edge gain a comma.
+        assert len(set(old.splitlines()) - set(new.splitlines())) == 2
+
+    def test_sync_does_not_replace_the_configuration(self, cli, site):
+        text = (site / "flux.toml").read_text()
+        assert "is an input" in cli(*self.SYNC, "-o", "flux.toml", status=2).err
+        assert (site / "flux.toml").read_text() == text
 
     def test_add_does_not_overwrite_a_graph_unasked(self, cli, site):
         assert "graph sync" in cli(*self.ADD, "-o", "graph.json", status=1).err

@@ -17,9 +17,8 @@ from .._findings.errors import Error
 from .._findings.messages import printable, quote
 from .._writers.opaque import Writer
 from . import docio, graph_views, streams
-from .progress import working
 from .sites import add_path_map, is_config
-from .streams import UsageError
+from .streams import UsageError, working
 
 _EITHER = "an R, or a bare scheduling file (default: standard input)"
 _INSTEAD = "use `rspec graph sync` to update it, or --replace to discard it"
@@ -219,7 +218,7 @@ def _sync(arguments: Namespace) -> int:
     xml, path_map = _xml(arguments), dict(arguments.path_map)
     (name,) = streams.or_stdin([arguments.file])
     original = streams.read_input(name)
-    source = docio._only(docio.parse_either(original, name), name)
+    source = docio.parse_one(original, name)
     if isinstance(source, Scheduling) and arguments.inventory is None:
         raise UsageError("a bare scheduling file has no R_lite to follow; give an R or a configuration as --inventory")
     writer = writer_of(source)

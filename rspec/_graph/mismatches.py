@@ -63,7 +63,7 @@ def find_missing(join: Join, is_shorthand: bool = False) -> Iterator[Mismatch]:
 
 def usable_join(graph: Graph, resources: Resources, excluded: Ranges) -> Join:
     """The graph's vertex for each rank that is not excluded."""
-    return Join(graph, resources.select(ranges.difference(resources.ranks, excluded)) if excluded else resources)
+    return Join(graph, resources.without_ranks(excluded))
 
 
 def find_all(join: Join, excluded: Resources) -> Iterator[Mismatch]:

@@ -1,3 +1,0 @@
-from .streams import working
-
-__all__ = ["working"]
