@@ -197,3 +197,9 @@ def test_ncpus_is_only_assumed_of_other_hosts(recorded_job, lines, ncpus, warns)
     job.write("PBS_NODEFILE", lines.replace(" ", "\n"))
     job.variables["NCPUS"] = str(ncpus)
     assert ("$NCPUS is for the first host" in job.imported().err) == warns
+
+
+def test_a_walltime_counts_its_minutes_and_seconds(recorded_job):
+    job = recorded_job("pbs/chunks")
+    job.edit("qstat-f-F", "26:00:00", "1:02:03")
+    assert job.imported().R.expiration == START + 3723
