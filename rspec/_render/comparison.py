@@ -5,8 +5,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cache
-from typing import NamedTuple, Optional
+from typing import NamedTuple, Optional, TypeVar
 
 from .._config.model import PathMap, SiteModel
 from .._config.policy import seconds_of
@@ -35,6 +34,8 @@ from .graph_comparison import GraphComparison
 from .host_comparison import HostComparison, Hosts, Tag
 from .text import date
 from .vertices import path_of
+
+T = TypeVar("T", str, Topology)
 
 _TIMES = ("starttime", "expiration")
 _COMPARED_APART = ("R_lite", "nodelist", "properties", *_TIMES)
@@ -227,12 +228,12 @@ def _changed_topologies(
         return names, abridged(str(names)) if hosts else ranks_text(ranks), bracketed("rank", ranges.to_text(ranks))
 
     only_in: defaultdict[int, list[Ranges]] = defaultdict(list)
-    for ranks, one, other in _unequal_spans(_normal_topos(left), _normal_topos(right)):
+    for ranks, one, other in _unequal_spans(left, right):
         if one is None or other is None:
             only_in[RIGHT if one is None else LEFT].append(ranks)
             continue
         names, text, subject = where(ranks)
-        for path, *values in changed_values(json.loads(one), json.loads(other)):
+        for path, *values in changed_values(_normal_topo(write_topo(one)), _normal_topo(write_topo(other))):
             what = f"{shorten(pointer(path))} in the topology of {text}"
             yield reporter.changed("topology", what, *values, subject=subject + pointer(path), hosts=names)
     for side, parts in sorted(only_in.items()):
@@ -240,16 +241,11 @@ def _changed_topologies(
         yield reporter.only_in(side, "topology", f"a topology for {text}", subject=subject, hosts=names)
 
 
-def _unequal_spans(left: Spans[str], right: Spans[str]) -> Iterator[tuple[Ranges, str | None, str | None]]:
+def _unequal_spans(left: Spans[T], right: Spans[T]) -> Iterator[tuple[Ranges, T | None, T | None]]:
     """Each pair of unequal values, after the ranks that have that pair."""
     both = spans.overlay(left, right)
     unequal = spans.grouped((start, stop, (one, other)) for start, stop, one, other in both if one != other)
     return ((ranges.merge(ranks), one, other) for (one, other), ranks in unequal.items())
-
-
-def _normal_topos(topologies: Spans[Topology]) -> Spans[str]:
-    text_of = cache(lambda topology: json.dumps(_normal_topo(write_topo(topology))))
-    return [(start, stop, text_of(topology)) for start, stop, topology in topologies]
 
 
 def _normal_topo(topo: Json) -> Json:
