@@ -283,7 +283,13 @@ def test_memory_comes_from_the_slots_socket():
 
 @pytest.mark.parametrize(
     ("ssd", "numbers"),
-    [({"count": 100}, "1"), ({"count": 101}, "2"), ({"count": 1100}, "01"), ({"count": 1, "unit": "TiB"}, "01")],
+    [
+        ({"count": 100}, "1"),
+        ({"count": 101}, "2"),
+        ({"count": 1100}, "01"),
+        ({"count": 1200}, "02"),
+        ({"count": 1, "unit": "TiB"}, "01"),
+    ],
 )
 def test_the_closest_ssds_are_granted(ssd, numbers):
     wanted = jobspec_of(resource("node", 1, resource("slot", 2, resource("core")), {"type": "ssd", **ssd}))
@@ -444,3 +450,30 @@ def test_pool_class_can_be_imported_without_flux_and_says_what_it_lacks():
     script = "import sys; sys.modules['flux'] = None; from rspec.flux import *; pool_class({})"
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
     assert "Error: pool_class needs Flux's Python bindings" in done.stderr.splitlines()[-1]
+
+
+def test_slots_that_fit_no_domain_are_added_to_those_that_do():
+    R = rspec.Pool(site(1, sockets=2, cores=6)).allocate(1, jobspec(slots=3, cores=2))
+    assert (short(R), R.nslots) == ("rank0/core[0-5]", 3)
+
+
+def test_a_slot_with_a_gpu_passes_over_a_socket_that_has_none_left():
+    pool = rspec.Pool(site(1, sockets=2))
+    got = [short(pool.allocate(job, jobspec(gpus=1))) for job in (1, 2)]
+    assert got == ["rank0/core0,gpu0", "rank0/core2,gpu1"]
+
+
+def test_a_rack_supplies_only_as_many_slots_as_its_ssds_cover():
+    R = rspec.Pool(site(2, racks=1, rack_ssds=[100, 100])).allocate(1, jobspec(slots="1+", ssd=60))
+    assert (R.nslots, len(vertices(R, "ssd"))) == (3, 2)
+
+
+def test_a_core_that_three_jobs_hold_is_free_when_the_last_has_ended():
+    pool = rspec.Pool(rspec.build("oak0", "0-1"))
+    for job, cores in enumerate(["0-1", "0-1", "0"]):
+        pool.adopt({"id": job, "R": rspec.build("oak0", cores)})
+    free = []
+    for job in (2, 0, 1):
+        pool.release(job)
+        free.append(pool.free.ncores)
+    assert free == [0, 0, 2]

@@ -29,6 +29,7 @@ def sizes(wanted):
     [
         ({"min": 2}, 20),
         ({"min": 2, "max": 5}, 5),
+        ({"min": 5, "max": 5}, 5),
         ({"min": 2, "max": 10**18, "operator": "+", "operand": 4}, 18),
         ({"min": 3, "operator": "*", "operand": 2}, 12),
         ({"min": 2, "operator": "^", "operand": 2}, 16),
