@@ -93,11 +93,12 @@ def test_each_version_gives_the_same_machine(xml):
     [
         (sockets(version="4.0"), 'version "4.0" of hwloc\'s XML, and rspec reads 1 to 3'),
         (sockets().replace(str(8 * GIB), "much"), '"much", which is not a number of bytes'),
+        (sockets().replace(str(8 * GIB), "1" * 21), "not a number of bytes"),
         (machine('<object type="Group">' * 3000 + "</object>" * 3000), "nested too deeply"),
         (machine(), "no cores"),
         (sockets(gpu("CUDA", at="slot 3")), '"slot 3", which is not a PCI address'),
     ],
-    ids=["version", "memory", "depth", "cores", "address"],
+    ids=["version", "memory", "digits", "depth", "cores", "address"],
 )
 def test_refusals(xml, reason):
     with pytest.raises(rspec.Error, match=reason):
@@ -122,6 +123,16 @@ def test_version_1_keeps_the_only_memory_on_the_machine():
 def test_memory_that_is_not_allowed_does_not_count():
     xml = machine(memory(0xF, 8, nodeset="0x1"), memory(0xF, 9, nodeset="0x2"), cores(0), allowed_nodeset="0x2")
     assert topo(xml) == {"cores": "0", "memory": 9}
+
+
+@pytest.mark.parametrize("key", ["allowed_cpuset", "online_cpuset"])
+def test_a_core_that_is_not_allowed_or_is_offline_does_not_count(key):
+    assert topo(machine(cores(0, 1, 2, 3), **{key: "0xb"})) == {"cores": "0-2"}
+
+
+def test_a_group_stays_if_another_on_its_level_divides_something():
+    xml = machine(part("Group", 1, cores(0)), part("Group", 6, cores(1, 2)))
+    assert topo(xml) == {"Group": [{"cores": "0"}, {"cores": "1-2"}]}
 
 
 def test_numa_domains_are_numbered_through_the_node():
