@@ -68,7 +68,7 @@ def test_each_job_has_its_queue_and_its_own_graph(start, scheduler):
     eventually(lambda: float(cluster.flux("jobs", "-no", "{sched.t_estimate}", waiting).strip() or 0), estimate)
     too_wide = cluster.flux("submit", "--dry-run", "-N5", "true")
     refused = cluster.run("job-validator", "--jobspec-only", "--plugins=feasibility", stdin=too_wide)
-    reason = "the job needs 5 nodes with 1 core each, but the inventory has only 4"
+    reason = "the job needs 5 whole nodes, but the inventory has only 4"
     assert f"unsatisfiable request: {reason}" in refused.stdout
 
     cluster.flux("module", "reload", scheduler, ON_RSPEC)
