@@ -135,6 +135,16 @@ def test_a_group_stays_if_another_on_its_level_divides_something():
     assert topo(xml) == {"Group": [{"cores": "0"}, {"cores": "1-2"}]}
 
 
+@pytest.mark.parametrize("mark", ['subtype="Die"', 'kind="104"'])
+def test_a_group_that_is_marked_as_a_die_is_one(mark):
+    xml = machine(part("Group", 3, cores(0, 1)), part("Group", 12, cores(2, 3)))
+    assert topo(xml.replace('"Group"', f'"Group" {mark}')) == {"Die": [{"cores": "0-1"}, {"cores": "2-3"}]}
+
+
+def test_a_cpuset_may_have_every_cpu():
+    assert topo(machine(cores(0, 1), allowed_cpuset="0xf...f")) == {"cores": "0-1"}
+
+
 def test_numa_domains_are_numbered_through_the_node():
     packages = [
         part("Package", 3 << low, *(part("Group", 1 << i, memory(1 << i, 4), cores(i)) for i in (low, low + 1)))

@@ -129,6 +129,11 @@ def test_a_domain_goes_with_its_last_child_but_one_that_never_had_any_stays():
     assert fitted(old, children("0")) == ({"socket": [{"cores": "0"}, {"memory": 3}]}, False)
 
 
+def test_domains_are_found_at_any_depth():
+    topology = read_topo({"socket": [{"numa": [{"cores": "0"}, {"cores": "1"}]}, {"numa": [{"cores": "2"}]}]})
+    assert [domain.children for domain in topology.domains(["numa"])] == [children(core) for core in "012"]
+
+
 def test_a_level_called_core_has_no_ids_of_cores():
     assert read_topo({"core": [{"cores": "5"}, {"cores": "7"}]}).children == children("5,7")
 
