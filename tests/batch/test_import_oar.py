@@ -34,6 +34,13 @@ def test_from_outside_it_is_the_same(recorded_job):
     assert job.imported("oar", "--job", "42") == inside
 
 
+def test_from_outside_oarnodes_is_not_needed(recorded_job):
+    job = recorded_job("oar/gpu")
+    job.leave()
+    job.uninstall("oarnodes")
+    assert job.imported("oar", "--job", "6").scheduler["core_ids"] == "os"
+
+
 def test_oar_3(recorded_job):
     got = recorded_job("oar/oar3-client").imported("oar", "--job", "46")
     assert got.hosts == ["gpu1 4-7 2-3", "node02 0"]

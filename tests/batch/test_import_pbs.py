@@ -104,6 +104,7 @@ def test_exec_host_may_be_a_service_node(recorded_job):
 def test_a_vnode_that_is_named_after_its_host(recorded_job):
     job = recorded_job("pbs/chunks")
     job.edit("qstat-f-F", "oak2[0]", "oak2-numa0")
+    assert "R has the vnodes" not in job.imported().err
     assert job.imported().hosts == ["oak2 0-27 0-1", "oak1 0-4 0"]
 
 

@@ -319,9 +319,10 @@ def test_the_first_sockets_cores_need_no_layout(recorded_job):
     assert job.imported().hosts[0] == "node02 1,3"
 
 
-def test_a_host_that_reports_no_sockets_has_no_layout(recorded_job):
+def test_a_second_sockets_cores_are_numbered_only_if_qhost_gives_the_sockets(recorded_job):
     job = recorded_job("sge/binding-pe-explicit")
     job.uninstall("qstat")
+    assert job.imported().hosts[0] == "node02 1,6"
     job.edit("qhost-xml", "'m_socket'>2", "'m_socket'>-")
     got = job.imported()
     assert (got.hosts[0], 'does not give the sockets and cores of "node02"' in got.err) == ("node02 0-1", True)
