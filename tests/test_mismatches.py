@@ -185,3 +185,9 @@ def test_among_many_kinds_of_node_a_new_one_is_like_the_closest():
     data = rspec.add_topology(config(nodes)).to_dict()["scheduling"]
     _, changes = sync(config({**nodes, "ash1": {"cores": "0-12"}, "ash2": {"cores": "1-20"}}), data)
     assert changes == ["add ash1 to /cluster0, like elm6", "add ash2 to /cluster0, like elm10"]
+
+
+def test_a_new_property_changes_only_the_vertex_of_its_host(racks):
+    fixed, _ = sync(config({**FOUR, "elm1": {"cores": "0-1", "properties": ["big"]}}), racks)
+    by_path(racks)["/cluster0/rack0/elm1"]["metadata"]["properties"] = {"big": ""}
+    assert fixed == racks
