@@ -137,7 +137,7 @@ _MODULES = {
 
 
 def _import_on_first_use(name: str) -> object:
-    if name in ("batch", "flux"):
+    if name in ("batch", "flux", "typing"):
         return import_module(f"{__name__}.{name}")
     for module, names in _MODULES.items():
         if name in names:

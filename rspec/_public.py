@@ -3,7 +3,7 @@
 import copyreg
 from functools import partial
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 Class = TypeVar("Class", bound=type)
 
@@ -20,7 +20,7 @@ def public(cls: Class, package: str = "") -> Class:
 def reduced(value: object, package: str = "rspec") -> tuple[Any, ...]:
     """What pickle would store of a value, with the public name of its class in place of the class."""
     cls = type(value)
-    make, arguments, *state = value.__reduce_ex__(2)
+    make, arguments, *state = cast(tuple[Any, ...], value.__reduce_ex__(2))
     calls_init = make is cls
     if not calls_init:
         arguments = arguments[1:]

@@ -10,7 +10,7 @@ from support import plain
 import rspec
 from rspec._config import toml
 from rspec._config.site import site_of
-from rspec._document.document import parts_of
+from rspec._document.document import parsed_r
 from rspec._findings.findings import Findings
 
 TOML = '# caf\xe9\n[[resource.config]]\nhosts = "b[2-3]"\ncores = "0-1"\n'
@@ -159,7 +159,7 @@ class TestQueues:
     @given(st.sets(st.integers(0, 5), min_size=1), st.booleans())
     def test_a_queue_covers_a_job_if_it_has_all_its_ranks(self, ranks, has_inventory):
         members = {"a": {0, 1, 2}, "not-b": {0, 1, 4, 5}, "listed": {2, 3, 4}, "all": set(range(6))}
-        job = parts_of(OAKS.select(ranks=sorted(ranks))).resources
+        job = parsed_r(OAKS.select(ranks=sorted(ranks))).resources
         wanted = [name for name, own in members.items() if ranks <= own]
         assert self.queues(OAKS if has_inventory else None).covering(job) == wanted
 

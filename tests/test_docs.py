@@ -69,7 +69,6 @@ def test_links_lead_somewhere(page):
     "path", [path for path in ROOT.glob("rspec/**/*.py") if b">>> " in path.read_bytes()], ids=lambda path: path.name
 )
 def test_examples_in_docstrings(path, beside_examples):
-    # Read from the source, since doctest passes over a class that gives the package as its module.
     module = import_module(".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"))
     owners = (ast.Module, ast.ClassDef, ast.FunctionDef)
     runner = doctest.DocTestRunner()
@@ -78,6 +77,11 @@ def test_examples_in_docstrings(path, beside_examples):
             names = {**vars(module), "rspec": rspec}
             runner.run(doctest.DocTestParser().get_doctest(text, names, getattr(node, "name", ""), str(path), 0))
     assert (runner.failures, runner.tries > 0) == (0, True)
+
+
+def test_the_api_reference_is_current():
+    page = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["page"]()
+    assert page == (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), "run python docs/make_api.py > docs/api.md"
 
 
 def test_the_example_cluster_is_that_of_its_configuration():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import document, plain, rules
 
 import rspec
-from rspec._document.document import parts_of
+from rspec._document.document import parsed_r
 from rspec._graph.draft import Draft
 from rspec.testing import parts
 
@@ -169,14 +169,14 @@ def test_a_cut_keeps_a_single_edge_of_another_subsystem():
 
 @pytest.mark.parametrize("metadata", [{}, {"uniq_id": 2}, {"id": 2, "uniq_id": 2}], ids=str)
 def test_a_vertex_that_is_given_another_number_stays_the_same_resource(metadata):
-    draft = Draft(parts_of(rspec.from_dict(with_cores("2", [metadata]))).graph)
+    draft = Draft(parsed_r(rspec.from_dict(with_cores("2", [metadata]))).graph)
     draft.renumber(2, 9)
     graph = draft.done()
     assert (graph.label(2), graph.unique_id(2), graph.id(2), graph.name(2)) == ("9", 9, 2, "core2")
 
 
 def test_a_small_part_is_edited_by_the_rows_of_the_whole():
-    whole = parts_of(INVENTORY).graph
+    whole = parsed_r(INVENTORY).graph
     (node,) = (vertex for vertex in whole if whole.name(vertex) == "elm10")
     draft = Draft(whole, ((0, 1), (node, node + 1)))
     draft.set_paths(node, {"containment": "/cluster0/fir1"})

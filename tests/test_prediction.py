@@ -7,7 +7,7 @@ import pytest
 from support import DATA, json_lines
 
 import rspec
-from rspec._document.document import parts_of
+from rspec._document.document import parsed_r
 from rspec._graph.loaded import BuiltGraph, GivenGraph
 
 TIMES = {"starttime": 1_800_000_000, "expiration": 1_800_003_600}
@@ -384,8 +384,8 @@ def test_the_graph_that_fluxion_builds_is_numbered_by_entry_of_r_lite():
     R = rspec.build("oak[1,3]", "0-1", ranks="0,2") | rspec.build("oak2", "4", "0", ranks="1")
     oak3 = f"{ROOT}/oak3"
     paths = [*FLAT[:4], oak3, f"{oak3}/core0", f"{oak3}/core1", OAK2, f"{OAK2}/core4", f"{OAK2}/gpu0"]
-    given = GivenGraph(parts_of(R.replace(scheduling={"graph": graph(paths)})).graph)
-    built = BuiltGraph(parts_of(R).resources)
+    given = GivenGraph(parsed_r(R.replace(scheduling={"graph": graph(paths)})).graph)
+    built = BuiltGraph(parsed_r(R).resources)
 
     def facts(loaded, vertex):
         own = loaded.identity(vertex)

@@ -94,3 +94,52 @@ def test_rules_and_schemas_can_be_looked_up():
         rspec.explain("host-cuont")
     with pytest.raises(rspec.Error, match="name must be"):
         rspec.schema("../x")
+
+
+@every_name
+def test_the_types_in_its_signature_are_exported(module, name):
+    value = getattr(module, name)
+    members = (
+        [member for key, member in vars(value).items() if key == "__init__" or key[0] != "_"]
+        if inspect.isclass(value)
+        else [value]
+    )
+    hints = [typing.get_type_hints(member) for member in members if inspect.isfunction(member)]
+    for cls in re.findall(r"rspec[\w.]*\.(\w+)", repr(hints)):
+        assert cls in [exported for _, exported in NAMES]
+
+
+# A pickle of a function, such as one in a task that waits for a worker, names the module that defined it.
+RELEASED_FUNCTIONS = {
+    "_config.config": "from_config",
+    "_config.hwloc": "from_hwloc",
+    "_config.site": "excluded_ranks validate_config",
+    "_document.building": "build",
+    "_document.io": "dump dumps from_dict from_scheduling load load_all loads",
+    "_document.reference": "explain rules schema",
+    "_document.scheduling": "load_scheduling",
+    "_document.validation": "validate validate_file",
+    "_document.verbs": "append verify",
+    "_inventories.sync": "sync",
+    "_inventories.topology": "add_topology",
+    "_recovery.files": "read_records",
+    "_recovery.recovery": "recover",
+    "_render.comparison": "compare",
+    "_render.drawing": "draw",
+    "_render.export": "export",
+    "_render.summary": "summary",
+    "_render.tree": "tree",
+    "batch._cluster": "import_cluster",
+    "batch._job": "import_job",
+    "batch._request": "request",
+    "batch._variables": "variables",
+    "flux._snapshot": "snapshot",
+}
+
+
+@pytest.mark.parametrize("module", RELEASED_FUNCTIONS)
+def test_a_pickle_of_a_released_function_opens(module):
+    for name in RELEASED_FUNCTIONS[module].split():
+        assert (pickle.loads(f"crspec.{module}\n{name}\n.".encode()),) == tuple(
+            getattr(package, name) for package, exported in NAMES if exported == name
+        )

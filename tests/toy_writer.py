@@ -1,8 +1,8 @@
 """A scheduling writer that gives each rank a weight. This file and one row are all that a new writer takes."""
 
 from rspec import Rule
-from rspec._json.keys import malformed
-from rspec._writers.opaque import Writer
+from rspec._json.schema import malformed
+from rspec._writers.base import Writer
 
 WEIGHTS = {"title": "an object of weights by rank", "type": "object"}
 

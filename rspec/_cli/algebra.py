@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from .._document import verbs
 from .._document.building import document_for
-from .._document.document import Document, parts_of
+from .._document.document import Document, parsed_r
 from .._findings.errors import Error
 from .._findings.messages import near_miss, quote
 from .._ids import ranges
@@ -44,7 +44,7 @@ def _united(documents: list[Document]) -> Document:
 def _others(documents: list[Document], verb: str) -> list[Resources]:
     if len(documents) < 2:
         raise Error(f"{verb} needs at least two documents, and got one")
-    return [parts_of(document).resources for document in documents[1:]]
+    return [parsed_r(document).resources for document in documents[1:]]
 
 
 def append(parser: ArgumentParser) -> None:
@@ -142,7 +142,7 @@ def _decode(arguments: Namespace) -> None:
     with working("working"):
         document = _united([document.without_graph() for document in documents] if prints_facts else documents)
         if (arguments.include, arguments.exclude, arguments.properties) != (None, None, None):
-            resources = parts_of(document).resources
+            resources = parsed_r(document).resources
             wanted = resources.ranks if arguments.include is None else ranks_named(resources, arguments.include)
             ranks = idset_of(ranges.difference(wanted, ranks_named(resources, arguments.exclude or "")))
             names = [name for name in (arguments.properties or "").split(",") if name]
@@ -151,7 +151,7 @@ def _decode(arguments: Namespace) -> None:
         inputs.write(document, arguments.output)
         return
     facts = [
-        parts_of(document).resources.short_text() if arguments.short else None,
+        parsed_r(document).resources.short_text() if arguments.short else None,
         document.nodelist if arguments.nodelist else None,
         document.ranks if arguments.ranks else None,
         None if arguments.count is None else _count(document, arguments.count),
@@ -181,7 +181,7 @@ def _verify(arguments: Namespace) -> None:
     documents = docio.read_documents(arguments.files)
     if len(documents) != 2:
         raise Error(f"verify needs two documents, the expected and the actual, and got {len(documents)}")
-    missing, extra = (parts_of(part).resources for part in verbs.verify(*documents))
+    missing, extra = (parsed_r(part).resources for part in verbs.verify(*documents))
     if missing.ranks:
         raise Error(f"missing resources: {located(missing)}")
     if extra.ranks:

@@ -15,7 +15,7 @@ from .._document.io import dumps_like
 from .._document.scheduling import Scheduling, scheduling_of
 from .._findings.errors import Error
 from .._findings.messages import printable, quote
-from .._writers.opaque import Writer
+from .._writers.base import Writer
 from . import docio, graph_views, streams
 from .sites import add_path_map, is_config
 from .streams import UsageError, working

@@ -12,7 +12,7 @@ import rspec
 from .. import flux
 from .._config.model import SiteModel
 from .._config.site import site_of
-from .._document.document import Document, parts_of
+from .._document.document import Document, parsed_r
 from .._findings.errors import Error
 from .._findings.messages import counted, printable, quote, shorten
 from .._ids import ranges
@@ -125,7 +125,7 @@ def _note_limits(site: SiteModel | None, inventory: Document | None, *, is_repla
     """Say what the prediction cannot see, so that a clean result is not trusted too far."""
     if site is None or not site.is_configured:
         streams.complain("there is no --config, so each job's queue is taken to exist")
-    elif is_replaced and inventory and not parts_of(inventory).scheduling and site.file_name("scheduling"):
+    elif is_replaced and inventory and not parsed_r(inventory).scheduling and site.file_name("scheduling"):
         streams.complain("--inventory has no graph, and takes the place of the one that resource.scheduling names")
     note_blind_spot((site or site_of(None)).scheduler.blind_spot(inventory))
 

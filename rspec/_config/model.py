@@ -9,10 +9,10 @@ from pathlib import PurePath
 from typing import Any, NamedTuple, TypeVar
 
 from .._document.building import document_for
-from .._document.document import Document, document_of, parts_of
+from .._document.document import Document, document_of, parsed_r
+from .._document.editing import assembled, with_scheduling
 from .._document.job import Adopter
-from .._document.normal import assembled, with_scheduling
-from .._document.parts import Parts
+from .._document.parsed import ParsedR
 from .._document.reader import Reader, is_whole_r, read_document
 from .._findings.errors import Error, RuleBroken
 from .._findings.findings import Findings
@@ -23,7 +23,7 @@ from .._json.values import Json
 from .._os import files
 from .._os.files import FilePath
 from .._resources.resources import Resources
-from .._writers.opaque import Writer
+from .._writers.base import Writer
 from .._writers.table import read_scheduling
 from .bootstrap import Bootstrap
 from .entries import read_entries
@@ -118,7 +118,7 @@ class SiteModel:
         """The inventory with its excluded hosts and its scheduling data, which need not agree with it."""
         if self._source is not self:
             return self._source.inventory if isinstance(self._source, SiteModel) else self.base_inventory
-        parts = parts_of(self.base_inventory)
+        parts = parsed_r(self.base_inventory)
         if self.settings.is_faulty("resource", "scheduling"):
             raise self.settings.refusal("/resource/scheduling")
         if self.file_name("scheduling") is None:
@@ -126,12 +126,12 @@ class SiteModel:
         writer = self.scheduling_writer
         if writer is None or self.named_files["scheduling"].findings.errors:
             raise self.named_files["scheduling"].refusal()
-        return document_of(Parts(with_scheduling(parts.data, writer.data), parts.resources, writer))
+        return document_of(ParsedR(with_scheduling(parts.data, writer.data), parts.resources, writer))
 
     @cached_property
     def resources(self) -> Resources:
         """All hosts, excluded ones too. There are none if the site has no inventory."""
-        return parts_of(self.base_inventory).resources if self.has_inventory else Resources()
+        return parsed_r(self.base_inventory).resources if self.has_inventory else Resources()
 
     @cached_property
     def excluded(self) -> Ranges:
@@ -225,12 +225,12 @@ class SiteModel:
         return self._read_named("scheduling", _read_scheduling)
 
     @cached_property
-    def configured_parts(self) -> Parts | None:
+    def configured_parts(self) -> ParsedR | None:
         """The R of `[[resource.config]]` or `resource.path`, under the ranks that Flux gives its hosts."""
         if "config" in self.settings.table("resource"):
             resources = read_entries(self.settings)
             resources = resources and self._ranked(resources)
-            return parts_of(document_for(resources)) if resources else None
+            return parsed_r(document_for(resources)) if resources else None
         parts = self._read_named("path", partial(read_document, agreement=False))
         if parts is None or self.named_files["path"].findings.errors:
             return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from .._document.document import Document, parts_of
+from .._document.document import Document, parsed_r
 from .._document.job import Adopter
 from .._ids.ranges import Ranges
 from .settings import Settings
@@ -44,7 +44,7 @@ class Scheduler(NamedTuple):
     def adopter(self, inventory: Document | None, excluded: Ranges) -> Adopter:
         """Fluxion as it would be loaded with these settings."""
         return Adopter(
-            None if inventory is None or self.blind_spot(inventory) else parts_of(inventory),
+            None if inventory is None or self.blind_spot(inventory) else parsed_r(inventory),
             excluded=excluded,
             load_format=self.load_format,
             nodes_are_exclusive=self.gives_whole_nodes,

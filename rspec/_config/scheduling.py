@@ -14,7 +14,7 @@ from .._graph.numbering import first_misnumbered
 from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._resources.resources import Resources
-from .._writers.opaque import Writer
+from .._writers.base import Writer
 from .fluxion import check_subsystems, match_policy_fault
 from .model import EXCLUDE, SiteModel
 from .scheduler import RESOURCE

@@ -8,8 +8,8 @@ from typing import Any, Optional, Union, get_args
 
 from .._document import inventory as inventory_rules
 from .._document.checker import Checker, Role
-from .._document.document import Document, parts_of
-from .._document.parts import Parts
+from .._document.document import Document, parsed_r
+from .._document.parsed import ParsedR
 from .._document.reader import is_bare_scheduling, is_whole_r, read_bare_scheduling, read_document
 from .._document.scheduling import Scheduling
 from .._findings.errors import Error
@@ -21,7 +21,7 @@ from .._os import files
 from .._os.files import PathOrFile
 from .._resources.fit import misfit
 from .._resources.resources import Resources
-from .._writers.opaque import Writer
+from .._writers.base import Writer
 from .model import SiteModel
 from .site import ConfigLike, site_of
 
@@ -93,7 +93,7 @@ class RoleChecker(Checker):
         if is_bare and role == "job":
             raise Error('a job is a whole R, so role="job" cannot go with a bare scheduling value')
         super().__init__(schema, is_bare=is_bare)
-        self._resources = None if site is None else parts_of(site.base_inventory).resources
+        self._resources = None if site is None else parsed_r(site.base_inventory).resources
         self._is_inventory = role == "inventory" or (is_bare and site is not None)
         site = site or site_of(None)
         self._excluded = ranges.union(site.excluded, ranges_of(exclude))
@@ -130,7 +130,7 @@ class RoleChecker(Checker):
         writer.check_inventory(resources, self._excluded, path, findings)
 
 
-def _check_fit(parts: Parts, inventory: Resources, findings: Findings) -> None:
+def _check_fit(parts: ParsedR, inventory: Resources, findings: Findings) -> None:
     if fault := misfit(parts.resources, inventory):
         rule, message = fault
         key = "nodelist" if rule == "host-mismatch" else "R_lite"

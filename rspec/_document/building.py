@@ -10,9 +10,9 @@ from .._ids.hostlist import Hostlist, HostlistLike
 from .._ids.idset import IdSet, IdSetLike
 from .._resources.resources import Resources
 from .document import Document, document_of
+from .editing import assembled
 from .io import from_dict
-from .normal import assembled
-from .parts import Parts
+from .parsed import ParsedR
 
 
 def build(
@@ -55,4 +55,4 @@ def build(
 
 def document_for(resources: Resources) -> Document:
     """The document that has these resources and nothing else."""
-    return document_of(assembled(Parts({"version": 1}, resources), resources, None))
+    return document_of(assembled(ParsedR({"version": 1}, resources), resources, None))

@@ -22,12 +22,12 @@ from .._resources.constraint import matching_ranks
 from .._resources.fit import located
 from .._resources.renumbering import moves_to_order
 from .._resources.resources import Resources
-from .._resources.selection import Labels, properties_with, properties_without
-from .._writers.opaque import Writer
+from .._resources.selection import PropertyRanks, properties_with, properties_without
+from .._writers.base import Writer
 from . import editing, operations
+from .editing import normalized
 from .node import Node as Node
-from .normal import normalized
-from .parts import Parts
+from .parsed import ParsedR
 from .queue import queue_of
 from .reader import read_document, read_or_raise
 from .scheduling import Scheduling
@@ -57,18 +57,18 @@ class Document:
     <Document rank[0,3]/core[0-7] on oak[1,4]>
     """
 
-    __slots__ = ("_parts", "_view")
+    __slots__ = ("_parsed", "_view")
 
     def __init__(self, *_: object) -> None:
         raise TypeError("get a Document from rspec.load, rspec.loads, rspec.from_dict or rspec.build")
 
-    def _hold(self, parts: Parts) -> None:
-        self._parts = parts
+    def _hold(self, parts: ParsedR) -> None:
+        self._parsed = parts
         self._view: MultiDiGraph | None = None
 
     @property
     def _resources(self) -> Resources:
-        return self._parts.resources
+        return self._parsed.resources
 
     @property
     def ranks(self) -> IdSet:
@@ -114,7 +114,7 @@ class Document:
                 yield Node(rank, resources.host(rank), dict(held), properties)
 
     def _term(self, key: str) -> Any:
-        return self._parts.data.get("execution", {}).get(key) or None
+        return self._parsed.data.get("execution", {}).get(key) or None
 
     @property
     def starttime(self) -> Optional[float]:
@@ -138,21 +138,21 @@ class Document:
         It is read from the first of `attributes.system.queue`, `attributes.system.scheduler.queue` and
         `scheduling.attributes.system.queue` that is present.
         """
-        return queue_of(self._parts.data)
+        return queue_of(self._parsed.data)
 
     @property
     def attributes(self) -> Optional[dict[str, Any]]:
         """A copy of the value of `attributes`, or None if there is none."""
-        return values.copy(self._parts.data.get("attributes"))  # type: ignore[no-any-return]
+        return values.copy(self._parsed.data.get("attributes"))  # type: ignore[no-any-return]
 
     @property
     def scheduling(self) -> Optional[dict[str, Any]]:
         """A copy of the value of `scheduling`, or None if there is none."""
-        return values.copy(self._parts.data.get("scheduling"))  # type: ignore[no-any-return]
+        return values.copy(self._parsed.data.get("scheduling"))  # type: ignore[no-any-return]
 
     def to_dict(self) -> dict[str, Any]:
         """Return a copy of the JSON value."""
-        return values.copy(self._parts.data)  # type: ignore[no-any-return]
+        return values.copy(self._parsed.data)  # type: ignore[no-any-return]
 
     def replace(
         self,
@@ -179,7 +179,7 @@ class Document:
         given: dict[str, object] = {"queue": queue, "starttime": starttime, "expiration": expiration, "nslots": nslots}
         given.update(properties=properties, attributes=attributes, scheduling=scheduling)
         changes = {key: value for key, value in given.items() if value is not _UNCHANGED}
-        made = document_of(editing.replaced(self._parts, changes))
+        made = document_of(editing.replaced(self._parsed, changes))
         if self.queue and not made.queue and "queue" not in changes:
             message = (
                 f"removing attributes also removes the queue {quote(self.queue)}; give queue= to say so or keep it"
@@ -187,7 +187,7 @@ class Document:
             warnings.warn(message, stacklevel=2)
         return made
 
-    def with_properties(self, properties: Labels) -> Document:
+    def with_properties(self, properties: PropertyRanks) -> Document:
         """Return a copy in which some ranks gain properties, in the graph too.
 
         `properties` maps each name to ranks, to hosts, or to None for every rank.
@@ -197,7 +197,7 @@ class Document:
         """
         return self.replace(properties=properties_with(self._resources, properties)).normalize()
 
-    def without_properties(self, properties: Labels) -> Document:
+    def without_properties(self, properties: PropertyRanks) -> Document:
         """Return a copy in which some ranks lose properties, in the graph too.
 
         `properties` is as for `with_properties`. Raises Error for a property that no rank has.
@@ -210,7 +210,7 @@ class Document:
         Ranks that have the same children share an entry of R_lite, idsets and hostlists are written with ranges, and
         the forms of 2020 are replaced by today's.
         """
-        return document_of(normalized(self._parts))
+        return document_of(normalized(self._parsed))
 
     @property
     def graph(self) -> Optional[MultiDiGraph]:
@@ -225,7 +225,7 @@ class Document:
         return self._view
 
     def _shown_graph(self) -> Graph | None:
-        writer = self._parts.scheduling
+        writer = self._parsed.scheduling
         return writer.graph_with_ranks_of(self._resources) if writer else None
 
     def with_graph(self, graph: DiGraph) -> Document:
@@ -241,8 +241,8 @@ class Document:
         # Imported here because it imports networkx, which is slow to load.
         from .._graph.from_networkx import from_networkx
 
-        made = from_networkx(graph, self._parts.graph or empty_graph(), self._shown_graph() or empty_graph())
-        return document_of(editing.with_graph(self._parts, made, may_be_shorthand=True))
+        made = from_networkx(graph, self._parsed.graph or empty_graph(), self._shown_graph() or empty_graph())
+        return document_of(editing.with_graph(self._parsed, made, may_be_shorthand=True))
 
     def generate_graph(self) -> Document:
         """Return a copy with a new, flat graph: a cluster that contains the nodes, which contain their children.
@@ -253,15 +253,15 @@ class Document:
         # Imported here to keep it out of the start-up of programs that have no graph.
         from .._graph.growing import generated
 
-        return document_of(editing.with_graph(self._parts, generated(self._resources), may_be_shorthand=False))
+        return document_of(editing.with_graph(self._parsed, generated(self._resources), may_be_shorthand=False))
 
     def without_graph(self) -> Document:
         """Return a copy without Fluxion's `scheduling`. Another scheduler's data is kept, and so is the queue."""
-        return document_of(editing.without_graph(self._parts))
+        return document_of(editing.without_graph(self._parsed))
 
     def union(self, *others: Document) -> Document:
         """Return the union of this document and the others. For many documents, this is much faster than `|`."""
-        return document_of(operations.united([self._parts, *map(parts_of, others)]))
+        return document_of(operations.united([self._parsed, *map(parsed_r, others)]))
 
     def restore(self, *parts: Document) -> Document:
         """Return the union of some parts of this inventory, with everything that the inventory says about them.
@@ -275,7 +275,7 @@ class Document:
         >>> inventory.restore(inventory - job, job) == inventory
         True
         """
-        return document_of(operations.restored(self._parts, [parts_of(part).resources for part in parts]))
+        return document_of(operations.restored(self._parsed, [parsed_r(part).resources for part in parts]))
 
     def __or__(self, other: Document) -> Document:
         return self.union(other) if isinstance(other, Document) else NotImplemented
@@ -288,11 +288,11 @@ class Document:
 
     def issubset(self, other: Document) -> bool:
         """Return whether `other` has every rank, core, GPU and other child that this document has."""
-        return not self._resources.difference(parts_of(other).resources).ranks
+        return not self._resources.difference(parsed_r(other).resources).ranks
 
     def isdisjoint(self, other: Document) -> bool:
         """Return whether the two documents share no core, GPU or other child. They may share ranks."""
-        return not self._resources.intersection(parts_of(other).resources).ranks
+        return not self._resources.intersection(parsed_r(other).resources).ranks
 
     def select(
         self,
@@ -312,7 +312,7 @@ class Document:
         """
         resources = self._resources
         if under is not None:
-            writer = operations.remapped(self._parts).scheduling or Writer({})
+            writer = operations.remapped(self._parsed).scheduling or Writer({})
             resources = writer.under(resources, under)
         if ranks is not None:
             resources = resources.select(ranges_of(ranks))
@@ -333,7 +333,7 @@ class Document:
         >>> list(rspec.build("oak1", "0-7").replace(scheduling=data).domains("socket"))
         [<Document rank0/core[0-3] on oak1>, <Document rank0/core[4-7] on oak1>]
         """
-        return map(self._restricted, operations.domains(self._parts, kind))
+        return map(self._restricted, operations.domains(self._parsed, kind))
 
     def release(self, ranks: IdSetLike) -> Document:
         """Return what a job still holds after it releases these ranks. Ranks that it does not have are ignored.
@@ -341,11 +341,11 @@ class Document:
         Vertices that belong to no rank, such as a rack's SSDs, stay with the job until its last rank is released.
         """
         left = self._resources.select(ranges.difference(self._resources.ranks, ranges_of(ranks)))
-        return document_of(operations.restricted(self._parts, left, keep_rankless=True))
+        return document_of(operations.restricted(self._parsed, left, keep_rankless=True))
 
     def remap(self) -> Document:
         """Return a copy with ranks and cores numbered from 0, as a sub-instance sees them. GPUs keep their ids."""
-        return document_of(operations.renumbered(self._parts, placement.to_zero(self._resources.ranks), ids_too=True))
+        return document_of(operations.renumbered(self._parsed, placement.to_zero(self._resources.ranks), ids_too=True))
 
     def rerank(self, hosts: HostlistLike) -> Document:
         """Return a copy in which the nth of `hosts` has rank n.
@@ -353,7 +353,7 @@ class Document:
         Raises Error unless `hosts` are exactly this document's hosts, in any order.
         """
         moves = moves_to_order(self._resources, runs_of(hosts))
-        return document_of(operations.renumbered(self._parts, moves, ids_too=False))
+        return document_of(operations.renumbered(self._parsed, moves, ids_too=False))
 
     def allocate(
         self,
@@ -386,9 +386,9 @@ class Document:
         changes: Json = {"queue": queue, "starttime": starttime, "nslots": nslots, "attributes": attributes}
         changes["expiration"] = self.expiration if expiration is None else expiration
         changes = {key: value for key, value in changes.items() if value is not None}
-        grant, resources = operations.grant_of(exclusive, scheduling), parts_of(part).resources
+        options, resources = operations.job_options(exclusive, scheduling), parsed_r(part).resources
         return document_of(
-            operations.allocated(self._parts, resources, changes, grant, with_scheduling=bool(scheduling))
+            operations.allocated(self._parsed, resources, changes, options, with_scheduling=bool(scheduling))
         )
 
     @collector_paused()
@@ -396,10 +396,10 @@ class Document:
         return self._restricted(operation(self._resources, other._resources))
 
     def _restricted(self, resources: Resources) -> Document:
-        return document_of(operations.restricted(self._parts, resources))
+        return document_of(operations.restricted(self._parsed, resources))
 
     def _comparable(self) -> dict[str, Any]:
-        data = normalized(self._parts).data
+        data = normalized(self._parsed).data
         unset = [key for key in ("starttime", "expiration") if not self._term(key)]
         return {**data, "execution": {key: value for key, value in data["execution"].items() if key not in unset}}
 
@@ -417,7 +417,7 @@ class Document:
 
     def __getstate__(self) -> str:
         # Plain JSON, so that a pickle does not depend on the insides.
-        return values.to_json(self._parts.data)
+        return values.to_json(self._parsed.data)
 
     def __setstate__(self, text: str) -> None:
         (parts,) = read_or_raise(text, read_document, several=False)
@@ -425,22 +425,22 @@ class Document:
         self._hold(parts)
 
 
-def document_of(parts: Parts) -> Document:
+def document_of(parts: ParsedR) -> Document:
     made = Document.__new__(Document)
     made._hold(parts)
     return made
 
 
-def parts_of(document: Document) -> Parts:
+def parsed_r(document: Document) -> ParsedR:
     if not isinstance(document, Document):
         raise TypeError(f"expected an rspec.Document, not {type(document).__name__}")
-    return document._parts
+    return document._parsed
 
 
 def writer_of(value: Document | Scheduling) -> Writer | None:
-    return value._writer if isinstance(value, Scheduling) else parts_of(value).scheduling
+    return value._writer if isinstance(value, Scheduling) else parsed_r(value).scheduling
 
 
 def data_of(value: Document | Scheduling) -> Json:
     """The JSON value, which must not be changed. A graph in it is a Graph."""
-    return value._writer.data if isinstance(value, Scheduling) else parts_of(value).data
+    return value._writer.data if isinstance(value, Scheduling) else parsed_r(value).data

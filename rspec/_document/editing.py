@@ -10,43 +10,86 @@ from .._graph.graph import Graph
 from .._ids.idset import IdSet
 from .._json.copying import checked_copy
 from .._json.values import Json
+from .._resources.resources import Resources
+from .._resources.writing import write_execution
 from .._writers.table import writer_for
-from .normal import normalized
-from .parts import Parts
-from .queue import IN_ATTRIBUTES, queue_of, with_queue
+from .parsed import ParsedR
+from .queue import IN_ATTRIBUTES, UNDER_SCHEDULING, queue_of, with_queue, without
 from .reader import read_document
+
+
+def normalized(parsed: ParsedR) -> ParsedR:
+    if parsed.is_normal:
+        return parsed
+    return assembled(parsed, parsed.resources, parsed.scheduling.normalized() if parsed.scheduling else None)
+
+
+def assembled(old: ParsedR, resources: Resources, scheduling: Json | None, *, keep_slots: bool = False) -> ParsedR:
+    """`old` with other resources and scheduling data, in normal form."""
+    execution = write_execution(resources, old.data.get("execution", {}))
+    if "nslots" in execution and not keep_slots:
+        is_unchanged = resources is old.resources or resources.holds_same(old.resources)
+        if not is_unchanged:
+            del execution["nslots"]
+    data = {**old.data, "execution": execution}
+    if "execution" not in old.data:
+        data = {"version": 1, "execution": execution, **data}
+    if scheduling is not None or old.scheduling:
+        if scheduling is not None and is_blank_scheduling(scheduling):
+            scheduling = None
+        data = with_scheduling(data, scheduling)
+    return ParsedR(data, resources, old.scheduling, is_normal=True)
+
+
+def with_scheduling(data: Json, scheduling: Json | None) -> Json:
+    """Set or remove `scheduling`. A queue that only the old one held moves to `attributes`."""
+    made = {**data, "scheduling": scheduling}
+    if scheduling is None:
+        del made["scheduling"]
+    queue = queue_of(data)
+    return with_queue(made, queue) if queue and not queue_of(made) else made
+
+
+def without_queue(scheduling: Json) -> Json:
+    return without(scheduling, UNDER_SCHEDULING[1:])
+
+
+def is_blank_scheduling(scheduling: Json) -> bool:
+    """Whether this is Fluxion's data with no more in it than a queue, which would kill a job on reload."""
+    return writer_for(without_queue(scheduling)).is_blank
+
 
 _IN_EXECUTION = ("starttime", "expiration", "nslots", "properties")
 _AT_THE_TOP = ("attributes", "scheduling")
 
 
-def replaced(parts: Parts, changes: Json) -> Parts:
+def replaced(parsed: ParsedR, changes: Json) -> ParsedR:
     """The document with new values for some of the keys that `Document.replace` names."""
-    if "execution" not in parts.data:
-        parts = normalized(parts)
+    if "execution" not in parsed.data:
+        parsed = normalized(parsed)
     findings = Findings()
-    made = read_document(_edited(parts.data, changes, findings), findings, known=parts, agreement=False)
+    made = read_document(_edited(parsed.data, changes, findings), findings, known=parsed, agreement=False)
     findings.raise_errors()
     assert made
     if "properties" in changes and "scheduling" not in changes and made.scheduling:
-        scheduling = made.scheduling.relabelled(parts.resources, made.resources)
-        made = Parts({**made.data, "scheduling": scheduling}, made.resources, made.scheduling)
-    made.is_normal = parts.is_normal and changes.keys().isdisjoint(["properties", "scheduling"])
+        scheduling = made.scheduling.with_new_properties(parsed.resources, made.resources)
+        made = ParsedR({**made.data, "scheduling": scheduling}, made.resources, made.scheduling)
+    made.is_normal = parsed.is_normal and changes.keys().isdisjoint(["properties", "scheduling"])
     return made
 
 
-def with_graph(parts: Parts, graph: Graph, *, may_be_shorthand: bool) -> Parts:
-    writer = parts.scheduling or writer_for({})
+def with_graph(parsed: ParsedR, graph: Graph, *, may_be_shorthand: bool) -> ParsedR:
+    writer = parsed.scheduling or writer_for({})
     scheduling = writer.with_graph(graph, may_be_shorthand=may_be_shorthand)
-    if "execution" not in parts.data:
-        parts = normalized(parts)
-    return Parts({**parts.data, "scheduling": scheduling}, parts.resources, is_normal=parts.is_normal)
+    if "execution" not in parsed.data:
+        parsed = normalized(parsed)
+    return ParsedR({**parsed.data, "scheduling": scheduling}, parsed.resources, is_normal=parsed.is_normal)
 
 
-def without_graph(parts: Parts) -> Parts:
-    if parts.scheduling and parts.scheduling.can_hold_graph:
-        return replaced(parts, {"scheduling": None})
-    return parts
+def without_graph(parsed: ParsedR) -> ParsedR:
+    if parsed.scheduling and parsed.scheduling.can_hold_graph:
+        return replaced(parsed, {"scheduling": None})
+    return parsed
 
 
 def _edited(old: Json, changes: Json, findings: Findings) -> Json:

@@ -9,7 +9,7 @@ from .._findings.report import Report
 from .._ids import ranges, spans
 from .._ids.abridging import abridged
 from .._resources.terms import NO_LIMIT, ranks_text
-from .parts import Parts
+from .parsed import ParsedR
 
 # Warnings for any R, since rspec can read on. An instance does not start on an inventory that draws one.
 REFUSED_BY_FLUX = frozenset({"byte-order-mark", "hostlist-too-wide", "legacy-no-execution"})
@@ -18,7 +18,7 @@ REFUSED = REFUSED_BY_FLUX | {"edge-duplicate", "graph-missing", "legacy-node-key
 _RESTATING = frozenset({"writer-unloadable", "graph-twins"})
 
 
-def check_ranks(parts: Parts, findings: Findings) -> None:
+def check_ranks(parts: ParsedR, findings: Findings) -> None:
     ranks = parts.resources.ranks
     up_to_last = ((0, ranks[-1][1]),) if ranks else ()
     if absent := ranges.difference(up_to_last, ranks):
@@ -30,7 +30,7 @@ def check_ranks(parts: Parts, findings: Findings) -> None:
         findings.add("host-empty", ("execution", "R_lite"), message)
 
 
-def check_expiration(parts: Parts, findings: Findings) -> None:
+def check_expiration(parts: ParsedR, findings: Findings) -> None:
     if 0 < parts.data.get("execution", {}).get("expiration", 0) < NO_LIMIT:
         message = "the inventory expires, and no job runs after that"
         findings.add("inventory-expires", ("execution", "expiration"), message)

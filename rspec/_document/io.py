@@ -16,8 +16,8 @@ from .._json.copying import checked_copy
 from .._os import files
 from .._os.files import PathOrFile
 from .document import Document, data_of, document_of, writer_of
-from .normal import assembled
-from .parts import Parts
+from .editing import assembled
+from .parsed import ParsedR
 from .reader import is_bare_scheduling, read_bare_scheduling, read_document, read_or_raise
 from .scheduling import Scheduling, scheduling_of
 
@@ -48,10 +48,10 @@ def load_all(file: PathOrFile) -> list[Document]:
 def from_dict(mapping: Mapping[str, Any]) -> Document:
     """Read a document from its JSON value, which is copied. Raises InvalidDocument if it has errors."""
     findings = Findings()
-    parts = read_document(checked_copy(mapping, (), findings), findings)
+    parsed = read_document(checked_copy(mapping, (), findings), findings)
     findings.raise_errors()
-    assert parts
-    return document_of(parts)
+    assert parsed
+    return document_of(parsed)
 
 
 def from_scheduling(scheduling: Scheduling) -> Document:
@@ -63,7 +63,7 @@ def from_scheduling(scheduling: Scheduling) -> Document:
     resources = writer.implied_resources() if writer else None
     if not writer or not resources:
         raise Error("only a graph that gives each node a host name and a rank of its own can stand for an R")
-    return document_of(assembled(Parts({"version": 1}, resources), resources, writer.normalized()))
+    return document_of(assembled(ParsedR({"version": 1}, resources), resources, writer.normalized()))
 
 
 def dumps(document: Union[Document, Scheduling], indent: Optional[int] = None, *, lines: bool = False) -> str:
@@ -117,7 +117,7 @@ def dump(
 
 
 def documents_in(data: str | bytes, *, several: bool) -> list[Document]:
-    return [document_of(parts) for parts in read_or_raise(data, read_document, several=several) if parts]
+    return [document_of(parsed) for parsed in read_or_raise(data, read_document, several=several) if parsed]
 
 
 def to_document(source: Document | Scheduling | Mapping[str, Any] | str | bytes) -> Document:
@@ -134,5 +134,5 @@ def read_document_or_scheduling(value: Any, findings: Findings) -> Document | Sc
     if is_bare_scheduling(value):
         writer = read_bare_scheduling(value, findings)
         return scheduling_of(writer) if writer else None
-    parts = read_document(value, findings)
-    return document_of(parts) if parts else None
+    parsed = read_document(value, findings)
+    return document_of(parsed) if parsed else None

@@ -16,7 +16,7 @@ from .._resources.fit import misfit
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
 from .operations import remapped
-from .parts import Parts
+from .parsed import ParsedR
 
 # Fluxion also has "hwloc", for which it needs a service that flux-core 0.88 lacks.
 FORMATS_WITHOUT_GRAPH = ("rv1exec", "rv1exec_force")
@@ -33,7 +33,7 @@ class Adopter:
 
     def __init__(
         self,
-        inventory: Parts | None,
+        inventory: ParsedR | None,
         *,
         excluded: Ranges = (),
         load_format: str = "rv1exec",
@@ -48,7 +48,7 @@ class Adopter:
         if inventory is not None:
             self._load(inventory, load_format)
 
-    def check(self, job: Parts, findings: Findings) -> None:
+    def check(self, job: ParsedR, findings: Findings) -> None:
         """Report the job's faults, unless the inventory is for another scheduler, whose jobs never meet Fluxion.
 
         This does not check that the job lies inside R_lite, since validation does that for any document.
@@ -63,7 +63,7 @@ class Adopter:
             if refusal and refusal.rule.startswith("job-"):
                 findings.add(refusal.rule, refusal.path, f"Fluxion would kill this job on reload: {refusal}")
 
-    def resource_refusal(self, job: Parts, released: Ranges = ()) -> Refusal | None:
+    def resource_refusal(self, job: ParsedR, released: Ranges = ()) -> Refusal | None:
         """Why Fluxion would not find the job's resources. `job` is the R as allocated, `released` ranks included."""
         writer = job.scheduling
         if writer is None:
@@ -81,7 +81,7 @@ class Adopter:
             return self._exclusion_refusal(job.resources) or refusal
         return None
 
-    def _load(self, inventory: Parts, load_format: str) -> None:
+    def _load(self, inventory: ParsedR, load_format: str) -> None:
         writer = inventory.scheduling
         if writer and (fault := writer.fluxion_inventory_fault()):
             self.failure = fault
@@ -113,7 +113,7 @@ class Adopter:
         return Refusal("job-vertex-missing", (), cause, "drain a busy host, and exclude it once its jobs have ended")
 
 
-def time_refusal(job: Parts, expiration: float | None = None) -> Refusal | None:
+def time_refusal(job: ParsedR, expiration: float | None = None) -> Refusal | None:
     """Why Fluxion would not accept the job's times. If `expiration` is given, it replaces the one in R."""
     execution = job.data.get("execution", {})
     start = float(execution.get("starttime", 0))
@@ -131,7 +131,7 @@ def time_refusal(job: Parts, expiration: float | None = None) -> Refusal | None:
     return Refusal("job-times", place, f"{cause} Fluxion's clock", f"write {NO_LIMIT} for no limit, {OR_WAIT}")
 
 
-def _is_for_other_scheduler(parts: Parts) -> bool:
+def _is_for_other_scheduler(parts: ParsedR) -> bool:
     return parts.scheduling is not None and parts.scheduling.has_own_scheduler
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._findings.errors import Error
 from .._findings.messages import near_miss, quote
-from .._graph.merging import unmarked
+from .._graph.merging import without_exclusive_marks
 from .._ids import ranges, spans
 from .._ids.spans import Spans
 from .._json.values import Json
@@ -18,17 +18,16 @@ from .._resources.children import Children
 from .._resources.fit import located, misfit
 from .._resources.resources import Moves, Resources, unite_all
 from .._resources.writing import write_execution
-from .._writers.opaque import Grant, Writer
+from .._writers.base import JobOptions, Writer
 from .._writers.table import writer_for
-from .editing import replaced
-from .normal import assembled, normalized, says_nothing, without_queue
-from .parts import Parts
+from .editing import assembled, is_blank_scheduling, normalized, replaced, without_queue
+from .parsed import ParsedR
 from .queue import queue_of
 
 _USUAL_DOMAINS = ("node", "socket", "numa", "rack", "chassis")
 
 
-def remapped(parts: Parts) -> Parts:
+def remapped(parts: ParsedR) -> ParsedR:
     """The document with its graph numbered as Fluxion numbers it on loading. Only a sub-instance's R changes.
 
     A sub-instance inherits the graph of the job that it runs in, with the ranks and core ids of the parent instance.
@@ -43,7 +42,7 @@ def remapped(parts: Parts) -> Parts:
     return parts.remapped
 
 
-def _with_inherited_graph_remapped(parts: Parts) -> Parts | None:
+def _with_inherited_graph_remapped(parts: ParsedR) -> ParsedR | None:
     """None if the graph needs no new numbers, or if they would not make it agree with R_lite."""
     writer, graph = parts.scheduling, parts.graph
     was_allocated = graph is not None and graph.exclusive
@@ -53,14 +52,14 @@ def _with_inherited_graph_remapped(parts: Parts) -> Parts | None:
     from_zero = inherited.moved(moves).with_ids_from_zero()
     if _cores(inherited) == _cores(parts.resources) or _cores(from_zero) != _cores(parts.resources):
         return None
-    return Parts({**parts.data, "scheduling": writer.renumbered(inherited, from_zero, moves)}, parts.resources)
+    return ParsedR({**parts.data, "scheduling": writer.renumbered(inherited, from_zero, moves)}, parts.resources)
 
 
 def _cores(resources: Resources) -> Spans[object]:
     return spans.joined((start, stop, dict(children).get("core", ())) for start, stop, children in resources.children)
 
 
-def restricted(parts: Parts, after: Resources, *, keep_rankless: bool = False) -> Parts:
+def restricted(parts: ParsedR, after: Resources, *, keep_rankless: bool = False) -> ParsedR:
     """The document with a part of its resources."""
     parts = remapped(parts)
     scheduling = parts.scheduling
@@ -68,7 +67,7 @@ def restricted(parts: Parts, after: Resources, *, keep_rankless: bool = False) -
     return assembled(parts, after, data)
 
 
-def renumbered(parts: Parts, moves: Moves, *, ids_too: bool) -> Parts:
+def renumbered(parts: ParsedR, moves: Moves, *, ids_too: bool) -> ParsedR:
     parts = remapped(parts)
     after = parts.resources.moved(moves)
     if ids_too:
@@ -85,7 +84,7 @@ class _Operand(NamedTuple):
 
 
 @collector_paused()
-def united(documents: Sequence[Parts], *, refuse_overlap: bool = False) -> Parts:
+def united(documents: Sequence[ParsedR], *, refuse_overlap: bool = False) -> ParsedR:
     """The union, whose scheduling data is of the first writer among the documents."""
 
     def unite(left: _Operand, right: _Operand) -> _Operand:
@@ -107,19 +106,19 @@ def united(documents: Sequence[Parts], *, refuse_overlap: bool = False) -> Parts
         return assembled(first, resources, None)
     data = scheduling.data if is_first else without_queue(scheduling.data)
     if scheduling.graph and _is_inventory(first):
-        data = {**data, "graph": unmarked(scheduling.graph)}
+        data = {**data, "graph": without_exclusive_marks(scheduling.graph)}
     return assembled(first, resources, data)
 
 
-def _is_inventory(parts: Parts) -> bool:
+def _is_inventory(parts: ParsedR) -> bool:
     """Whether a document has a graph that is not a job's. If the graph is empty, a queue or a start time tells."""
     if not parts.graph or parts.graph.exclusive:
         return False
     return len(parts.graph) > 0 or not (queue_of(parts.data) or parts.data.get("execution", {}).get("starttime"))
 
 
-def _worth_keeping(parts: Parts) -> Writer | None:
-    return None if not parts.scheduling or says_nothing(parts.scheduling.data) else parts.scheduling
+def _worth_keeping(parts: ParsedR) -> Writer | None:
+    return None if not parts.scheduling or is_blank_scheduling(parts.scheduling.data) else parts.scheduling
 
 
 def check_inside(part: Resources, inventory: Resources, verb: str) -> None:
@@ -127,29 +126,31 @@ def check_inside(part: Resources, inventory: Resources, verb: str) -> None:
         raise Error(f"cannot {verb}: {fault[1]}")
 
 
-def grant_of(exclusive: bool, scheduling: object) -> Grant:
+def job_options(exclusive: bool, scheduling: object) -> JobOptions:
     if isinstance(scheduling, str) and scheduling != "shorthand":
         raise Error(f'scheduling must be True, False or "shorthand", not {quote(scheduling)}')
-    return Grant(exclusive, shorthand=scheduling == "shorthand")
+    return JobOptions(exclusive, shorthand=scheduling == "shorthand")
 
 
-def allocated(inventory: Parts, part: Resources, changes: Json, grant: Grant, *, with_scheduling: bool) -> Parts:
+def allocated(
+    inventory: ParsedR, part: Resources, changes: Json, options: JobOptions, *, with_scheduling: bool
+) -> ParsedR:
     """The R of a job that takes a part of an inventory. `changes` has its queue, times, slots and attributes."""
     check_inside(part, inventory.resources, "allocate")
-    if grant.exclusive and not (nodes := inventory.resources.select(part.ranks)).holds_same(part):
+    if options.exclusive and not (nodes := inventory.resources.select(part.ranks)).holds_same(part):
         raise Error(f"an exclusive job takes whole nodes, but this one leaves {located(nodes.difference(part))}")
-    return replaced(job_parts(inventory, part.children, {}, grant, with_scheduling=with_scheduling), changes)
+    return replaced(job_parts(inventory, part.children, {}, options, with_scheduling=with_scheduling), changes)
 
 
 def job_parts(
-    inventory: Parts,
+    inventory: ParsedR,
     held: Spans[Children],
     terms: Json,
-    grant: Grant,
+    options: JobOptions,
     *,
     with_scheduling: bool,
     queue: str | None = None,
-) -> Parts:
+) -> ParsedR:
     """As `allocated`, but with no checks: `held` must lie in the inventory, and `terms` have valid times and slots."""
     inventory = remapped(inventory)
     job = inventory.resources.holding(held)
@@ -158,15 +159,15 @@ def job_parts(
         job = job.with_properties({name: ranks for name, ranks in job.properties.items() if not name.startswith("+")})
     data: Json = {"version": 1, "execution": {**write_execution(job, {}), **terms}}
     if with_scheduling and inventory.scheduling:
-        scheduling = without_queue(inventory.scheduling.allocated(inventory.resources, job, grant))
-        if not says_nothing(scheduling):
+        scheduling = without_queue(inventory.scheduling.allocated(inventory.resources, job, options))
+        if not is_blank_scheduling(scheduling):
             data["scheduling"] = scheduling
     if queue is not None:
         data["attributes"] = {"system": {"queue": queue}}
-    return Parts(data, job, is_normal=True)
+    return ParsedR(data, job, is_normal=True)
 
 
-def restored(inventory: Parts, parts: Sequence[Resources]) -> Parts:
+def restored(inventory: ParsedR, parts: Sequence[Resources]) -> ParsedR:
     """The union of some parts of an inventory, with the inventory's properties and scheduling data."""
     together = unite_all([Resources(), *parts], Resources.union)
     check_inside(together, inventory.resources, "restore")
@@ -175,7 +176,7 @@ def restored(inventory: Parts, parts: Sequence[Resources]) -> Parts:
     return restricted(inventory, inventory.resources.holding(together.children))
 
 
-def domains(parts: Parts, kind: str) -> Iterator[Resources]:
+def domains(parts: ParsedR, kind: str) -> Iterator[Resources]:
     found = _domains(remapped(parts), kind)
     first = list(islice(found, 1))
     if not first and kind not in _USUAL_DOMAINS and (meant := near_miss(kind, _USUAL_DOMAINS)):
@@ -183,7 +184,7 @@ def domains(parts: Parts, kind: str) -> Iterator[Resources]:
     return chain(first, found)
 
 
-def _domains(parts: Parts, kind: str) -> Iterator[Resources]:
+def _domains(parts: ParsedR, kind: str) -> Iterator[Resources]:
     resources = parts.resources
     if kind == "node":
         yield from (resources.select(((rank, rank + 1),)) for rank in ranges.members(resources.ranks))

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._findings.findings import Findings
 from .._findings.messages import quote
-from .._json.keys import check_unknown_keys, malformed
+from .._json.schema import check_unknown_keys, malformed
 from .._json.values import Json
 
 IN_ATTRIBUTES = ("attributes", "system", "queue")
@@ -79,13 +79,13 @@ def _check_objects(attributes: Any, findings: Findings) -> None:
         malformed("R/attributes", attributes, IN_ATTRIBUTES[:1], findings)
         return
     if not _ATTRIBUTE_KEYS.issuperset(attributes):
-        check_unknown_keys(attributes, _ATTRIBUTE_KEYS, IN_ATTRIBUTES[:1], findings, homes=_RIGHT_PLACES)
+        check_unknown_keys(attributes, _ATTRIBUTE_KEYS, IN_ATTRIBUTES[:1], findings, right_places=_RIGHT_PLACES)
     system = attributes.get("system", {})
     if type(system) is not dict:
         malformed("R/system", system, IN_ATTRIBUTES[:2], findings)
         return
     if not _SYSTEM_KEYS.issuperset(system):
-        check_unknown_keys(system, _SYSTEM_KEYS, IN_ATTRIBUTES[:2], findings, homes=_RIGHT_PLACES)
+        check_unknown_keys(system, _SYSTEM_KEYS, IN_ATTRIBUTES[:2], findings, right_places=_RIGHT_PLACES)
     if type(system.get("scheduler", {})) is not dict:
         malformed("R/scheduler", system["scheduler"], UNDER_SCHEDULER[:3], findings)
     elif "scheduler" in system and "queue" not in system:

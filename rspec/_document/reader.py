@@ -9,15 +9,15 @@ from .._findings.findings import Findings
 from .._findings.messages import near_miss, quote
 from .._json import values
 from .._json.decoder import Decoder, to_text
-from .._json.keys import check_unknown_keys, malformed
 from .._json.packing import PackingDecoder
+from .._json.schema import check_unknown_keys, malformed
 from .._json.values import Json
 from .._os.collector import collector_paused
 from .._resources.execution import read_execution
 from .._resources.resources import Resources
-from .._writers.opaque import Writer
+from .._writers.base import Writer
 from .._writers.table import all_routes, read_scheduling
-from .parts import Parts
+from .parsed import ParsedR
 from .queue import check_attributes
 
 T = TypeVar("T")
@@ -91,7 +91,9 @@ def _read_values(decoder: Decoder, reader: Reader[T], findings: Findings, severa
             return results
 
 
-def read_document(data: Any, findings: Findings, *, known: Parts | None = None, agreement: bool = True) -> Parts | None:
+def read_document(
+    data: Any, findings: Findings, *, known: ParsedR | None = None, agreement: bool = True
+) -> ParsedR | None:
     """Check a JSON value, which is kept and not copied. The result is None if errors leave the resources unknown.
 
     After an edit, `known` is the document as it was, and the keys that did not change are not read again.
@@ -107,7 +109,7 @@ def read_document(data: Any, findings: Findings, *, known: Parts | None = None, 
     if type(data.get("version")) is not int or data["version"] != 1 or not has_content:
         malformed("R/document", data, (), findings)
     if not _KEYS.issuperset(data):
-        check_unknown_keys(data, _KEYS, (), findings, required=("version", "execution"), homes=_RIGHT_PLACES)
+        check_unknown_keys(data, _KEYS, (), findings, required=("version", "execution"), right_places=_RIGHT_PLACES)
         # An unknown key may have been packed, as it would be in a bare scheduling file.
         values.unpack(data, but=_KEYS)
     resources = scheduling = None
@@ -126,14 +128,14 @@ def read_document(data: Any, findings: Findings, *, known: Parts | None = None, 
         check_attributes(data, findings)
     if not resources or ("scheduling" in data and not scheduling):
         return None
-    return Parts(data, resources, scheduling)
+    return ParsedR(data, resources, scheduling)
 
 
 def read_bare_scheduling(data: Any, findings: Findings) -> Writer | None:
     if is_whole_r(data):
         findings.add("key-misplaced", (), "this is a whole R, not its scheduling value; it is checked as one")
-        parts = read_document(data, findings)
-        return parts.scheduling if parts else None
+        parsed = read_document(data, findings)
+        return parsed.scheduling if parsed else None
     return read_scheduling(data, (), findings)
 
 

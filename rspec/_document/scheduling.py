@@ -12,7 +12,7 @@ from .._json.copying import checked_copy
 from .._os import files
 from .._os.files import PathOrFile
 from .._public import public
-from .._writers.opaque import Writer
+from .._writers.base import Writer
 from .._writers.table import read_scheduling, writer_for
 from .reader import is_whole_r, read_or_raise
 

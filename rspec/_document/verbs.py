@@ -8,7 +8,7 @@ from .._public import public
 from .._resources.terms import ranks_text
 from . import operations
 from .building import document_for
-from .document import Document, document_of, parts_of
+from .document import Document, document_of, parsed_r
 
 
 @public
@@ -38,7 +38,7 @@ def append(first: Document, *others: Document) -> Document:
     >>> append(rspec.build("oak1", "0-1"), rspec.build("oak1", "2-3"))
     <Document rank0/core[0-3] on oak1>
     """
-    return document_of(operations.united([parts_of(first), *map(parts_of, others)], refuse_overlap=True))
+    return document_of(operations.united([parsed_r(first), *map(parsed_r, others)], refuse_overlap=True))
 
 
 def verify(expected: Document, actual: Document) -> Verification:
@@ -49,7 +49,7 @@ def verify(expected: Document, actual: Document) -> Verification:
     >>> verify(rspec.build("oak[1-4]", "0-7"), rspec.build("oak2", "0-5", ranks="1")).missing
     <Document rank1/core[6-7] on oak2>
     """
-    wanted, found = parts_of(expected).resources, parts_of(actual).resources
+    wanted, found = parsed_r(expected).resources, parsed_r(actual).resources
     if not found.ranks:
         raise Error("the actual R has no ranks to verify")
     if unknown := ranges.difference(found.ranks, wanted.ranks):

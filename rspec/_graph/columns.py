@@ -4,22 +4,119 @@ from __future__ import annotations
 
 import marshal
 from array import array
-from collections.abc import Iterable, Iterator, MutableSequence, Sequence
+from collections.abc import Callable, Iterable, Iterator, MutableSequence, Sequence
+from functools import cached_property
 from itertools import islice
 from json.encoder import encode_basestring_ascii
 from operator import attrgetter, itemgetter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from .._findings.limits import ID_LIMIT
 from .._ids import ranges
 from .._ids.ranges import Ranges
-from .._json.values import PackedArray
-from .dialect import CONTAINMENT
-from .shapes import BLANK_PATH, PLAIN_EDGE, EdgeShape, VertexShape, fingerprint
+from .._json.values import Json, PackedArray, to_json
+from .dialect import CONTAINMENT, FIXED_DEFAULTS, is_edge_metadata, relations
+
+# The blank of each key of the metadata that has a column, in the order of a row's fields.
+BLANKS: Json = {"id": 0, "rank": 0, "uniq_id": 0, "name": ""}
+BLANK_PATH = "/"
+
+
+def fingerprint(value: Any) -> bytes:
+    """Equal only for values of the same types and key order. Later versions of marshal also record identity."""
+    return marshal.dumps(value, 2)
+
+
+def _as_object(value: Any) -> Json:
+    return value if type(value) is dict else {}
+
+
+def _is_blank(value: Any, blank: Any) -> bool:
+    return type(value) is type(blank) and value == blank
+
+
+class Template(NamedTuple):
+    """How to write an item: `text % fields(row)`."""
+
+    text: str
+    fields: Callable[[tuple[Any, ...]], Any]
+
+
+def _template(sample: Any) -> Template:
+    """A value that is a NUL and a digit stands for that field of the row. No real value has a NUL."""
+    first, *others = to_json(sample).replace("%", "%%").split(':"\\u0000')
+    text = ":%s".join([first, *[other[2:] for other in others]])
+    return Template(text, itemgetter(*[int(other[0]) for other in others]) if others else itemgetter(slice(0)))
+
+
+class VertexShape:
+    def __init__(self, sample: Any) -> None:
+        self.sample = sample
+        self.metadata = _as_object(_as_object(sample).get("metadata"))
+        self.paths: dict[str, str] = _as_object(self.metadata.get("paths"))
+        self.type: str = self.metadata.get("type", "")
+        self.has_label = _as_object(sample).get("id") == ""
+        self.key_count = len(_as_object(sample)) + sum(
+            map(len, map(_as_object, [self.metadata, self.paths, self.metadata.get("properties")]))
+        )
+        self._variants: dict[tuple[str, bytes], VertexShape] = {}
+
+    def having(self, key: str, value: Any) -> VertexShape:
+        """The shape with another value for a key of its metadata. None removes the key."""
+        memo = key, fingerprint(value)
+        if memo not in self._variants:
+            metadata = {**self.metadata, key: value}
+            if value is None:
+                del metadata[key]
+            self._variants[memo] = VertexShape({**self.sample, "metadata": metadata})
+        return self._variants[memo]
+
+    @cached_property
+    def defaults(self) -> Json:
+        """The metadata with every key that Fluxion fills in. Those that differ by vertex are blank."""
+        made = {"type": "", "basename": self.type, "name": "", "id": 0, "uniq_id": 0, **FIXED_DEFAULTS, **self.metadata}
+        made.setdefault("properties", {})
+        return made
+
+    @cached_property
+    def template(self) -> Template:
+        """The text of a vertex, with fields for its label, the keys of BLANKS, and its path."""
+        if type(self.sample) is not dict:
+            return _template(self.sample)
+        fields: Json = {
+            key: f"\0{field}"
+            for field, (key, blank) in enumerate(BLANKS.items(), 1)
+            if _is_blank(self.metadata.get(key), blank)
+        }
+        if self.paths.get(CONTAINMENT) == BLANK_PATH:
+            fields["paths"] = {**self.paths, CONTAINMENT: "\x005"}
+        label = {"id": "\x000"} if self.has_label else {}
+        return _template({**self.sample, **label, **({"metadata": {**self.metadata, **fields}} if fields else {})})
+
+
+class EdgeShape:
+    def __init__(self, sample: Any) -> None:
+        self.sample = sample
+        fields = _as_object(sample)
+        self.metadata = _as_object(fields.get("metadata"))
+        self.has_valid_metadata = is_edge_metadata(fields.get("metadata", {}))
+        self.relations = relations(self.metadata) if self.has_valid_metadata else {}
+        self.key_count = len(fields) + len(self.metadata) + len(_as_object(self.metadata.get("name")))
+
+    @cached_property
+    def template(self) -> Template:
+        """The text of an edge, with fields for its source and its target."""
+        keys = enumerate(["source", "target"])
+        ends = {key: f"\0{field}" for field, key in keys if _as_object(self.sample).get(key) == ""}
+        return _template({**self.sample, **ends} if ends else self.sample)
+
+
+PLAIN_EDGE = EdgeShape({"source": "", "target": ""})
+
 
 Column = TypeVar("Column", bound=MutableSequence[Any])
 # Stretches of rows, in any order.
-Pieces = Sequence[tuple[int, int]]
+RowRanges = Sequence[tuple[int, int]]
 
 # The directory of a vertex whose path is not in the columns. No path is below it.
 NO_DIRECTORY = "\0"
@@ -28,7 +125,7 @@ NO_LABEL = "\0"
 _ITEMS_IN_A_PIECE = 1024
 
 
-def gathered(column: Column, pieces: Pieces) -> Column:
+def gathered(column: Column, pieces: RowRanges) -> Column:
     made: Any = column[:0]
     for start, stop in pieces:
         made += column[start:stop]
@@ -132,7 +229,7 @@ class Vertices(PackedArray):
         paths = map(encode_basestring_ascii, map("/".join, zip(self.directories, self.leaves)))
         return _array(self.shapes, zip(labels, self.ids, self.ranks, self.unique_ids, names, paths), lines)
 
-    def gathered(self, pieces: Pieces) -> Vertices:
+    def gathered(self, pieces: RowRanges) -> Vertices:
         return self._with_columns([gathered(column, pieces) for column in self._columns()])
 
     def sharing(self) -> Vertices:

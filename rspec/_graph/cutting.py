@@ -7,7 +7,9 @@ as long as anything in them does. The rest, such as memory and SSDs, are *unlist
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import chain
 from operator import eq
 
 from .._ids import ranges, spans
@@ -19,9 +21,49 @@ from .dialect import CHILD_TYPES
 from .draft import Draft, reordered
 from .graph import Graph, stretches
 from .growing import completed
-from .hierarchy import holders, with_ancestors, with_descendants
 from .join import Join, stand_ins, with_other_rank
 from .links import NONE
+
+
+def with_ancestors(graph: Graph, vertices: Ranges, but: Ranges = ()) -> Ranges:
+    """The vertices and all above them, without passing through those in `but`."""
+    parents, uppers = graph.links.parents, graph.index.cross_links.uppers
+
+    def step(lower: Ranges) -> Ranges:
+        above = {*gathered(parents, lower), *_linked(uppers, lower)} - {NONE}
+        return ranges.from_ids(above)
+
+    return _reachable(graph, vertices, step, but)
+
+
+def with_descendants(graph: Graph, vertices: Ranges) -> Ranges:
+    lowers = graph.index.cross_links.lowers
+
+    def step(upper: Ranges) -> Ranges:
+        return ranges.unite([*map(graph.children, ranges.members(upper)), ranges.from_ids(_linked(lowers, upper))])
+
+    return _reachable(graph, vertices, step, ())
+
+
+def parents_of(graph: Graph, vertex: int) -> list[int]:
+    """The vertex's parent, or if nothing contains it, what is above it in other subsystems."""
+    parent = graph.parent(vertex)
+    if parent is not None:
+        return [parent]
+    return [upper for upper in graph.index.cross_links.uppers.get(vertex, ()) if ranges.contains(graph.rows, upper)]
+
+
+def _linked(links: dict[int, list[int]], vertices: Ranges) -> Iterable[int]:
+    return chain.from_iterable(filter(None, map(links.get, ranges.members(vertices)))) if links else ()
+
+
+def _reachable(graph: Graph, starts: Ranges, step: Callable[[Ranges], Ranges], but: Ranges) -> Ranges:
+    found = fresh = starts
+    while fresh:
+        reached = ranges.intersection(step(fresh), graph.rows)
+        fresh = ranges.difference(ranges.difference(reached, found), but)
+        found = ranges.union(found, fresh)
+    return found
 
 
 def with_right_ranks(join: Join) -> Graph:
@@ -134,7 +176,7 @@ class Cutter:
         graph = self._graph
         found = defaultdict(list)
         for vertex in ranges.members(ranges.difference(graph.rows, self._listed_and_ancestors)):
-            for upper in holders(graph, vertex) or [NONE]:
+            for upper in parents_of(graph, vertex) or [NONE]:
                 found[upper].append(vertex)
         return {upper: ranges.from_ids(vertices) for upper, vertices in found.items()}
 

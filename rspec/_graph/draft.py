@@ -10,11 +10,19 @@ from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._json.values import Json
 from .._resources import placement
-from .columns import NO_DIRECTORY, Pieces, Vertices
+from .columns import (
+    BLANK_PATH,
+    BLANKS,
+    NO_DIRECTORY,
+    PLAIN_EDGE,
+    EdgeShape,
+    RowRanges,
+    VertexShape,
+    Vertices,
+)
 from .dialect import CONTAINMENT, default_id
 from .graph import Graph
 from .links import NONE
-from .shapes import BLANK_PATH, BLANKS, PLAIN_EDGE, EdgeShape, VertexShape, fingerprint
 
 # For each key of the metadata that has a column: the column, and what it holds where the key is absent.
 _COLUMNS: dict[str, tuple[str, Any]] = {
@@ -97,24 +105,6 @@ class Draft:
         paths = {CONTAINMENT: f"{directory}/{name}"}
         self._vertices.extend([{"id": self.new_labels(1)[0], "metadata": {**metadata, "paths": paths}}])
         return vertex
-
-    def add_children(self, parent: int, kind: str, ids: Ranges, rank: int, *, exclusive: bool = False) -> None:
-        """Add a vertex for each id, such as a node's cores, all in one step."""
-        marks = {"exclusive": True} if exclusive else {}
-        metadata = {"type": kind, "id": 0, "rank": 0, **marks, "paths": {CONTAINMENT: BLANK_PATH}}
-        if (key := fingerprint(metadata)) not in self._shapes:
-            self._shapes[key] = VertexShape({"id": "", "metadata": metadata})
-        number, directory = ranges.size(ids), self.path(parent)
-        self._grow(parent, number)
-        made = self._vertices
-        made.labels += self.new_labels(number)
-        made.shapes += [self._shapes[key]] * number
-        made.ids.extend(ranges.members(ids))
-        made.ranks += array("i", [rank]) * number
-        made.unique_ids += array("q", [-1]) * number
-        made.names += [""] * number
-        made.directories += [directory] * number
-        made.leaves += made.numbered(kind, ids)
 
     def add_siblings(self, parent: int, siblings: Vertices, rank: int) -> int:
         """Add copies of some rows in one step, and return the first. All or none of them have a rank, or a uniq_id."""
@@ -207,6 +197,6 @@ class Draft:
         return first - self._first_new + len(self._graph.vertices)
 
 
-def reordered(graph: Graph, vertices: Pieces, edges: Sequence[int]) -> Graph:
+def reordered(graph: Graph, vertices: RowRanges, edges: Sequence[int]) -> Graph:
     """The graph with its vertices and its edges in another order."""
     return Graph(graph.header, graph.vertices.gathered(vertices), graph.links.gathered(vertices, edges))

@@ -12,10 +12,9 @@ from .._findings.limits import ID_LIMIT
 from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._json.values import Json, Packed, pieces_of, to_json
-from .columns import LabelledEdges, Vertices, gathered
+from .columns import EdgeShape, LabelledEdges, Vertices, gathered
 from .dialect import default_id, number_of
-from .links import NONE, Index, Links
-from .shapes import EdgeShape
+from .links import NONE, GraphIndex, Links
 
 
 class Edge(NamedTuple):
@@ -33,7 +32,12 @@ class Graph(Packed):
     """
 
     def __init__(
-        self, header: Json, vertices: Vertices, links: Links, rows: Ranges | None = None, index: Index | None = None
+        self,
+        header: Json,
+        vertices: Vertices,
+        links: Links,
+        rows: Ranges | None = None,
+        index: GraphIndex | None = None,
     ) -> None:
         # The graph's own keys in their order, with None for "nodes" and "edges".
         self.header = header
@@ -41,7 +45,7 @@ class Graph(Packed):
         self.links = links
         self.all_rows: Ranges = ((0, len(vertices)),) if len(vertices) else ()
         self.rows = self.all_rows if rows is None else rows
-        self.index = index or Index(vertices, links)
+        self.index = index or GraphIndex(vertices, links)
 
     def __len__(self) -> int:
         return ranges.size(self.rows)

@@ -80,7 +80,7 @@ def root_of(graph: Graph, draft: Draft) -> int:
     return draft.add(None, {"type": "cluster", "id": 0} if graph.unused_number() else {"type": "cluster"}, "cluster0")
 
 
-def relabelled(graph: Graph, before: Resources, after: Resources) -> Graph:
+def with_new_properties(graph: Graph, before: Resources, after: Resources) -> Graph:
     """The graph with the properties that its hosts gained, and without those that they lost."""
     draft = Draft(graph)
     old_labels, new_labels = list(labelled(before.properties)), list(labelled(after.properties))

@@ -12,9 +12,8 @@ from typing import NamedTuple, Optional
 
 from .._ids import ranges
 from .._ids.ranges import Ranges
-from .columns import Pieces, Vertices, gathered
+from .columns import EdgeShape, RowRanges, Vertices, gathered
 from .dialect import CONTAINMENT, TARGET_TYPES, points_up
-from .shapes import EdgeShape
 
 NONE = -1
 # For each target, and under None for what no target contains: its vertices by type.
@@ -43,7 +42,7 @@ class Links:
     def copy(self) -> Links:
         return Links(self.sources[:], self.targets[:], self.shapes[:], self.parents[:], self.parent_edges[:])
 
-    def gathered(self, vertices: Pieces, edges: Sequence[int]) -> Links:
+    def gathered(self, vertices: RowRanges, edges: Sequence[int]) -> Links:
         """Some edges between some vertices, with both numbered anew in the order given."""
         new_row = dict(zip(ranges.members(vertices), count())).get
         new_edge = dict(zip(edges, count())).get
@@ -74,7 +73,7 @@ class CrossLinks(NamedTuple):
     lowers: dict[int, list[int]]
 
 
-class Index:
+class GraphIndex:
     """Built on first use. Graphs that differ only in metadata, or in which rows they keep, share one."""
 
     def __init__(self, vertices: Vertices, links: Links) -> None:

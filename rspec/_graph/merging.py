@@ -19,7 +19,7 @@ def merged(left: Graph, right: Graph) -> Graph:
     return _interleaved(_Merger(left, right).merge(), len(left), len(left.edge_rows()))
 
 
-def unmarked(graph: Graph) -> Graph:
+def without_exclusive_marks(graph: Graph) -> Graph:
     """The graph with no vertex marked exclusive, as an inventory's is."""
     # Older writers spell out every default, and then so does the result.
     is_spelt_out = any(shape.metadata.get("exclusive") is False for shape in set(graph.vertices.shapes))

@@ -20,12 +20,11 @@ from .._json import values
 from .._json.values import Json
 from .._resources.placement import ranks_at
 from .._resources.topology import Path, Topology
-from .columns import Vertices, gathered
+from .columns import BLANK_PATH, BLANKS, VertexShape, Vertices, gathered
 from .dialect import CHILD_TYPES, CONTAINMENT
 from .draft import Draft
 from .graph import Graph
 from .join import Join
-from .shapes import BLANK_PATH, BLANKS, VertexShape
 
 # What is true of one vertex alone, such as that it is down. A copy of the vertex does not get these keys.
 _STATE_KEYS = frozenset({"paths", "status", "ephemeral"})

@@ -6,9 +6,9 @@ from typing import Optional, Union
 
 from .._config.model import PathMap
 from .._config.site import ConfigLike, site_of
-from .._document.document import Document, document_of, parts_of, writer_of
-from .._document.normal import assembled
-from .._document.parts import Parts
+from .._document.document import Document, document_of, parsed_r, writer_of
+from .._document.editing import assembled
+from .._document.parsed import ParsedR
 from .._document.scheduling import Scheduling, scheduling_of
 from .._findings.errors import Error
 from .._findings.messages import quote
@@ -54,7 +54,7 @@ def sync(
     if isinstance(source, Scheduling) and inventory is None:
         raise Error("a scheduling value alone has no R_lite to follow; give an inventory")
     site = site_of(source if inventory is None else inventory, path_map=path_map)
-    resources, log = parts_of(site.base_inventory).resources, ChangeLog()
+    resources, log = parsed_r(site.base_inventory).resources, ChangeLog()
     if writer is None or (writer.can_hold_graph and not writer.graph):
         raise Error("there is no graph to update; add_topology makes one")
     if writer.inventory_graph:
@@ -64,7 +64,7 @@ def sync(
             log.note("gaps-closed")
         data = writer.with_graph(graph)
     elif writer.can_hold_topologies:
-        former = parts_of(source).resources if isinstance(source, Document) and inventory is not None else None
+        former = parsed_r(source).resources if isinstance(source, Document) and inventory is not None else None
         data = synced_treepool(writer.data, former, resources, site.excluded, groups or {}, xml, log)
     else:
         raise Error(f"only a whole graph or TreePool's data can be updated, but the writer is {quote(writer.name)}")
@@ -75,9 +75,9 @@ def sync(
 def _in_form_of(source: Document | Scheduling, data: Json, resources: Resources) -> Document | Scheduling:
     if isinstance(source, Scheduling):
         return scheduling_of(writer_for(data))
-    parts = parts_of(source)
+    parts = parsed_r(source)
     old = parts.resources
     if old.holds_same(resources) and old.hostlist() == resources.hostlist() and old.properties == resources.properties:
         # The rest of the R stays as it was written.
-        return document_of(Parts({**parts.data, "scheduling": data}, old, parts.scheduling))
+        return document_of(ParsedR({**parts.data, "scheduling": data}, old, parts.scheduling))
     return document_of(assembled(parts, resources, data))

@@ -7,7 +7,7 @@ from typing import Literal, Optional
 from .._config.model import PathMap
 from .._config.site import ConfigLike, site_of
 from .._document import editing
-from .._document.document import Document, document_of, parts_of
+from .._document.document import Document, document_of, parsed_r
 from .._findings.errors import Error
 from .._findings.messages import quote
 from .._graph.graph import empty_graph
@@ -49,15 +49,15 @@ def add_topology(
     site = site_of(inventory, path_map=path_map)
     # The file that `resource.scheduling` names is not read: it may be stale, or not there yet.
     document = site.base_inventory
-    resources = parts_of(document).resources
+    resources = parsed_r(document).resources
     if writer == "treepool":
         data = synced_treepool({"writer": "TreePool"}, None, resources, site.excluded, groups or {}, xml, ChangeLog())
         return document.replace(scheduling=data)
-    old = parts_of(document).scheduling
+    old = parsed_r(document).scheduling
     if old and not old.can_hold_graph:
         document = document.replace(scheduling=None)
     if not groups and xml is None:
         return document.generate_graph()
     # Excluded hosts get their places too, for the day that they return.
     graph = synced_graph(empty_graph(), resources, (), groups or {}, xml, ChangeLog())
-    return document_of(editing.with_graph(parts_of(document), graph, may_be_shorthand=False))
+    return document_of(editing.with_graph(parsed_r(document), graph, may_be_shorthand=False))

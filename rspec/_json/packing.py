@@ -10,8 +10,7 @@ from typing import Any, Union
 from .._findings.findings import Findings, Path
 from .._findings.limits import NESTING
 from .copying import checked_copy
-from .decoder import Decoder
-from .syntax import may_nest_too_deep
+from .decoder import Decoder, may_nest_too_deep
 from .values import Json, PackedArray
 
 # The keys that lead to each such array, and what packs it.

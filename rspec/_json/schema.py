@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -193,3 +193,30 @@ def _blaming_the_schema() -> Iterator[None]:
 def _site_message(error: Any) -> str:
     value = repr(error.instance)
     return shorten(error.message.replace(value, describe(error.instance), 1) if len(value) > 60 else error.message, 240)
+
+
+def check_unknown_keys(
+    value: Json,
+    known: Collection[str],
+    path: Path,
+    findings: Findings,
+    *,
+    required: Collection[str] = (),
+    right_places: Mapping[str, str] | None = None,
+) -> None:
+    """Warn of keys that look like a typo for a known one, and of keys that belong somewhere else."""
+    for key in value:
+        if key in known:
+            continue
+        if right_places and key in right_places:
+            message = f"{quote(key)} has no effect here; it belongs {right_places[key]}"
+            findings.add("key-misplaced", (*path, key), message, at_key=True)
+            continue
+        memo = (key, id(known))
+        if memo not in findings.notes:
+            findings.notes[memo] = near_miss(key, known)
+        meant = findings.notes[memo]
+        # A missing required key has its own finding, which names the typo.
+        if meant and meant not in value and meant not in required:
+            message = f'{quote(key)} is unknown and has no effect; did you mean "{meant}"?'
+            findings.add("key-misspelt", (*path, key), message, at_key=True)

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from .._config.model import SiteModel
 from .._document import operations
-from .._document.document import parts_of
-from .._document.parts import Parts
+from .._document.document import parsed_r
+from .._document.parsed import ParsedR
 from .._findings.messages import listed, near_miss, quote
 from .._graph.graph import empty_graph
 from .._graph.join import Join
@@ -45,7 +45,7 @@ class _MarkedDown(NamedTuple):
 class Inventory:
     def __init__(self, site: SiteModel) -> None:
         self.site = site
-        self._parts = parts = operations.remapped(parts_of(site.inventory))
+        self._parts = parts = operations.remapped(parsed_r(site.inventory))
         self.resources = resources = parts.resources
         writer = parts.scheduling
         join = writer.join(resources) if writer and writer.inventory_graph else Join(empty_graph(), resources)
@@ -114,10 +114,10 @@ class Inventory:
 
     def job_parts(
         self, held: Selection, request: JobRequest, terms: Json, scheduling: bool | Literal["shorthand"]
-    ) -> Parts:
+    ) -> ParsedR:
         """The R of a job that holds these ids. `terms` has its times and its number of slots."""
         is_exclusive = request.shape.exclusive
-        grant = operations.grant_of(is_exclusive, scheduling)
+        grant = operations.job_options(is_exclusive, scheduling)
         ids = held.nodes
         if self.consumables.units:
             # A whole node includes its consumables, so only those of containers need to be named.
@@ -128,7 +128,7 @@ class Inventory:
         with_graph = bool(scheduling or grant.pools)
         return operations.job_parts(self._parts, ids, terms, grant, with_scheduling=with_graph, queue=request.queue)
 
-    def held_by(self, job: Parts) -> Selection:
+    def held_by(self, job: ParsedR) -> Selection:
         """The ids in the tables of all that a job's R claims."""
         claim = claim_of(job)
         ids = claim.ids

@@ -13,7 +13,7 @@ from .._findings.errors import Error
 from .._findings.findings import Path, pointer
 from .._findings.limits import NESTING
 from .._findings.messages import describe, near_miss, quote
-from .._json.syntax import syntax_message
+from .._json.decoder import syntax_message
 from .counts import Count, exactly, read_count
 
 Jobspec = Union[Mapping[str, Any], str, bytes]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache, reduce
 
-from .._document.parts import Parts
+from .._document.parsed import ParsedR
 from .._ids import ranges, spans
 from .._ids.spans import Spans
 from .._resources import children as child
@@ -15,7 +15,7 @@ from .nodes import Level, NodeType
 _DOMAIN_TYPES = ("socket", "numa")
 
 
-def read_node_types(inventory: Parts, consumables: Consumables) -> Spans[NodeType]:
+def read_node_types(inventory: ParsedR, consumables: Consumables) -> Spans[NodeType]:
     """The type of each rank. Ranks that are alike share one object."""
     node_type = cache(_node_type)
     details = [
@@ -30,7 +30,7 @@ def read_node_types(inventory: Parts, consumables: Consumables) -> Spans[NodeTyp
     return spans.joined(found)
 
 
-def _read_levels(inventory: Parts) -> Spans[tuple[Level, ...]]:
+def _read_levels(inventory: ParsedR) -> Spans[tuple[Level, ...]]:
     if not inventory.scheduling:
         return ()
     sockets, numa_domains = (inventory.scheduling.splits(inventory.resources, kind) for kind in _DOMAIN_TYPES)

@@ -11,7 +11,7 @@ from typing import Any, Literal, Optional, Union, get_args
 
 from .._config.site import ConfigLike
 from .._document.building import document_for
-from .._document.document import Document, document_of, parts_of
+from .._document.document import Document, document_of, parsed_r
 from .._findings.errors import Error
 from .._findings.messages import counted, describe
 from .._ids import spans
@@ -261,7 +261,7 @@ class Pool:
         return idset_of(tuple(self._inventory.bits.ranges_in(nodes)))
 
     def _add_from_R(self, job: Job, problems: tuple[Problem, ...]) -> None:
-        held = self._inventory.held_by(parts_of(job.R)) if job.R else Selection()
+        held = self._inventory.held_by(parsed_r(job.R)) if job.R else Selection()
         self._allocations.add(job, held, problems)
 
     def _check_satisfiable(self, request: JobRequest, eligible: Mask) -> None:

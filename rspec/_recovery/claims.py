@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from .._document.parts import Parts
+from .._document.parsed import ParsedR
 from .._graph.dialect import CHILD_TYPES
 from .._graph.graph import Graph
 from .._ids import ranges, spans
@@ -50,7 +50,7 @@ class Claim(NamedTuple):
         )
 
 
-def claim_of(job: Parts) -> Claim:
+def claim_of(job: ParsedR) -> Claim:
     """What a job holds according to its R."""
     join = job.join if job.scheduling else None
     if join is None:

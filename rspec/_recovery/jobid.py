@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .._document.document import parts_of
+from .._document.document import parsed_r
 from .results import Job
 
 JOB_IDS = range(2**64)
@@ -53,5 +53,5 @@ def label(job: Job) -> str:
     """A job's id as its users know it: in F58, unless the job was imported from another batch system."""
     if job.id is None:
         return "?"
-    scheduler = job.R and parts_of(job.R).data.get("attributes", {}).get("system", {}).get("scheduler")
+    scheduler = job.R and parsed_r(job.R).data.get("attributes", {}).get("system", {}).get("scheduler")
     return str(job.id) if scheduler and "job" in scheduler else f58(job.id)

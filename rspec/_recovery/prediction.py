@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from .._config.model import SiteModel
-from .._document.document import parts_of
+from .._document.document import parsed_r
 from .._document.job import time_refusal
 from .._findings.errors import Error
 from .._findings.messages import quote
@@ -56,8 +56,8 @@ class Reload:
             return Refusal("job-times", (), "it does not expire after it starts", "reload after the job has ended")
         if record.broken_rules or record.R is None or record.held is None:
             return None
-        job = parts_of(record.R)
-        released = ranges.difference(job.resources.ranks, parts_of(record.held).resources.ranks)
+        job = parsed_r(record.R)
+        released = ranges.difference(job.resources.ranks, parsed_r(record.held).resources.ranks)
         return time_refusal(job, record.stored_expiration) or self._adopter.resource_refusal(job, released)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from .._config.model import SiteModel
 from .._config.site import ConfigLike, Site, site_of
-from .._document.document import Document, parts_of
+from .._document.document import Document, parsed_r
 from .._findings.messages import listed, quote
 from .._ids.abridging import abridged
 from .._resources.fit import misfit
@@ -69,7 +69,7 @@ def read_job(site: SiteModel, fields: Mapping[str, Any], known_ids: Container[in
             queue, source, placed = found, "config", True
     if is_repeat:
         problems.append(Problem(record.id, "duplicate-id", "an earlier record has this id; this one is not placed"))
-    if record.held and site.has_inventory and (fault := misfit(parts_of(record.held).resources, site.resources)):
+    if record.held and site.has_inventory and (fault := misfit(parsed_r(record.held).resources, site.resources)):
         kind, message = fault
         problems.append(Problem(record.id, cast(ProblemKind, kind), message))
     real = real_queues.get(queue, queue) if placed and queue else None
@@ -89,7 +89,7 @@ def _named_queue(record: Record) -> tuple[str | None, QueueSource | None]:
 
 def _covering_queue(site: SiteModel, job_id: int | None, R: Document) -> str | Problem:
     """For a job that names no queue, the one queue that has all of its nodes."""
-    resources = parts_of(R).resources
+    resources = parsed_r(R).resources
     covering = site.queues.covering(resources)
     if len(covering) == 1:
         return covering[0]

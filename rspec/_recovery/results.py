@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal, Optional
 
-from .._document.document import Document, parts_of
+from .._document.document import Document, parsed_r
 from .._ids.hostlist import Hostlist, HostlistLike, runs_of
 from .._ids.hostset import HostSet
 from .._public import public
@@ -96,7 +96,7 @@ class State:
         """
         wanted = Hostlist(hosts)
         members = HostSet(runs_of(wanted))
-        jobs = [job for job in self.jobs if job.R is None or members.positions_in(parts_of(job.R).resources.runs())]
+        jobs = [job for job in self.jobs if job.R is None or members.positions_in(parsed_r(job.R).resources.runs())]
         # Jobs are told apart by identity, since records may lack an id or repeat one.
         kept = set(map(id, jobs))
         job_ids = {job.id for job in jobs}

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from .._config.model import SiteModel
 from .._document.building import document_for
-from .._document.document import Document, parts_of
-from .._document.parts import Parts
+from .._document.document import Document, parsed_r
+from .._document.parsed import ParsedR
 from .._findings.messages import listed, shorten
 from .._ids import ranges, spans
 from .._ids.abridging import abridged
@@ -21,7 +21,7 @@ from .results import Job, Problem, State
 _DEFAULT_PRIORITY = 16
 _RIVALS_NAMED = 3
 # The jobs whose R could be read, each with that R.
-_Readable = list[tuple[Job, Parts]]
+_Readable = list[tuple[Job, ParsedR]]
 
 
 def state_of(site: SiteModel, jobs: list[Job], problems: list[Problem]) -> State:
@@ -66,7 +66,7 @@ def _free(site: SiteModel, claims: Claims, allocated: Resources) -> tuple[Docume
 
 
 def _readable(jobs: list[Job]) -> _Readable:
-    return [(job, parts_of(job.R)) for job in jobs if job.R]
+    return [(job, parsed_r(job.R)) for job in jobs if job.R]
 
 
 def _claims_by_id(readable: _Readable) -> tuple[list[Job], Claims]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
-from .._document.document import Document, data_of, parts_of, writer_of
+from .._document.document import Document, data_of, parsed_r, writer_of
 from .._document.reader import is_bare_scheduling
 from .._document.scheduling import Scheduling
 from .._findings.errors import Error
@@ -20,7 +20,7 @@ from .._resources import children as child
 from .._resources.children import Children
 from .._resources.resources import Resources
 from .._resources.topology import Topology, fit, flat
-from .._writers.opaque import Writer
+from .._writers.base import Writer
 
 if TYPE_CHECKING:
     from .._config.site import ConfigLike
@@ -101,7 +101,7 @@ def document_or_scheduling(source: ConfigLike) -> Document | Scheduling:
 def contents_of(source: ConfigLike) -> Contents:
     source = document_or_scheduling(source)
     writer = writer_of(source)
-    resources = parts_of(source).resources if isinstance(source, Document) else None
+    resources = parsed_r(source).resources if isinstance(source, Document) else None
     data = data_of(source) if resources else {"scheduling": data_of(source)}
     topologies = writer.node_topologies(resources) if writer and not writer.graph else ()
     return Contents(data, resources, writer, topologies)

@@ -8,7 +8,7 @@ from itertools import count, cycle
 from typing import Literal, NamedTuple, Optional
 
 from .._config.site import ConfigLike
-from .._document.document import parts_of
+from .._document.document import parsed_r
 from .._findings.errors import Error
 from .._findings.messages import counted, listed, shorten
 from .._ids import ranges, spans
@@ -88,11 +88,11 @@ def _usage_box(inventory: Resources, state: State) -> Box:
     """A box for the inventory, with its nodes grouped by the queues that use them and by whether they are full."""
     if state.free is None:
         raise Error("state does not say what is free; give recover the inventory")
-    free = parts_of(state.free).resources
+    free = parsed_r(state.free).resources
     held: defaultdict[str, list[Claim]] = defaultdict(list)
     for job in state.jobs:
         if job.R:
-            held[_job_group(job)].append(claim_of(parts_of(job.R)))
+            held[_job_group(job)].append(claim_of(parsed_r(job.R)))
     used = {group: common_ids(Claims(held[group]).ids, inventory.children) for group in sorted(held)}
     colours = {**dict(zip(used, cycle(_QUEUE_COLOURS))), _UNPLACED: _UNPLACED_COLOUR}
 

@@ -14,9 +14,9 @@ from .._config.site import ConfigLike
 from .._findings.errors import Error
 from .._findings.limits import check_listable
 from .._findings.messages import printable
+from .._graph.columns import EdgeShape, VertexShape
 from .._graph.draft import Draft
 from .._graph.graph import Graph, empty_graph
-from .._graph.shapes import EdgeShape, VertexShape
 from .._graph.topology import NodeBuilder
 from .._ids import ranges
 from .._ids.runs import run_of

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from .._findings.limits import check_listable
 from .._findings.messages import counted, shorten
+from .._graph.columns import EdgeShape, VertexShape, fingerprint
 from .._graph.dialect import CHILD_TYPES, CONTAINMENT, property_names
 from .._graph.graph import Graph
 from .._graph.links import NONE
-from .._graph.shapes import EdgeShape, VertexShape, fingerprint
 from .._ids import ranges
 from .._ids.runs import run_of
 from .._json.values import Json

@@ -7,10 +7,9 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._graph.columns import gathered
+from .._graph.columns import VertexShape, gathered
 from .._graph.dialect import property_names
 from .._graph.graph import Graph
-from .._graph.shapes import VertexShape
 from .._ids import ranges, runs
 from .._ids.ranges import Ranges
 from .._ids.runs import Run, run_of

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._document.document import Document, parts_of
+from .._document.document import Document, parsed_r
 from .._findings.messages import counted, shorten
 from .._ids.abridging import abridged
 from .._json.values import Json
@@ -61,12 +61,12 @@ def _row(queue: str, job: Job) -> list[str]:
         source += f" (as {shorten(job.queue, 30)})"
     amounts = ["?", "?", "?", ""]
     if job.R:
-        resources = parts_of(job.R).resources
+        resources = parsed_r(job.R).resources
         counts = (job.R.nnodes, job.R.ncores, job.R.ngpus)
         amounts = [*(f"{count:,}" for count in counts), abridged(resources.hostlist(), 30)]
     return [queue, label(job), source, *amounts]
 
 
 def _amount(document: Document) -> str:
-    resources = parts_of(document).resources
+    resources = parsed_r(document).resources
     return f"{totals(resources)} on {abridged(resources.hostlist(), 40)}" if resources.ranks else "nothing"

@@ -14,7 +14,7 @@ from .._ids import runs as hostruns
 from .._ids.ranges import Ranges
 from .._ids.runs import Run
 from .._ids.spans import Spans
-from .._json.keys import check_unknown_keys, malformed
+from .._json.schema import check_unknown_keys, malformed
 from .._json.values import Json
 from . import placement, terms
 from .children import Children, parse_child
@@ -53,7 +53,7 @@ def read_execution(execution: Any, findings: Findings, known: tuple[Json, Resour
     if type(entries) is not list or type(nodelist) is not list:
         malformed("R/execution", execution, _PATH, findings)
     if not _KEYS.issuperset(execution):
-        check_unknown_keys(execution, _KEYS, _PATH, findings, required=("R_lite", "nodelist"), homes=_HOMES)
+        check_unknown_keys(execution, _KEYS, _PATH, findings, required=("R_lite", "nodelist"), right_places=_HOMES)
     terms.check_times_and_slots(execution, findings)
     if known and entries is known[0]["R_lite"] and execution.get("nodelist") is known[0].get("nodelist"):
         old, resources = known
@@ -135,7 +135,7 @@ class _Entries:
 
     def _read_other_keys(self, entry: Json, ranks: Ranges, index: int, findings: Findings) -> None:
         path = (*_R_LITE, index)
-        check_unknown_keys(entry, _ENTRY_KEYS, path, findings, required=("rank", "children"), homes=_ENTRY_HOMES)
+        check_unknown_keys(entry, _ENTRY_KEYS, path, findings, required=("rank", "children"), right_places=_ENTRY_HOMES)
         if unknown := {key: value for key, value in entry.items() if key not in _ENTRY_KEYS}:
             text = json.dumps(unknown)
             self.extras += [(start, stop, text) for start, stop in ranks]

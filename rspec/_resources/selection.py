@@ -20,7 +20,7 @@ from .resources import Resources
 from .terms import ranks_text
 
 # Names of properties, each with ranks or hosts, or None for all. As pairs, a name may repeat.
-Labels = Union[Mapping[str, Optional[IdSetLike]], Iterable[tuple[str, Optional[IdSetLike]]]]
+PropertyRanks = Union[Mapping[str, Optional[IdSetLike]], Iterable[tuple[str, Optional[IdSetLike]]]]
 
 
 def ranks_named(resources: Resources, ranks: IdSetLike | Hostlist) -> Ranges:
@@ -35,14 +35,14 @@ def ranks_named(resources: Resources, ranks: IdSetLike | Hostlist) -> Ranges:
     return ranges_of(ranks)
 
 
-def properties_with(resources: Resources, added: Labels) -> dict[str, str]:
+def properties_with(resources: Resources, added: PropertyRanks) -> dict[str, str]:
     held = dict(resources.properties)
     for name, ranks in _ranks_by_name(resources, added).items():
         held[name] = ranges.union(held.get(name, ()), ranks)
     return {name: ranges.to_text(ranks) for name, ranks in held.items()}
 
 
-def properties_without(resources: Resources, removed: Labels) -> dict[str, str]:
+def properties_without(resources: Resources, removed: PropertyRanks) -> dict[str, str]:
     held = dict(resources.properties)
     for name, ranks in _ranks_by_name(resources, removed).items():
         if name not in held:
@@ -54,7 +54,7 @@ def properties_without(resources: Resources, removed: Labels) -> dict[str, str]:
     return {name: ranges.to_text(ranks) for name, ranks in held.items()}
 
 
-def _ranks_by_name(resources: Resources, labels: Labels) -> dict[str, Ranges]:
+def _ranks_by_name(resources: Resources, labels: PropertyRanks) -> dict[str, Ranges]:
     found = defaultdict(list)
     for name, ranks in labels.items() if isinstance(labels, Mapping) else labels:
         if not name:

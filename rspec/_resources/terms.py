@@ -13,7 +13,7 @@ from .._ids import runs as hostruns
 from .._ids.abridging import abridged
 from .._ids.ranges import Ranges
 from .._ids.runs import Run
-from .._json.keys import malformed
+from .._json.schema import malformed
 from .._json.values import Json
 
 NO_LIMIT = 9223372036

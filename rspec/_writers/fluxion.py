@@ -11,20 +11,20 @@ from .._findings.messages import near_miss, quote
 from .._graph import agreement, domains, inventory
 from .._graph.cutting import Cutter, with_right_ranks
 from .._graph.graph import Graph
-from .._graph.growing import completed, relabelled
+from .._graph.growing import completed, with_new_properties
 from .._graph.join import Join
 from .._graph.merging import merged
 from .._graph.reader import ROUTES, read_graph
 from .._graph.topology import topologies
 from .._ids.ranges import Ranges
 from .._ids.spans import Spans
-from .._json.keys import check_unknown_keys
 from .._json.packing import Routes
+from .._json.schema import check_unknown_keys
 from .._json.values import Json
 from .._resources.children import Children
 from .._resources.resources import Moves, Resources
 from .._resources.topology import Topology
-from .opaque import Grant, Writer, names_for
+from .base import JobOptions, Writer, names_for
 
 SHORTHAND = "fluxion:jgf_shorthand"
 # The writers that Fluxion accepts in the R of a job that it takes back.
@@ -94,7 +94,7 @@ class Fluxion(Writer):
         return with_right_ranks(self.join(resources)) if self.graph else None
 
     def check(self, path: Path, findings: Findings) -> None:
-        check_unknown_keys(self.data, _KEYS, path, findings, required=["graph"], homes=_RIGHT_PLACES)
+        check_unknown_keys(self.data, _KEYS, path, findings, required=["graph"], right_places=_RIGHT_PLACES)
         if self.data.get("writer") == "fluxion:jgf":
             message = 'Fluxion refuses an inventory whose writer is "fluxion:jgf"; leave the writer out'
             findings.add("writer-refused", (*path, "writer"), message)
@@ -149,13 +149,13 @@ class Fluxion(Writer):
             return self.data
         return self.with_graph(self.cutter(before).restricted(after, keep_rankless=keep_rankless))
 
-    def allocated(self, before: Resources, after: Resources, grant: Grant) -> Json:
+    def allocated(self, before: Resources, after: Resources, options: JobOptions) -> Json:
         # Fluxion builds its own graph for an inventory in shorthand, and kills a job whose vertices are not those.
         if not self.graph or self.is_shorthand:
             return {}
         cutter = self.cutter(before)
-        shorthand = grant.shorthand and cutter.allows_shorthand
-        graph = cutter.allocated(after, exclusive=grant.exclusive, pools=grant.pools, shorthand=shorthand)
+        shorthand = options.shorthand and cutter.allows_shorthand
+        graph = cutter.allocated(after, exclusive=options.exclusive, pools=options.pools, shorthand=shorthand)
         return {**self.with_graph(graph), "writer": SHORTHAND} if shorthand else self.with_graph(graph)
 
     def renumbered(self, before: Resources, after: Resources, moves: Moves) -> Json:
@@ -170,7 +170,7 @@ class Fluxion(Writer):
         if not graphs:
             return self.data
         graph = completed(merged(*graphs) if len(graphs) == 2 else graphs[0], after, self.is_shorthand)
-        return self.with_graph(relabelled(graph, after.with_properties({}), after))
+        return self.with_graph(with_new_properties(graph, after.with_properties({}), after))
 
-    def relabelled(self, before: Resources, after: Resources) -> Json:
-        return {**self.data, "graph": relabelled(self.graph, before, after)} if self.graph else self.data
+    def with_new_properties(self, before: Resources, after: Resources) -> Json:
+        return {**self.data, "graph": with_new_properties(self.graph, before, after)} if self.graph else self.data

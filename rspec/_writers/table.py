@@ -10,10 +10,10 @@ from .._findings import rules
 from .._findings.findings import Findings, Path
 from .._findings.messages import near_miss, quote
 from .._json import schema, values
-from .._json.keys import malformed
 from .._json.packing import Routes
+from .._json.schema import malformed
 from .._json.values import Json
-from .opaque import Writer, scheme_of
+from .base import Writer, scheme_of
 
 # What "writer" says, up to any colon, and the class. Each is imported when a document first has its data.
 WRITERS = {

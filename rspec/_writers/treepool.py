@@ -15,7 +15,7 @@ from .._ids import ranges, spans
 from .._ids.abridging import abridged
 from .._ids.ranges import Ranges
 from .._ids.spans import Spans
-from .._json.keys import check_unknown_keys, malformed
+from .._json.schema import check_unknown_keys, malformed
 from .._json.values import Json
 from .._resources import children as child
 from .._resources import placement
@@ -24,7 +24,7 @@ from .._resources.placement import move_ranks, move_spans
 from .._resources.resources import Moves, Resources
 from .._resources.terms import ranks_text, read_idset
 from .._resources.topology import Topology
-from .opaque import Writer, names_for
+from .base import Writer, names_for
 from .topo import (
     CHILD_KEYS,
     cores_and_gpus,

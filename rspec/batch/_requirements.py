@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .._document.document import Document, parts_of
+from .._document.document import Document, parsed_r
 from .._findings.errors import Error
 from .._findings.limits import check_listable
 from .._findings.messages import describe, listed, quote, shorten
@@ -127,7 +127,7 @@ class Requirements:
 
 
 def requirements_of(R: Document, overrides: Overrides, system: str) -> Requirements:
-    resources = parts_of(R).resources
+    resources = parsed_r(R).resources
     if not R.ncores and not R.ngpus:
         raise Error("R has no cores or GPUs to ask for")
     notes = _notes_on_inexpressible(R, resources)
@@ -176,7 +176,7 @@ def tasks_by_shape(nslots: int, shapes: Counter[HostShape]) -> dict[HostShape, i
 
 
 def scheduler_attributes(R: Document) -> Mapping[str, Any]:
-    attributes: Mapping[str, Any] = parts_of(R).data.get("attributes", {}).get("system", {}).get("scheduler", {})
+    attributes: Mapping[str, Any] = parsed_r(R).data.get("attributes", {}).get("system", {}).get("scheduler", {})
     return attributes
 
 
@@ -266,6 +266,6 @@ def _notes_on_inexpressible(R: Document, resources: Resources) -> list[str]:
     things = [f"children of the kind {quote(kind)}" for kind in resources.kinds() if kind not in ("core", "gpu")]
     if resources.properties:
         things.append(f"properties ({listed([shorten(name) for name in resources.properties])})")
-    if parts_of(R).data.get("scheduling"):
+    if parsed_r(R).data.get("scheduling"):
         things.append("scheduling data")
     return [f"no directive asks for R's {thing}" for thing in things]

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Optional
 
 from .._config.site import ConfigLike, site_of
-from .._document.document import Document, parts_of
+from .._document.document import Document, parsed_r
 from .._findings.errors import Error
 from .._ids import ranges, spans
 from .._ids.hostlist import HostlistLike, runs_of
@@ -65,7 +65,7 @@ def variables(
 
 
 def _procs_per_node(R: Document) -> int:
-    resources = parts_of(R).resources
+    resources = parsed_r(R).resources
     if R.nslots and R.nnodes and R.nslots % R.nnodes == 0:
         return R.nslots // R.nnodes
     if tasks := tasks_by_shape(R.nslots or 0, shapes_of(resources)):
@@ -81,15 +81,15 @@ def _node_counts(
         return counts
     if down is None and "down" in scheduler_attributes(inventory):
         down = attribute(inventory, "down")
-    nodes = parts_of(inventory).resources
+    nodes = parsed_r(inventory).resources
     up = nodes.ranks
     if down is not None:
         up = ranges.difference(up, _ranks_on(nodes, runs_of(down)))
         counts["down_nodes"] = str(inventory.nnodes - ranges.size(up))
     if jobs is not None:
         # Jobs are matched by host, since every imported job numbers its ranks from 0.
-        others = ranges.difference(up, _ranks_on(nodes, parts_of(R).resources.runs()))
-        hosts = [run for job in jobs for run in parts_of(job).resources.runs()]
+        others = ranges.difference(up, _ranks_on(nodes, parsed_r(R).resources.runs()))
+        hosts = [run for job in jobs for run in parsed_r(job).resources.runs()]
         busy = ranges.size(ranges.intersection(others, _ranks_on(nodes, hosts)))
         counts["busy_nodes"] = str(busy)
         if down is not None:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Literal, Optional, Union
 
 from .._document.building import document_for
-from .._document.document import Document, parts_of
+from .._document.document import Document, parsed_r
 from .._document.io import to_document
 from .._findings.errors import Error, InvalidDocument
 from .._ids.idset import IdSet
@@ -50,7 +50,7 @@ class _NewR:
         self._end = min(expiration or NO_LIMIT, self._latest)
 
     def dumps(self) -> str:
-        return parts_of(self.R).resources.short_text()
+        return parsed_r(self.R).resources.short_text()
 
     def to_dict(self) -> Json:
         data = self.R.to_dict()
@@ -175,7 +175,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         """Take back a running job. Flux would kill it if this raised."""
         job = self.pool.adopt({"id": jobid, "R": R._as_job()})
         self.update_expiration(jobid, (job.R and job.R.expiration) or 0.0)
-        held = parts_of(job.R).resources.short_text() if job.R else "its R is unreadable"
+        held = parsed_r(job.R).resources.short_text() if job.R else "its R is unreadable"
         self._report(syslog.LOG_INFO, f"hello: {JobID(jobid).f58}: {held}")
 
     def free(self, jobid: int, R: Any = None, final: bool = False) -> None:
@@ -216,7 +216,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         return ResourceSet(self._present().select(ranks=self.pool.down).to_dict())
 
     def dumps(self) -> str:
-        return parts_of(_essentials(self.to_dict())).resources.short_text()
+        return parsed_r(_essentials(self.to_dict())).resources.short_text()
 
     def to_dict(self) -> Json:
         if self._inventory is not None:
@@ -225,7 +225,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         return R.to_dict() if isinstance(R, Document) else dict(R)
 
     def _present(self) -> Document:
-        bare = document_for(parts_of(self.inventory).resources)
+        bare = document_for(parsed_r(self.inventory).resources)
         return bare.release(self._removed).replace(expiration=self.pool.expiration)
 
     def _as_job(self) -> Document | Mapping[str, Any]:

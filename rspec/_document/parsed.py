@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from .._json.values import Json
 from .._resources.resources import Resources
-from .._writers.opaque import Writer
+from .._writers.base import Writer
 from .._writers.table import writer_for
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .._graph.join import Join
 
 
-class Parts:
+class ParsedR:
     """A document's JSON, with its resources and its scheduling data parsed.
 
     `data` is shared and must never be changed. Where the JSON has a graph, `data` has a Graph.
@@ -29,7 +29,7 @@ class Parts:
         self.resources = resources
         self.is_normal = is_normal
         # The result of `operations.remapped`, once it has been asked for.
-        self.remapped: Parts | None = None
+        self.remapped: ParsedR | None = None
         # A writer of this very data is reused, with the indexes that it has built.
         if "scheduling" not in data:
             scheduling = None

@@ -35,7 +35,7 @@ def names_for(kind: str) -> tuple[str, ...]:
     return _SYNONYMS if kind in _SYNONYMS else (kind,)
 
 
-class Grant(NamedTuple):
+class JobOptions(NamedTuple):
     """How a job's part of the scheduling data is to be written."""
 
     exclusive: bool = False
@@ -91,10 +91,6 @@ class Writer:
     def is_blank(self) -> bool:
         """Whether the data has nothing but its writer's name, and a job is better off without it."""
         return False
-
-    def topologies(self, resources: Resources | None) -> Spans[Json]:
-        """The topology of each rank that has one."""
-        return ()
 
     def node_topologies(self, resources: Resources | None) -> Spans[Topology]:
         """The inside of each rank that the data describes."""
@@ -161,7 +157,7 @@ class Writer:
     def restricted(self, before: Resources, after: Resources, *, keep_rankless: bool = False) -> Json:
         return self.data
 
-    def allocated(self, before: Resources, after: Resources, grant: Grant) -> Json:
+    def allocated(self, before: Resources, after: Resources, options: JobOptions) -> Json:
         return self.restricted(before, after)
 
     def united(self, before: Resources, other: Writer | None, others: Resources, after: Resources) -> Json:
@@ -172,6 +168,6 @@ class Writer:
         """The data after ranks have moved, and perhaps ids: a rank's nth id of a kind is still its nth."""
         return self.data
 
-    def relabelled(self, before: Resources, after: Resources) -> Json:
+    def with_new_properties(self, before: Resources, after: Resources) -> Json:
         """The data after properties have changed."""
         return self.data
