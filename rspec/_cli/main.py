@@ -18,7 +18,7 @@ from .._os import inputs
 from .._os.collector import switch_off_for_good
 from .streams import Refused, UsageError, complain, explained
 
-# Each command's summary, and the function of this package that gives its parser arguments and a `run`.
+# For each command: its summary, and the "module.function" that adds its arguments and its `run` to a parser.
 _COMMANDS = {
     "validate": ("find every fault in R files, or in a whole site", "validate.validate"),
     "explain": ("say why a rule exists, and how to fix what it finds", "reference.explain"),
@@ -53,7 +53,7 @@ Exit status: 0 success, 1 bad input or errors found, 2 could not run."""
 
 
 def run_and_exit() -> NoReturn:
-    """The command, as a process of its own."""
+    """The entry point of the process: run `main` with the garbage collector off, and exit with its status."""
     switch_off_for_good()
     sys.exit(main())
 
@@ -89,13 +89,13 @@ def _run(argv: list[str]) -> int:
     if sys.stdout is None:
         raise UsageError("standard output is closed")
     if isinstance(raw := getattr(sys.stdout, "buffer", None), io.RawIOBase):
-        # Under PYTHONUNBUFFERED, a write that the disk cuts short would pass for a whole one.
+        # Under PYTHONUNBUFFERED, Python ignores a partial write, as on a full disk. A buffered file reports it.
         sys.stdout = open(raw.fileno(), "w", buffering=1, encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Only the chosen command is imported, which is most of what starting costs.
-    chosen = [name for name in argv[:1] if name in _COMMANDS]
-    parser = _parser(chosen or _COMMANDS)
+    # Imports take most of the startup time, so only the chosen command is imported.
+    names_a_command = bool(argv) and argv[0] in _COMMANDS
+    parser = _parser([argv[0]] if names_a_command else _COMMANDS)
     arguments, unknown = parser.parse_known_args(argv)
     # argparse stops taking files at the first option, and people put options between them.
     if hasattr(arguments, "files") and not any(word.startswith("-") and word != "-" for word in unknown):
@@ -145,7 +145,7 @@ def completion(parser: argparse.ArgumentParser) -> None:
 
 
 def _discard_output() -> None:
-    """Python flushes standard output on its way out, which would fail again and say so."""
+    """Send output that cannot be written to /dev/null, or Python's flush at exit would print a second error."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -63,7 +63,8 @@ def from_scheduling(scheduling: Scheduling) -> Document:
     resources = writer.implied_resources() if writer else None
     if not writer or not resources:
         raise Error("only a graph that gives each node a host name and a rank of its own can stand for an R")
-    return document_of(assembled(ParsedR({"version": 1}, resources), resources, writer.normalized()))
+    skeleton = ParsedR({"version": 1}, resources)
+    return document_of(assembled(skeleton, resources, writer.normalized()))
 
 
 def dumps(document: Union[Document, Scheduling], indent: Optional[int] = None, *, lines: bool = False) -> str:
@@ -95,7 +96,7 @@ def dumps_like(document: Document | Scheduling, original: bytes) -> str:
 
 
 def has_lines(text: bytes) -> bool:
-    """Whether a text has a vertex to a line: its first vertex starts a line, and has a key on that line."""
+    """Whether JSON text has one vertex per line, as `dumps(lines=True)` writes. Only the first vertex is checked."""
     return re.search(rb'"nodes": ?\[\r?\n[ \t]*\{ ?"', text) is not None
 
 
@@ -109,7 +110,7 @@ def dump(
     elif isinstance(file, (io.RawIOBase, io.BufferedIOBase)) or "b" in str(getattr(file, "mode", "")):
         files.write_all(file, text.encode())
     elif isinstance(getattr(file, "buffer", None), io.RawIOBase):
-        # Such as standard output under `python -u`, whose text layer passes over a short write.
+        # An unbuffered text file, such as standard output under `python -u`, would ignore a partial write.
         file.flush()
         files.write_all(file.buffer, text.encode())  # type: ignore[attr-defined]
     else:

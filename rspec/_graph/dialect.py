@@ -1,4 +1,4 @@
-"""What vertices and edges mean: Fluxion's defaults, and the forms that edges have had.
+"""What vertices and edges mean: Fluxion's defaults, and the old and current forms of an edge's metadata.
 
 The defaults are those of `apply_defaults` in flux-sched's resource_reader_jgf.cpp.
 """
@@ -20,13 +20,13 @@ FIXED_DEFAULTS: Json = {"rank": -1, "size": 1, "unit": "", "exclusive": False, "
 
 
 def number_of(label: str) -> int:
-    """A vertex's label as a number, or -1."""
+    """A vertex's label as a number, or -1 if it is not a number or is too long."""
     return int(label) if label.isdigit() and label.isascii() and len(label) <= HOST_DIGITS else -1
 
 
 def default_id(kind: str, name: str, unique_id: int) -> int:
-    """The id of a resource whose metadata gives none."""
-    number = number_of(name[len(name.rstrip(DIGITS)) :]) if kind == "node" else -1
+    """The id of a vertex whose metadata gives none: the number that ends a node's name, or else the unique id."""
+    number = number_of(name.removeprefix(name.rstrip(DIGITS))) if kind == "node" else -1
     return unique_id if number < 0 else number
 
 
@@ -50,7 +50,7 @@ def is_edge_metadata(metadata: Any) -> bool:
 
 
 def points_up(relation: str, source_path: str, target_path: str) -> bool:
-    """Whether an edge is the mirror that old graphs have, from a child back to its parent."""
+    """Whether an edge leads from a child back to its parent. Old graphs have an edge in each direction."""
     if relation:
         return relation in UPWARD
     return bool(target_path) and source_path.rpartition("/")[0] == target_path

@@ -18,9 +18,10 @@ from .graph import Graph
 
 
 class Join:
-    """Hosts are joined by name, since a sub-instance inherits its parent's ranks.
+    """Pairs each rank of R_lite with its target: the vertex of its node.
 
-    What is found out about a rank is kept, so that edits reuse what the reader's checks found.
+    They are matched by host name, since the graph of a sub-instance still has its parent's ranks.
+    Results are cached for each rank, so that an edit does not repeat the work of validation.
     """
 
     def __init__(self, graph: Graph, resources: Resources) -> None:
@@ -30,11 +31,11 @@ class Join:
         self.target_of = _by_rank(graph, resources) or _by_host(graph, resources)
         self.ranks = ranges.from_ids(self.target_of)
         self._misranked: dict[int, Ranges] = {}
-        # The ranks whose vertices of each kind are known to be just the children that R_lite gives them.
-        self._exact: set[int] = set()
+        # The ranks for which `lacking` found exactly one vertex for each child in R_lite, and no more of that kind.
+        self._exact_ranks: set[int] = set()
 
     def targets(self, resources: Resources) -> Iterator[tuple[int, int, Children]]:
-        """The rank, the vertex and the children of each rank of a part, if it has a vertex."""
+        """The rank, the vertex and the children of each rank of `resources` that has a vertex."""
         for start, stop, children in spans.clip(resources.children, ranges.intersection(resources.ranks, self.ranks)):
             for rank in range(start, stop):
                 yield rank, self.target_of[rank], children
@@ -42,7 +43,7 @@ class Join:
     def held(self, rank: int, children: Children) -> Ranges:
         """The vertices of some of a rank's children."""
         below = self.graph.below(self.target_of[rank])
-        if rank in self._exact and children == spans.value_at(self.resources.children, rank):
+        if rank in self._exact_ranks and children == spans.value_at(self.resources.children, rank):
             return ranges.unite([below[kind] for kind, _ in children])
         return ranges.unite([self.graph.with_ids(below.get(kind, ()), ids.ranges) for kind, ids in children])
 
@@ -57,11 +58,11 @@ class Join:
             if present != ids.ranges or ranges.size(vertices) != ranges.size(present):
                 missing[kind], is_exact = ranges.difference(ids.ranges, present), False
         if is_exact:
-            self._exact.add(rank)
+            self._exact_ranks.add(rank)
         return child.children_of(missing) if missing else ()
 
     def misranked(self, rank: int) -> Ranges:
-        """The vertices of a rank that the graph gives another."""
+        """The vertices at or below a rank's target that have a different rank in the graph."""
         if rank not in self._misranked:
             self._misranked[rank] = with_other_rank(self.graph, self.target_of[rank], rank)
         return self._misranked[rank]
@@ -74,21 +75,25 @@ def children_below(graph: Graph, target: int, kinds: Iterable[str] = CHILD_TYPES
 
 
 def with_other_rank(graph: Graph, target: int, rank: int) -> Ranges:
-    """Of a target and all below it, what does not have this rank."""
+    """The vertices at or below a target that do not have this rank."""
     vertices = ranges.unite([((target, target + 1),), *graph.below(target).values()])
-    own = gathered(graph.vertices.ranks, vertices)
-    are_all_equal = own == own[:1] * len(own)
+    graph_ranks = gathered(graph.vertices.ranks, vertices)
+    are_all_equal = graph_ranks == graph_ranks[:1] * len(graph_ranks)
     if are_all_equal and graph.rank(target) == rank:
         return ()
-    # Below a target with a rank, a vertex with none is meant to have none.
-    right = (rank, -1) if graph.rank(target) >= 0 else (rank,)
-    if not any(number in own for number in right):
+    # If the target has a rank, a vertex below it that has no rank (-1) is not an error.
+    accepted = (rank, -1) if graph.rank(target) >= 0 else (rank,)
+    if not any(number in graph_ranks for number in accepted):
         return vertices
-    return ranges.from_ids(vertex for vertex, number in zip(ranges.members(vertices), own) if number not in right)
+    with_ranks = zip(ranges.members(vertices), graph_ranks)
+    return ranges.from_ids(vertex for vertex, number in with_ranks if number not in accepted)
 
 
 def stand_ins(graph: Graph, target: int | None) -> list[int]:
-    """In shorthand, the exclusive vertices that may stand for a target's children, or for hosts."""
+    """The exclusive vertices whose contents a shorthand graph may have left out.
+
+    They are looked for at and below `target`, or outside every target if that is None.
+    """
     containers = [
         vertex
         for kind, vertices in graph.below(target).items()
@@ -101,7 +106,7 @@ def stand_ins(graph: Graph, target: int | None) -> list[int]:
 
 
 def _by_rank(graph: Graph, resources: Resources) -> dict[int, int]:
-    """The usual case, in which every rank has a vertex with that rank and its host's name. Otherwise, nothing."""
+    """The target of each rank, if every rank has one with the same rank and host name, as is usual. Otherwise {}."""
     targets = list(ranges.members(graph.targets()))
     if len(targets) < ranges.size(resources.ranks):
         return {}
@@ -120,19 +125,19 @@ def _by_host(graph: Graph, resources: Resources) -> dict[int, int]:
     vertices = defaultdict(list)
     for target in ranges.members(graph.targets()):
         vertices[graph.name(target)].append((graph.rank(target), target))
-    most = ranges.size(graph.targets())
+    target_count = ranges.size(graph.targets())
     ranks = defaultdict(list)
     on_those_hosts = resources.ranks_on([run_of(name) for name in vertices])
     for start, stop, naming in spans.clip(resources.hosts, on_those_hosts):
-        # One host may be repeated for millions of ranks, of which no more than this can have a vertex.
-        for rank in range(start, min(stop, start + most)):
+        # One host may be repeated for millions of ranks, but there are only so many vertices to pair them with.
+        for rank in range(start, min(stop, start + target_count)):
             ranks[placement.host_name(naming, rank)].append(rank)
     joined = {}
-    for host, own in ranks.items():
+    for host, host_ranks in ranks.items():
         with_rank = dict(reversed(vertices[host]))
-        exact = {rank: with_rank[rank] for rank in own if rank in with_rank}
-        has_one_each = len(own) == len(vertices[host])
-        if not exact or (has_one_each and len(exact) < len(own)):
-            exact = dict(zip(own, (target for _, target in sorted(vertices[host]))))
-        joined.update(exact)
+        paired = {rank: with_rank[rank] for rank in host_ranks if rank in with_rank}
+        has_one_each = len(host_ranks) == len(vertices[host])
+        if not paired or (has_one_each and len(paired) < len(host_ranks)):
+            paired = dict(zip(host_ranks, (target for _, target in sorted(vertices[host]))))
+        joined.update(paired)
     return dict(sorted(joined.items()))

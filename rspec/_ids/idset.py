@@ -108,10 +108,11 @@ class IdSet:
 IdSetLike = Union[IdSet, str, Iterable[int]]
 
 
-def idset_of(held: Ranges) -> IdSet:
-    made = IdSet.__new__(IdSet)
-    made._ranges = held
-    return made
+def idset_of(id_ranges: Ranges) -> IdSet:
+    """Wrap ranges that are already sorted and merged, without checking them."""
+    idset = IdSet.__new__(IdSet)
+    idset._ranges = id_ranges
+    return idset
 
 
 def ranges_of(ids: IdSetLike) -> Ranges:
@@ -125,8 +126,10 @@ def ranges_of(ids: IdSetLike) -> Ranges:
         pairs = [(ids.start, ids.stop)] if ids else []
     else:
         pairs = [(number, number + 1) for number in map(operator.index, ids)]
-    if pairs and min(pairs)[0] < 0:
-        raise Error(f"ids start at 0, so {describe(min(pairs)[0])} is not one")
-    if pairs and max(pairs)[1] > ID_LIMIT:
-        raise ranges.id_too_large(describe(max(pairs)[1] - 1))
+    if pairs:
+        lowest, highest = min(pairs)[0], max(pairs)[1] - 1
+        if lowest < 0:
+            raise Error(f"ids start at 0, so {describe(lowest)} is not one")
+        if highest >= ID_LIMIT:
+            raise ranges.id_too_large(describe(highest))
     return ranges.merge(pairs)

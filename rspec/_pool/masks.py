@@ -24,7 +24,8 @@ Quantities = Mapping[Hashable, int]
 class RankBits:
     """Which bit of a mask stands for which rank.
 
-    The lowest rank has the highest bit, which `bit_length` finds at once. A gap in the ranks takes one bit.
+    The lowest rank has the highest bit, which `bit_length` finds at once. A gap in the ranks, however wide,
+    takes one bit that is always 0, so that a run of ones is always a range of consecutive ranks.
     """
 
     def __init__(self, ranks: Ranges) -> None:
@@ -55,7 +56,7 @@ class RankBits:
     def ranges_in(self, mask: Mask) -> Iterator[tuple[int, int]]:
         """The ranks of a mask, lowest first. Each range is worked out only when it is asked for."""
         while top := mask.bit_length():
-            # The highest run of ones ends at the highest one of the inverted mask.
+            # Inverting the mask finds its highest 0 bit, which is just below the highest run of ones.
             bottom = (mask ^ ((1 << top) - 1)).bit_length()
             offset = self._width - top
             index = bisect_right(self._offsets, offset) - 1
@@ -65,7 +66,10 @@ class RankBits:
 
 
 class BitFields:
-    """Packs a node's quantities into one integer, whose nth bit is the node's bit in a table's nth plane."""
+    """Packs a node's quantities into one integer, with a field for each that is wide enough for its largest value.
+
+    A table of nodes has one plane for each bit of that integer.
+    """
 
     def __init__(self, largest: Iterable[Quantities]) -> None:
         widths: dict[Hashable, int] = {}
@@ -87,6 +91,7 @@ class BitFields:
 
 @lru_cache(maxsize=1024)
 def set_bits(number: int) -> tuple[int, ...]:
+    """The positions of the bits that are 1, lowest first."""
     return tuple(index for index in range(number.bit_length()) if (number >> index) & 1)
 
 
@@ -98,10 +103,10 @@ def at_least(planes: Planes, amount: int, among: Mask) -> Mask:
     """The nodes on which a quantity is `amount` or more. `amount` must be positive."""
     if amount.bit_length() > len(planes):
         return 0
-    # Digits below the amount's lowest one cannot make a node fall short.
-    lowest_one = (amount & -amount).bit_length() - 1
-    enough = planes[lowest_one]
-    for index in range(lowest_one + 1, len(planes)):
+    # Compare digit by digit, upward from the amount's lowest 1 bit. Lower digits cannot make a node fall short.
+    lowest_set_bit = (amount & -amount).bit_length() - 1
+    enough = planes[lowest_set_bit]
+    for index in range(lowest_set_bit + 1, len(planes)):
         if (amount >> index) & 1:
             enough &= planes[index]
         else:

@@ -19,18 +19,19 @@ def read_node_types(inventory: ParsedR, consumables: Consumables) -> Spans[NodeT
     """The type of each rank. Ranks that are alike share one object."""
     node_type = cache(_node_type)
     details = [
-        (start, stop, (own, levels))
-        for start, stop, own, levels in spans.overlay(consumables.on_nodes, _read_levels(inventory))
+        (start, stop, (on_node, levels))
+        for start, stop, on_node, levels in spans.overlay(consumables.on_nodes, _read_levels(inventory))
     ]
     found = []
     for start, stop, children, detail in spans.overlay(inventory.resources.children, details):
         if children is not None:
-            own, levels = detail or (None, None)
-            found.append((start, stop, node_type(children, own or NodeConsumables(), levels or ())))
+            on_node, levels = detail or (None, None)
+            found.append((start, stop, node_type(children, on_node or NodeConsumables(), levels or ())))
     return spans.joined(found)
 
 
 def _read_levels(inventory: ParsedR) -> Spans[tuple[Level, ...]]:
+    """For each rank, its children grouped by socket and by NUMA domain, where the scheduling data has those."""
     if not inventory.scheduling:
         return ()
     sockets, numa_domains = (inventory.scheduling.splits(inventory.resources, kind) for kind in _DOMAIN_TYPES)
@@ -54,7 +55,7 @@ def _node_type(r_lite: Children, consumables: NodeConsumables, levels: tuple[Lev
 
 def _with_nearby_resources(level: Level, r_lite: Children, consumables: tuple[Consumable, ...]) -> Level:
     """Each domain with all that is near its cores. A GPU or a consumable that is in no domain is near all of them."""
-    # Two NUMA domains have the same cores where these have two kinds of memory.
+    # Cores with two kinds of memory are in two NUMA domains, so domains with the same cores are merged.
     by_cores: dict[child.Ids, Children] = {}
     for domain in level:
         listed = child.intersect(domain, r_lite)

@@ -36,18 +36,21 @@ def state_text(state: State) -> str:
     rows = [["QUEUE", "JOB", "FOUND IN", "NODES", "CORES", "GPUS", "HOSTS"]]
     for name, jobs in state.queues.items():
         queue = "(anonymous)" if name is None else shorten(name, 30)
-        rows += [_row(queue, job) for job in jobs] or [[queue, "-", "", "", "", "", ""]]
+        if jobs:
+            rows += [_row(queue, job) for job in jobs]
+        else:
+            rows.append([queue, "-", "", "", "", "", ""])
     rows += [_row("(unplaced)", job) for job in state.unplaced]
     placed = len(state.jobs) - len(state.unplaced)
-    fields = [["Placed", f"{placed:,} of {counted(len(state.jobs), 'job')}"], ["Allocated", _amount(state.allocated)]]
+    summary = [["Placed", f"{placed:,} of {counted(len(state.jobs), 'job')}"], ["Allocated", _amount(state.allocated)]]
     if state.free:
-        fields.append(["Free", _amount(state.free)])
-    fields += [[f"  in {shorten(name, 30)}", _amount(free)] for name, free in (state.free_by_queue or {}).items()]
+        summary.append(["Free", _amount(state.free)])
+    summary += [[f"  in {shorten(name, 30)}", _amount(free)] for name, free in (state.free_by_queue or {}).items()]
     if state.unadoptable is not None:
         killed = f"{len(state.unadoptable):,}" if state.unadoptable else "none"
-        limit = "" if state.free else ", as far as can be told with no inventory"
-        fields.append(["Reload", f"Fluxion would kill {killed} of {counted(len(state.jobs), 'job')}{limit}"])
-    blocks = [table(rows, right=[1, 3, 4, 5]), table(fields)]
+        caveat = "" if state.free else ", as far as can be told with no inventory"
+        summary.append(["Reload", f"Fluxion would kill {killed} of {counted(len(state.jobs), 'job')}{caveat}"])
+    blocks = [table(rows, right=[1, 3, 4, 5]), table(summary)]
     if state.problems:
         labels = {job.id: label(job) for job in state.jobs}
         lines = [f"job {labels[problem.job]}: {problem.kind}: {problem.message}" for problem in state.problems]

@@ -1,4 +1,4 @@
-"""Hosts in the `node` keys of R_lite's entries, where they were in June 2020."""
+"""Reading R in its form of June 2020, in which each entry of R_lite names its hosts in a `node` key."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .._json.values import Json
 from . import placement, terms
 from .placement import Placement
 
-# For each entry with a node key, its hosts, or None if they could not be read.
+# The hosts of each entry of R_lite that has a node key, by the entry's index. None if they could not be read.
 NamedBy = dict[int, Optional[Placement]]
 
 _PATH: Path = ("execution",)
@@ -24,17 +24,18 @@ def read_node_key(text: Any, ranks: Ranges, path: Path, findings: Findings) -> P
     runs = terms.read_hostlist(text, path, findings)
     if runs is None or not ranks:
         return None
-    hosts, wanted = hostruns.size(runs), ranges.size(ranks)
-    if hosts == 1 and wanted > 1:
-        runs = [(next(hostruns.names(runs)), 0, wanted, 0, "")]
-    elif hosts != wanted:
-        findings.add("host-count", path, f"node has {terms.hosts_for_ranks(hosts, ranks)}")
+    host_count, rank_count = hostruns.size(runs), ranges.size(ranks)
+    if host_count == 1 and rank_count > 1:
+        # All the ranks are on one host. A run of width 0 repeats a name.
+        runs = [(next(hostruns.names(runs)), 0, rank_count, 0, "")]
+    elif host_count != rank_count:
+        findings.add("host-count", path, f"node has {terms.hosts_for_ranks(host_count, ranks)}")
         return None
     return placement.place(ranks, runs)
 
 
-def check_against_nodelist(named_by: NamedBy, hosts: Placement, findings: Findings) -> None:
-    for index, named in named_by.items():
+def check_against_nodelist(hosts_by_entry: NamedBy, hosts: Placement, findings: Findings) -> None:
+    for index, named in hosts_by_entry.items():
         if named:
             for rank, own, listed in placement.conflicts(named, spans.clip(hosts, spans.covered(named))):
                 message = f"rank {rank} is on {shorten(own)} here, but on {shorten(listed)} in nodelist"
@@ -42,20 +43,20 @@ def check_against_nodelist(named_by: NamedBy, hosts: Placement, findings: Findin
                 break
 
 
-def hosts_without_nodelist(execution: Json, named_by: NamedBy, findings: Findings) -> Placement | None:
+def hosts_without_nodelist(execution: Json, hosts_by_entry: NamedBy, findings: Findings) -> Placement | None:
     entries = execution.get("R_lite")
-    if not named_by:
-        slip = next((key for key in execution if near_miss(key, ["nodelist"])), None)
-        hint = f"is {quote(slip)} a typo for it?" if slip else 'it names each rank\'s host, as in ["oak[1-4]"]'
+    if not hosts_by_entry:
+        typo = next((key for key in execution if near_miss(key, ["nodelist"])), None)
+        hint = f"is {quote(typo)} a typo for it?" if typo else 'it names each rank\'s host, as in ["oak[1-4]"]'
         findings.add("key-missing", _PATH, f'"nodelist" is missing; {hint}')
         return None
     message = 'hosts are in "node" keys, as in 2020; Flux needs "nodelist", which `rspec fmt` writes'
     findings.add("legacy-node-key", _PATH, message)
     for index, entry in enumerate(entries or ()):
-        if type(entry) is dict and index not in named_by:
+        if type(entry) is dict and index not in hosts_by_entry:
             findings.add(
                 "key-missing", (*_R_LITE, index), '"node" is missing, and there is no "nodelist" to name the host'
             )
-    if len(named_by) < len(entries or ()) or not all(named_by.values()):
+    if len(hosts_by_entry) < len(entries or ()) or not all(hosts_by_entry.values()):
         return None
-    return spans.joined(sorted(span for named in named_by.values() for span in named or ()))
+    return spans.joined(sorted(span for named in hosts_by_entry.values() for span in named or ()))

@@ -12,7 +12,7 @@ from .resources import Resources
 
 
 def write_execution(resources: Resources, old: Json) -> Json:
-    """`old` with these resources in place of its own. Its other keys stay where they are."""
+    """A copy of the `execution` object `old`, with its resources replaced. Its other keys keep their order."""
     execution = {**old, "R_lite": _entries(resources), "nodelist": [fold(resources.runs())]}
     if resources.properties:
         execution["properties"] = write_properties(resources)
@@ -31,6 +31,7 @@ def _entries(resources: Resources) -> list[Json]:
             {"rank": ranges.to_text(ranks), "children": as_json(children)}
             for children, ranks in spans.grouped(resources.children).items()
         ]
+    # `extras` has the unknown keys of entries, as JSON text. Ranks share an entry only if those are equal too.
     both = spans.overlay(resources.children, resources.extras)
     alike = spans.joined((start, stop, (children or (), extra or "{}")) for start, stop, children, extra in both)
     return [

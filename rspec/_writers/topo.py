@@ -17,18 +17,18 @@ from .._resources.topology import Topology
 
 # A domain's key for each kind of child.
 CHILD_KEYS = {"core": "cores", "gpu": "gpus"}
-# TreePool finds GPUs only in its smallest domains, so those that are near no one domain get a level of their own.
+# TreePool finds GPUs only in its smallest domains. A GPU outside all of them is put in a domain of this type.
 _DEVICE = "device"
 
 
 def levels(domain: Json) -> Iterator[tuple[str, list[Any]]]:
-    """The arrays of smaller domains, under socket, numa or a name of the site's."""
+    """Each key that holds an array of smaller domains, with that array: socket, numa or a name that the site chose."""
     resources = ("cores", "gpus", "memory", "storage")
     return ((key, value) for key, value in domain.items() if type(value) is list and key not in resources)
 
 
 def read_topo(topo: Json) -> Topology:
-    """The domains of each level are numbered through the node. The data must have no errors."""
+    """Read a valid `topo`. The domains of each level are numbered from 0 across the node, not within their parent."""
     return _read_domain(topo, "node", (), "", {})
 
 
@@ -57,7 +57,7 @@ def _read_domain(domain: Json, kind: str, ids: Ranges, name: str, counts: dict[s
 
 
 def write_topo(domain: Topology) -> Json:
-    """What was read from a `topo` keeps its other keys, and the spelling of each idset that has not changed."""
+    """Write a domain. If it was read from a `topo`, unknown keys and the spelling of unchanged idsets are kept."""
     topo = _own_keys(domain)
     for part in domain.parts:
         if _is_domain(part):
@@ -77,10 +77,12 @@ def write_topo(domain: Topology) -> Json:
 
 
 def joined_entries(entries: Iterable[tuple[Ranges, Json]]) -> list[Json]:
-    """The items of "children" that give these ranks these entries: equal ones are joined, and all are in rank order."""
+    """Build the "children" array, in rank order. Entries that differ only in their ranks are merged."""
     alike: dict[str, tuple[list[Ranges], Json]] = {}
     for ranks, entry in entries:
-        alike.setdefault(json.dumps({**entry, "ranks": ""}), ([], entry))[0].append(ranks)
+        without_ranks = json.dumps({**entry, "ranks": ""})
+        all_ranks, _ = alike.setdefault(without_ranks, ([], entry))
+        all_ranks.append(ranks)
     joined = sorted((ranges.unite(ranks), text) for text, (ranks, _) in alike.items())
     return [{**alike[text][1], "ranks": ranges.to_text(ranks)} for ranks, text in joined]
 
@@ -123,6 +125,7 @@ def with_grantable_gpus(node: Topology) -> Topology:
 
 
 def _with_devices(domain: Topology) -> Topology:
+    """Move the GPUs that are outside every smallest domain into new "device" domains, with no cores."""
     if not any(map(_is_domain, domain.parts)):
         return domain
     parts: list[Topology] = []
@@ -147,5 +150,6 @@ def _is_domain(part: Topology) -> bool:
 
 
 def _own_keys(domain: Topology) -> Json:
+    """The domain's `topo` object as it was read, with its arrays of smaller domains left empty."""
     keys: Json = json.loads(domain.topo) if domain.topo else {}
     return keys

@@ -31,7 +31,10 @@ def unknown(job: str) -> Error:
 
 
 class Sources:
-    """The batch system's commands. A process `inside` the job also has its variables, and the files that they name."""
+    """Runs the batch system's commands, and collects failures that are not fatal in `notes`.
+
+    A process `inside` the job can also read the job's environment variables, and the files that they name.
+    """
 
     def __init__(self, environment: Mapping[str, str], *, inside: bool, timeout: int = 60) -> None:
         self.inside = inside
@@ -74,12 +77,12 @@ class Sources:
         job_errors: Mapping[str, Error] | None = None,
     ) -> T | None:
         """Try each command in turn, as `command` does. The failures are reported only if every one fails."""
-        before = len(self.notes)
+        notes_before = len(self.notes)
         for index, (words, parse) in enumerate(commands, 1):
             is_last = index == len(commands)
             found = self.command(words, parse, optional=optional or not is_last, job_errors=job_errors)
             if found is not None:
-                del self.notes[before:]
+                del self.notes[notes_before:]
                 return found
         return None
 
