@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from .._findings.errors import Error
@@ -138,6 +139,8 @@ def _log_update(
         for rank in ranks:
             log.note("host-added", rank, resources.host(rank), "", update.remark, update.is_guess)
         return
+    if old.grantable == wanted:
+        return
     mismatches = list(topo.find_mismatches(old.grantable, wanted, ranges.from_ids(ranks)))
     for mismatch in mismatches:
         children = child.short_text(mismatch.children)
@@ -157,7 +160,10 @@ class _Updater:
         self._may_have_moved = may_have_moved
         # Of equal entries the last counts, since new ranks come after it.
         self._granting = {entry.grantable: entry for entry in entries}
-        self._models = Models(reversed(self._granting))
+
+    @cached_property
+    def _models(self) -> Models:
+        return Models(reversed(self._granting))
 
     def update(self, old: _Entry | None, wanted: Children, hardware: Hardware | None) -> _Update:
         if old and old.grantable == wanted:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, Optional, TypeVar
+from typing import NamedTuple, Optional
 
 from .._config.model import PathMap, SiteModel
 from .._config.policy import seconds_of
@@ -26,16 +26,13 @@ from .._json.values import Json
 from .._resources.children import bracketed
 from .._resources.placement import move_spans
 from .._resources.terms import ranks_text
-from .._resources.topology import Topology
-from .._writers.topo import levels, write_topo
+from .._writers.topo import levels
 from .contents import Contents, contents_of, document_or_scheduling
 from .difference import ABSENT, LEFT, NO_HOSTS, RIGHT, Difference, Reporter, changed_values
 from .graph_comparison import GraphComparison
 from .host_comparison import HostComparison, Hosts, Tag
 from .text import date
 from .vertices import path_of
-
-T = TypeVar("T", str, Topology)
 
 _TIMES = ("starttime", "expiration")
 _COMPARED_APART = ("R_lite", "nodelist", "properties", *_TIMES)
@@ -200,27 +197,27 @@ def _topology_differences(
 ) -> Iterator[Difference]:
     """TreePool's topologies are matched by host. Those of ranks that have no host are matched by rank."""
     if hosts:
-        moved = [span[:3] for span in move_spans(left.topologies, hosts.moves)]
-        shared = spans.clip(right.topologies, hosts.shared[RIGHT].ranks)
+        moved = [span[:3] for span in move_spans(left.topo_texts, hosts.moves)]
+        shared = spans.clip(right.topo_texts, hosts.shared[RIGHT].ranks)
         yield from _changed_topologies(moved, shared, hosts, reporter)
         yield from _changed_topologies(_hostless_topologies(left), _hostless_topologies(right), None, reporter)
     else:
-        yield from _changed_topologies(left.topologies, right.topologies, None, reporter)
+        yield from _changed_topologies(left.topo_texts, right.topo_texts, None, reporter)
     for ranks, one, other in _unequal_spans(_entry_keys(left), _entry_keys(right)):
         values = (json.loads(text) if text else ABSENT for text in (one, other))
         what = f"other keys of the topology entry for {ranks_text(ranks)}"
         yield reporter.changed("key", what, *values, subject="/scheduling/children")
 
 
-def _hostless_topologies(contents: Contents) -> Spans[Topology]:
+def _hostless_topologies(contents: Contents) -> Spans[str]:
     """The topologies of ranks that the R lacks. They matter, since TreePool counts them when it starts."""
     return spans.clip(
-        contents.topologies, ranges.difference(spans.covered(contents.topologies), contents.nodes().ranks)
+        contents.topo_texts, ranges.difference(spans.covered(contents.topo_texts), contents.nodes().ranks)
     )
 
 
 def _changed_topologies(
-    left: Spans[Topology], right: Spans[Topology], hosts: HostComparison | None, reporter: Reporter
+    left: Spans[str], right: Spans[str], hosts: HostComparison | None, reporter: Reporter
 ) -> Iterator[Difference]:
     def where(ranks: Ranges) -> tuple[Hostlist, str, str]:
         """The hosts, their text for a message, and the start of a subject."""
@@ -233,7 +230,7 @@ def _changed_topologies(
             only_in[RIGHT if one is None else LEFT].append(ranks)
             continue
         names, text, subject = where(ranks)
-        for path, *values in changed_values(_normal_topo(write_topo(one)), _normal_topo(write_topo(other))):
+        for path, *values in changed_values(_normal_topo(json.loads(one)), _normal_topo(json.loads(other))):
             what = f"{shorten(pointer(path))} in the topology of {text}"
             yield reporter.changed("topology", what, *values, subject=subject + pointer(path), hosts=names)
     for side, parts in sorted(only_in.items()):
@@ -241,7 +238,7 @@ def _changed_topologies(
         yield reporter.only_in(side, "topology", f"a topology for {text}", subject=subject, hosts=names)
 
 
-def _unequal_spans(left: Spans[T], right: Spans[T]) -> Iterator[tuple[Ranges, T | None, T | None]]:
+def _unequal_spans(left: Spans[str], right: Spans[str]) -> Iterator[tuple[Ranges, str | None, str | None]]:
     """Each pair of unequal values, after the ranks that have that pair."""
     both = spans.overlay(left, right)
     unequal = spans.grouped((start, stop, (one, other)) for start, stop, one, other in both if one != other)
@@ -256,13 +253,13 @@ def _normal_topo(topo: Json) -> Json:
     for key in topo.keys() & {"cores", "gpus"}:
         normal[key] = ranges.to_text(ranges.parse(topo[key]))
     normal["storage"] = [{**device, "unit": device.get("unit", "GiB")} for device in topo.get("storage", ())]
-    return {key: value for key, value in normal.items() if value or key not in ("gpus", "storage")}
+    return {key: value for key, value in normal.items() if value != [] and (value or key != "gpus")}
 
 
 def _entry_keys(contents: Contents) -> Spans[str]:
     """The keys that a site has added to TreePool's entries, as JSON text for each rank that has any."""
     found = []
-    for entry in contents.data["scheduling"]["children"] if contents.topologies else ():
+    for entry in contents.data["scheduling"]["children"] if contents.topo_texts else ():
         if own := {key: value for key, value in entry.items() if key not in ("ranks", "topo")}:
             found += [(start, stop, json.dumps(own, sort_keys=True)) for start, stop in ranges.parse(entry["ranks"])]
     return sorted(found)

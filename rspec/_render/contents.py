@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, cast, get_args
 
 from .._document.document import Document, data_of, parsed_r, writer_of
 from .._document.reader import is_bare_scheduling
@@ -24,6 +24,7 @@ from .._writers.base import Writer
 
 if TYPE_CHECKING:
     from .._config.site import ConfigLike
+    from .._writers.treepool import TreePool
 
 
 class NodeKind(NamedTuple):
@@ -38,8 +39,13 @@ class Contents(NamedTuple):
     # None for a bare scheduling value.
     resources: Resources | None
     writer: Writer | None
-    # The inside of each rank, if the data describes that without a graph, as TreePool's does.
-    topologies: Spans[Topology]
+    # TreePool's `topo` for each rank, as JSON text.
+    topo_texts: Spans[str]
+
+    @property
+    def topologies(self) -> Spans[Topology]:
+        """The inside of each rank, if the data describes that without a graph, as TreePool's does."""
+        return self.writer.node_topologies(self.resources) if self.writer and self.topo_texts else ()
 
     @property
     def graph(self) -> Graph | None:
@@ -103,8 +109,8 @@ def contents_of(source: ConfigLike) -> Contents:
     writer = writer_of(source)
     resources = parsed_r(source).resources if isinstance(source, Document) else None
     data = data_of(source) if resources else {"scheduling": data_of(source)}
-    topologies = writer.node_topologies(resources) if writer and not writer.graph else ()
-    return Contents(data, resources, writer, topologies)
+    topo_texts = cast("TreePool", writer).topo_texts(resources) if writer and writer.can_hold_topologies else ()
+    return Contents(data, resources, writer, topo_texts)
 
 
 def check_format(format: str, choices: Any) -> None:

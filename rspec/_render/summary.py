@@ -101,8 +101,8 @@ def _scheduling_facts(contents: Contents) -> Json | None:
     if graph := contents.graph:
         facts["vertices"] = {kind: ranges.size(vertices) for kind, vertices in graph.types().items()}
         facts["edges"] = len(graph.edge_rows())
-    if contents.topologies:
-        facts["topologies"] = len(spans.grouped(contents.topologies))
+    if contents.topo_texts:
+        facts["topologies"] = len(spans.grouped(contents.topo_texts))
     return facts
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from .._findings.findings import Findings, Path
 from .._findings.messages import counted
@@ -35,6 +35,8 @@ from .topo import (
     read_topo,
     smallest_domains,
 )
+
+T = TypeVar("T")
 
 _DOMAIN_KEYS = frozenset({"cores", "gpus", "memory", "storage", "socket", "numa"})
 _SCHEDULING_KEYS = frozenset({"writer", "children", "attributes"})
@@ -117,12 +119,23 @@ class TreePool(Writer):
         return _from_rank_zero(self._indexes)
 
     def node_topologies(self, resources: Resources | None) -> Spans[Topology]:
+        return self._by_rank(self._topologies, resources)
+
+    def topo_texts(self, resources: Resources | None) -> Spans[str]:
+        """Each rank's `topo` as JSON text, which is enough to tell which ranks are alike."""
+        return self._by_rank(self._texts, resources)
+
+    def _by_rank(self, of_entries: list[T], resources: Resources | None) -> Spans[T]:
         indexes = self._indexes if resources is None else self._current_indexes(resources)
-        return spans.joined((start, stop, self._topologies[index]) for start, stop, index in indexes)
+        return spans.joined((start, stop, of_entries[index]) for start, stop, index in indexes)
 
     @cached_property
     def _topologies(self) -> list[Topology]:
-        return [_read_text(json.dumps(entry["topo"])) for entry in self.data.get("children", ())]
+        return list(map(_read_text, self._texts))
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [json.dumps(entry["topo"]) for entry in self.data.get("children", ())]
 
     def splits(self, resources: Resources, kind: str) -> Spans[tuple[Children, ...]]:
         found = []
