@@ -28,7 +28,7 @@ def signature(name, function):
         if isinstance(argument, ast.arg):
             argument.annotation = None
     arguments = re.sub(r"^(self|cls|draw)\b(, )?", "", ast.unparse(function.args))
-    return f"{name}({arguments})"
+    return name if arguments == "*_" else f"{name}({arguments})"
 
 
 def comment_above(node, lines):
@@ -56,12 +56,10 @@ def class_section(cls, lines):
     )
     yield prose(ast.get_docstring(cls))
     yield prose(init and ast.get_docstring(init))
-    entries = [
-        f"- `{name}`" + (": " + re.sub(r"\n(?=.)", "\n  ", text) if text else "")
-        for name, text in members(cls, lines)
-        if not name.startswith("_")
-    ]
-    yield "\n".join(entries)
+    public = [(name, text) for name, text in members(cls, lines) if not name.startswith("_")]
+    if bare := [f"`{name}`" for name, text in public if not text]:
+        yield f"Fields: {', '.join(bare)}."
+    yield "\n".join(f"- `{name}`: " + re.sub(r"\n(?=.)", "\n  ", text) for name, text in public if text)
 
 
 def definition(module, name):
