@@ -56,7 +56,8 @@ def claim_of(job: ParsedR) -> Claim:
     if join is None:
         return Claim(job.resources.children)
     graph = join.graph
-    whole_nodes = ranges.from_ids([rank for rank, node in join.target_of.items() if graph.is_exclusive(node)])
+    held_ranks = [rank for rank, node in join.target_of.items() if graph.is_exclusive(node)]
+    whole_nodes = join.ranks if len(held_ranks) == len(join.target_of) else ranges.from_ids(held_ranks)
     nodes = set(join.target_of.values())
     listed_kinds = {kind for _, _, children in job.resources.children for kind, _ in children}
     exclusive: set[Vertex] = set()
@@ -133,6 +134,8 @@ class Claims:
         if not owners:
             return
         uses = [[key for key in self._keys_used_by(claim) if key in owners] for claim in self._claims]
+        if sum(map(len, uses)) == len(set().union(*uses)):
+            return
         users = defaultdict(list)
         for position, keys in enumerate(uses):
             for key in keys:
