@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, cast, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from .._document.document import Document, data_of, parsed_r, writer_of
 from .._document.reader import is_bare_scheduling
@@ -24,7 +24,6 @@ from .._writers.base import Writer
 
 if TYPE_CHECKING:
     from .._config.site import ConfigLike
-    from .._writers.treepool import TreePool
 
 
 class NodeKind(NamedTuple):
@@ -109,8 +108,7 @@ def contents_of(source: ConfigLike) -> Contents:
     writer = writer_of(source)
     resources = parsed_r(source).resources if isinstance(source, Document) else None
     data = data_of(source) if resources else {"scheduling": data_of(source)}
-    topo_texts = cast("TreePool", writer).topo_texts(resources) if writer and writer.can_hold_topologies else ()
-    return Contents(data, resources, writer, topo_texts)
+    return Contents(data, resources, writer, writer.topo_texts(resources) if writer else ())
 
 
 def check_format(format: str, choices: Any) -> None:

@@ -96,6 +96,10 @@ class Writer:
         """The inside of each rank that the data describes."""
         return ()
 
+    def topo_texts(self, resources: Resources | None) -> Spans[str]:
+        """Each rank's `topo` as JSON text, which is enough to tell which ranks are alike."""
+        return ()
+
     def rank_fault(self, usable: Ranges) -> str | None:
         """Why the scheduler of this data would not start if it were given just these ranks."""
         return None

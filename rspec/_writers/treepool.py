@@ -122,7 +122,6 @@ class TreePool(Writer):
         return self._by_rank(self._topologies, resources)
 
     def topo_texts(self, resources: Resources | None) -> Spans[str]:
-        """Each rank's `topo` as JSON text, which is enough to tell which ranks are alike."""
         return self._by_rank(self._texts, resources)
 
     def _by_rank(self, of_entries: list[T], resources: Resources | None) -> Spans[T]:
