@@ -52,13 +52,13 @@ def _template(sample: Any) -> Template:
 class VertexShape:
     def __init__(self, sample: Any) -> None:
         self.sample = sample
-        self.metadata = _as_object(_as_object(sample).get("metadata"))
+        fields = _as_object(sample)
+        self.metadata = _as_object(fields.get("metadata"))
         self.paths: dict[str, str] = _as_object(self.metadata.get("paths"))
         self.type: str = self.metadata.get("type", "")
-        self.has_label = _as_object(sample).get("id") == ""
-        self.key_count = len(_as_object(sample)) + sum(
-            map(len, map(_as_object, [self.metadata, self.paths, self.metadata.get("properties")]))
-        )
+        self.has_label = fields.get("id") == ""
+        properties = _as_object(self.metadata.get("properties"))
+        self.key_count = len(fields) + len(self.metadata) + len(self.paths) + len(properties)
         self._variants: dict[tuple[str, bytes], VertexShape] = {}
 
     def having(self, key: str, value: Any) -> VertexShape:
