@@ -67,7 +67,7 @@ def test_a_topo_is_written_as_it_was_read(topo):
 def test_a_fitted_topology_has_just_the_children_and_moves_none(topo, wanted, guide):
     old = read_topo(topo)
     new = fit(old, wanted, [read_topo(guide)]).topology
-    assert new.children == grantable(with_grantable_gpus(new)) == wanted
+    assert new.children == grantable(write_topo(with_grantable_gpus(new))) == wanted
     assert fit(new, wanted) == (new, False)
     staying = {f"{kind}{number}" for kind, ids in wanted for number in ranges.members(ids.ranges)}
     assert {path for path in paths(old) if path.rpartition("/")[2] in staying} <= set(paths(new))

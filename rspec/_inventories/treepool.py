@@ -27,12 +27,17 @@ from .hardware import Hardware, XmlByHost, hardware_of
 from .neighbours import Models
 
 
-class _Entry(NamedTuple):
+class _Entry:
     """An item of "children"."""
 
-    data: Json
-    topology: Topology
-    grantable: Children
+    def __init__(self, data: Json) -> None:
+        self.data = data
+        self.ranks = ranges.parse(data["ranks"])
+        self.grantable = topo.grantable(data["topo"])
+
+    @cached_property
+    def topology(self) -> Topology:
+        return topo.read_topo(self.data["topo"])
 
 
 class _Update(NamedTuple):
@@ -56,8 +61,8 @@ def synced_treepool(
     """The data has no host names, so it is matched by rank unless the `former` resources give them."""
     if groups:
         raise Error("TreePool describes only what is inside a node; racks and other groups need Fluxion's graph")
-    entries = [_read_entry(entry) for entry in data.get("children", [])]
-    listed = ranges.unite(ranges.parse(entry.data["ranks"]) for entry in entries)
+    entries = [_Entry(entry) for entry in data.get("children", [])]
+    listed = ranges.unite(entry.ranks for entry in entries)
     check_listable(ranges.size(ranges.union(resources.ranks, listed)), "ranks")
     # TreePool refuses an entry for a rank that it is not given.
     usable = resources.without_ranks(excluded)
@@ -92,18 +97,13 @@ def synced_treepool(
     return {**data, "children": topo.joined_entries((ranges.from_ids(ranks), entry) for ranks, entry in updated)}
 
 
-def _read_entry(data: Json) -> _Entry:
-    topology = topo.read_topo(data["topo"])
-    return _Entry(data, topology, topo.grantable(topology))
-
-
 def _indexes_by_rank(entries: list[_Entry], given: Ranges) -> dict[int, int]:
     """The entry of each rank. TreePool pairs the ranks that it is given, in order, with those that have cores here."""
     indexes = {
         rank: index
         for index, entry in enumerate(entries)
-        if entry.grantable or topo.smallest_domains(entry.topology)
-        for rank in ranges.members(ranges.parse(entry.data["ranks"]))
+        if entry.grantable or topo.smallest_domains(entry.data["topo"])
+        for rank in ranges.members(entry.ranks)
     }
     if given == ((0, len(indexes)),):
         return {position: indexes[rank] for position, rank in enumerate(sorted(indexes))}
@@ -178,7 +178,7 @@ class _Updater:
 
         model = self._model(old, wanted, lacks_some)
         fitted, is_guess = _fitted(model.topology, wanted)
-        remark = "" if model is old else f", like {ranks_text(ranges.parse(model.data['ranks']))}"
+        remark = "" if model is old else f", like {ranks_text(model.ranks)}"
         if is_guess:
             remark += GUESSED_DOMAINS
         return _Update({**model.data, "topo": fitted}, remark, is_guess)
@@ -204,6 +204,6 @@ def _fitted(topology: Topology, children: Children) -> tuple[Json, bool]:
     if gpus and "gpu" not in dict(topology.children):
         # Unlike Fluxion, TreePool grants a GPU that is beside no cores, so a node's first GPUs go in no domain.
         topology = replace(topology, parts=(*topology.parts, Topology("gpu", gpus.ranges)))
-        has_choice = len(topo.smallest_domains(topology)) > 1
+        has_choice = len(topo.smallest_domains(topo.write_topo(topology))) > 1
     fitted, is_guess = fit(topology, children)
     return topo.write_topo(topo.with_grantable_gpus(fitted)), is_guess or has_choice

@@ -100,25 +100,39 @@ def find_mismatches(granted: Children, children: Children, ranks: Ranges) -> Ite
         yield Mismatch("extra-children", ranks, children=extra)
 
 
-def grantable(topology: Topology) -> Children:
+def listed_children(topo: Json) -> Children:
+    """The cores and GPUs that a `topo` lists, at any depth."""
+    domains = [topo]
+    for domain in domains:
+        for _, smaller in levels(domain):
+            domains += smaller
+    return _own_children(domains)
+
+
+def grantable(topo: Json) -> Children:
     """The cores and GPUs that TreePool can grant."""
-    held = [part for domain in smallest_domains(topology) for part in domain.parts]
-    return child.children_of(
-        {kind: ranges.unite(part.ids for part in held if part.type == kind) for kind in CHILD_KEYS}
-    )
+    return _own_children(smallest_domains(topo))
 
 
-def smallest_domains(domain: Topology) -> list[Topology]:
+def _own_children(domains: list[Json]) -> Children:
+    held: dict[str, Ranges] = {}
+    for kind, key in CHILD_KEYS.items():
+        if idsets := [ranges.parse(domain[key]) for domain in domains if key in domain]:
+            held[kind] = idsets[0] if len(idsets) == 1 else ranges.unite(idsets)
+    return child.children_of(held)
+
+
+def smallest_domains(domain: Json) -> list[Json]:
     """The domains that TreePool allocates from. It looks no deeper than the first that lists cores."""
-    if any(part.type == "core" and part.ids for part in domain.parts) or "cores" in _own_keys(domain):
+    if "cores" in domain:
         return [domain]
-    return [inner for part in domain.parts if _is_domain(part) for inner in smallest_domains(part)]
+    return [found for _, smaller in levels(domain) for inner in smaller for found in smallest_domains(inner)]
 
 
 def with_grantable_gpus(node: Topology) -> Topology:
     """Move each GPU to where TreePool finds it. A domain that has lost its cores leaves its GPUs to its parent."""
     node = _with_devices(node)
-    if smallest_domains(node):
+    if any(map(_lists_cores, node.walk())):
         return node
     # TreePool counts a rank only if its topology has the key "cores" somewhere.
     return replace(node, topo=json.dumps({**_own_keys(node), "cores": ""}))
@@ -139,10 +153,14 @@ def _with_devices(domain: Topology) -> Topology:
             parts.append(_with_devices(part))
     domain = replace(domain, parts=tuple(parts))
     gpus = [part for part in parts if part.type == "gpu" and part.ids]
-    if not gpus or smallest_domains(domain) == [domain]:
+    if not gpus or _lists_cores(domain):
         return domain
     device = Topology(_DEVICE, parts=tuple(gpus), topo='{"cores": ""}')
     return replace(domain, parts=(*(part for part in parts if part not in gpus), device))
+
+
+def _lists_cores(domain: Topology) -> bool:
+    return any(part.type == "core" and part.ids for part in domain.parts) or "cores" in _own_keys(domain)
 
 
 def _is_domain(part: Topology) -> bool:

@@ -32,6 +32,7 @@ from .topo import (
     grantable,
     joined_entries,
     levels,
+    listed_children,
     read_topo,
     smallest_domains,
 )
@@ -75,7 +76,7 @@ class TreePool(Writer):
         if absent := ranges.difference(resources.ranks, spans.covered(self._indexes)):
             findings.add("topology-lacks-resource", path, f"no entry describes {ranks_text(absent)}")
         for (index, children), ranks in _ranks_by_entry(self._indexes, resources).items():
-            described = self._topologies[index].children
+            described = listed_children(self.data["children"][index]["topo"])
             if lacking := child.subtract(cores_and_gpus(children), described):
                 message = f"the topology lacks {abridged(child.short_text(lacking))} of {ranks_text(tuple(ranks))}"
                 findings.add("topology-lacks-resource", (*path, index, "topo"), message)
@@ -84,7 +85,7 @@ class TreePool(Writer):
         """TreePool gets the ranks that are not excluded, and pairs them in order with those that have cores here."""
         entries = self.data.get("children", ())
         path = (*path, "children") if "children" in self.data else path
-        with_cores = {index for index, topology in enumerate(self._topologies) if smallest_domains(topology)}
+        with_cores = {index for index, entry in enumerate(entries) if smallest_domains(entry["topo"])}
         indexes = [(start, stop, index) for start, stop, index in self._indexes if index in with_cores]
         if not indexes:
             lack = "no entry has both ranks and cores" if entries else 'there are no "children"'
@@ -101,9 +102,9 @@ class TreePool(Writer):
             findings.add("topology-rank-count", path, message + RUN_SYNC)
         else:
             for (index, children), ranks in _ranks_by_entry(_from_rank_zero(indexes), resources).items():
-                topology = self._topologies[index]
-                for mismatch in find_mismatches(grantable(topology), children, tuple(ranks)):
-                    _report(mismatch, topology, resources, (*path, index, "topo"), findings)
+                topo = entries[index]["topo"]
+                for mismatch in find_mismatches(grantable(topo), children, tuple(ranks)):
+                    _report(mismatch, topo, resources, (*path, index, "topo"), findings)
 
     @cached_property
     def _indexes(self) -> Spans[int]:
@@ -192,7 +193,7 @@ def _from_rank_zero(indexes: Spans[int]) -> Spans[int]:
     return [(start, stop, index) for start, stop, index, _ in moved]
 
 
-def _report(mismatch: Mismatch, topology: Topology, resources: Resources, path: Path, findings: Findings) -> None:
+def _report(mismatch: Mismatch, topo: Json, resources: Resources, path: Path, findings: Findings) -> None:
     def named(children: Children) -> str:
         return f"{abridged(child.short_text(children))} of {abridged(resources.hostlist(mismatch.ranks))}"
 
@@ -200,7 +201,7 @@ def _report(mismatch: Mismatch, topology: Topology, resources: Resources, path: 
         message = f"the topology has {named(mismatch.children)}, which the inventory lacks"
         findings.add("topology-extra-resource", path, message + RUN_SYNC)
         return
-    if unused := child.intersect(mismatch.children, topology.children):
+    if unused := child.intersect(mismatch.children, listed_children(topo)):
         message = f"TreePool passes over {named(unused)}, since it uses only the outermost domains that list cores"
         findings.add("topology-unused", path, message)
     if absent := child.subtract(mismatch.children, unused):
@@ -236,12 +237,8 @@ def _with_cores_from_zero(domain: Json, held: Ranges) -> Json:
         made["cores"] = ranges.to_text(move_ranks(ranges.parse(domain["cores"]), placement.to_zero(held)))
     for level, smaller in levels(domain):
         renumbered = [_with_cores_from_zero(inner, held) for inner in smaller]
-        made[level] = [new for old, new in zip(smaller, renumbered) if new == old or _has_children(new)]
+        made[level] = [new for old, new in zip(smaller, renumbered) if new == old or listed_children(new)]
     return made
-
-
-def _has_children(domain: Json) -> bool:
-    return bool(_read_text(json.dumps(domain)).children)
 
 
 def _check_entry(entry: Any, path: Path, findings: Findings) -> Ranges:
