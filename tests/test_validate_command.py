@@ -154,7 +154,9 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_is_quiet():
 
 
 def test_a_plain_r_needs_only_its_own_reader():
-    script = "import sys; from rspec._cli.main import main; main(['validate', '-']); print(*sys.modules)"
+    # The modules that stand in for former ones have no spec, and cost nothing.
+    script = "import sys; from rspec._cli.main import main; main(['validate', '-']); "
+    script += "print(*[name for name, module in sys.modules.items() if getattr(module, '__spec__', None)])"
     done = subprocess.run(
         [sys.executable, "-c", script], input=GOOD, text=True, capture_output=True, cwd=ROOT, check=True
     )

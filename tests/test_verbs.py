@@ -66,7 +66,7 @@ class TestEncode:
             ("-p a:7", 1, "rank 7"),
             ("-p :0", 1, "no name"),
             ("--expiration nan", 1, "not a finite number"),
-            ("-l -c 0", 2, "only one"),
+            ("-l -c 0", 2, "just one source"),
         ],
     )
     def test_refusals(self, cli, words, status, reason):
