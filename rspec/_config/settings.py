@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar, cast
 
 from .._document.reader import Reader, read_text
+from .._findings.edits import Edit
 from .._findings.errors import Error, InvalidDocument, RuleBroken
 from .._findings.findings import Findings, Path
 from .._findings.limits import FINDINGS_PER_RULE
@@ -139,11 +140,23 @@ class Settings:
             self._tables[name] = validated_copy(self.merged.get(name, {}), name, self.add)
         return self._tables[name]
 
-    def add(self, rule: str, path: Path, message: str, *, at_key: bool = False) -> None:
-        """Report a fault in the file whose value counts: the last that has it."""
+    def add(
+        self,
+        rule: str,
+        path: Path,
+        message: str,
+        *,
+        at_key: bool = False,
+        fix: Edit | None = None,
+        allowed_at: Collection[Path] = (),
+    ) -> None:
+        """Report a fault in the file whose value counts: the last that has it.
+
+        A comment `# rspec: ignore RULE` allows the fault on its own line, and on those of the keys `allowed_at`.
+        """
         candidates = self._files_with.get(path[:2]) or self._files_with.get(path[:1]) or self.files
         file = max(reversed(candidates), key=lambda file: _depth_reached(self._contents[file], path))
-        file.findings.add(rule, path, message, at_key=at_key)
+        file.findings.add(rule, path, message, at_key=at_key, fix=fix)
         if RULES[rule].severity == "error":
             self._faulty.update(path[:length] for length in range(len(path) + 1))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .edits import Edit
 from .errors import InvalidDocument
 from .limits import FINDINGS_PER_RULE
 from .places import Fault, Source
@@ -28,12 +29,12 @@ class Findings:
         self._counts: dict[str, int] = {}
         self._settled: set[tuple[int, Path]] = set()
 
-    def add(self, rule: str, path: Path, message: str, *, at_key: bool = False) -> None:
+    def add(self, rule: str, path: Path, message: str, *, at_key: bool = False, fix: Edit | None = None) -> None:
         self.errors += RULES[rule].severity == "error"
         if (self.offset, path) not in self._settled:
             self._counts[rule] = self._counts.get(rule, 0) + 1
             if self._counts[rule] <= FINDINGS_PER_RULE:
-                self.faults.append(Fault(rule, path, message, self.offset, at_key))
+                self.faults.append(Fault(rule, path, message, self.offset, at_key, fix))
 
     def settle(self, path: Path) -> None:
         """Pass over further faults of this value: they follow from the one just reported."""

@@ -7,8 +7,9 @@ import re
 from collections import defaultdict
 from typing import Any, NamedTuple, Union
 
-# Keys and indexes from the top of a document. It becomes a pointer only when it is printed.
-Path = tuple[Union[str, int], ...]
+from .edits import Edit
+from .edits import Path as Path
+
 _Wanted = dict[Union[str, int], Any]
 
 _SEPARATORS = re.compile(r"[ \t\r\n,:]*")
@@ -25,6 +26,7 @@ class Fault(NamedTuple):
     # Where in the text its document starts, or the exact place of a fault that has no path.
     offset: int
     at_key: bool
+    fix: Edit | None = None
 
 
 class Source:
