@@ -1,0 +1,119 @@
+"""What is known of each key of Flux's configuration: its entry in schemas/config.schema.json.
+
+The schema's own description says what each annotation means.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, cached_property
+from typing import Any, Literal
+
+from .._findings.findings import Path
+from .._json.schema import load
+from .._json.values import Json
+
+Takes = Literal["config-reload", "scheduler-reload", "restart"]
+Outcome = Literal["refused", "ignored", "jobs-fail"]
+
+# What holds for all that is inside a table, unless the inner entry says otherwise.
+_INHERITED = ("x-project", "x-since", "x-until", "x-takes", "x-if-wrong")
+
+
+class Key:
+    """An entry of the schema, together with the definition that it refers to and what it inherits."""
+
+    def __init__(self, entry: Json, outer: Key | None = None) -> None:
+        while "$ref" in entry:
+            own = {name: value for name, value in entry.items() if name != "$ref"}
+            entry = {**_schema()["$defs"][entry["$ref"].rpartition("/")[2]], **own}
+        inherited = {name: outer.entry[name] for name in _INHERITED if name in outer.entry} if outer else {}
+        self.entry: Json = {**inherited, **entry}
+        types = entry.get("type", ())
+        self.types: tuple[str, ...] = (types,) if isinstance(types, str) else tuple(types)
+        self.form: str | None = entry.get("format")
+        self.default: Any = entry.get("default")
+        self.project: Literal["flux-core", "fluxion"] = self.entry.get("x-project", "flux-core")
+        self.takes: Takes = self.entry.get("x-takes", "restart")
+        self.if_wrong: Outcome = self.entry.get("x-if-wrong", "refused")
+        self.is_closed = entry.get("additionalProperties") is False
+        self.if_unknown: Outcome | None = entry.get("x-if-unknown", "refused" if self.is_closed else None)
+
+    @property
+    def since(self) -> tuple[int, int] | None:
+        """The first release of `project` that reads the key, or None if the oldest that rspec knows does."""
+        return _release(self.entry.get("x-since"))
+
+    @property
+    def until(self) -> tuple[int, int] | None:
+        """The first release that does not read the key any more, if there is one."""
+        return _release(self.entry.get("x-until"))
+
+    @cached_property
+    def keys(self) -> dict[str, Key]:
+        """The named keys of a table."""
+        return {name: Key(entry, self) for name, entry in self.entry.get("properties", {}).items()}
+
+    @cached_property
+    def others(self) -> Key | None:
+        """Each key of a table whose keys the site names, such as [queues]."""
+        entry = self.entry.get("additionalProperties")
+        return Key(entry, self) if isinstance(entry, dict) else None
+
+    @cached_property
+    def items(self) -> Key | None:
+        return Key(self.entry["items"], self) if "items" in self.entry else None
+
+    def inner(self, step: str | int) -> Key | None:
+        return self.items if isinstance(step, int) else self.keys.get(step, self.others)
+
+
+@cache
+def _schema() -> Json:
+    return load("config")
+
+
+@cache
+def root() -> Key:
+    """The whole configuration, whose keys are the tables."""
+    return Key(_schema())
+
+
+def key_at(path: Iterable[str | int]) -> Key | None:
+    """The entry for a path such as ("queues", "batch", "requires", 0), or None if Flux reads nothing there."""
+    key = root()
+    for step in path:
+        if (inner := key.inner(step)) is None:
+            return None
+        key = inner
+    return key
+
+
+def default_at(path: Iterable[str | int]) -> Any:
+    """What Flux uses where a key is absent, as it would be written, or None if there is no such value."""
+    key = key_at(path)
+    return key and key.default
+
+
+def known_keys(*tables: str) -> Json:
+    """The entry of each key of a table."""
+    table = key_at(tables)
+    return {name: key.entry for name, key in table.keys.items()} if table else {}
+
+
+def keys_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, Key, Any]]:
+    """The path, entry and value of each known key inside the value at a path. A table comes before its keys."""
+    outer = key_at(path)
+    if outer is None or not isinstance(value, (Mapping, list, tuple)):
+        return
+    for step, inner in value.items() if isinstance(value, Mapping) else enumerate(value):
+        if key := outer.inner(step):
+            yield (*path, step), key, inner
+            yield from keys_in(inner, (*path, step))
+
+
+def _release(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    major, minor = text.split(".")
+    return int(major), int(minor)
