@@ -100,7 +100,7 @@ def test_a_site_with_no_resources():
     ("key", "oldest", "too_old"), [("flux_core", "0.70", "0.69.9"), ("fluxion", "0.41", "0.40")], ids=str
 )
 def test_releases(key, oldest, too_old):
-    for text, held in {oldest: oldest, "v0.88.0-59-gabc": "0.88", "1.0": "1.0"}.items():
+    for text, held in {oldest: oldest, "v0.78.0-12-gabc": "0.78", "1.0": "1.0"}.items():
         site = rspec.load_site({}, **{key: text})
         assert getattr(site, key) == getattr(rspec.load_site(site), key) == held
     with pytest.raises(rspec.Error, match=f"too old; rspec knows {oldest} and later"):

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
 from typing import NamedTuple
 
+from .._findings.errors import Error
+from .._versions import CORE, FLUXION, Versions, parse_release
 from .streams import complain
 
 
@@ -31,6 +34,21 @@ def add_path_map(parser: ArgumentParser) -> None:
     )
 
 
+def add_versions(parser: ArgumentParser) -> None:
+    """`arguments.flux_core` and `arguments.fluxion` are then the library's arguments of those names."""
+    for flag, project in (("--flux-core", CORE), ("--fluxion", FLUXION)):
+        parser.add_argument(
+            flag,
+            type=partial(_release_number, project),
+            metavar="X.Y",
+            help=f"the release of {project} that the site runs (default: the newest behaviour that rspec knows)",
+        )
+
+
+def versions_in(arguments: Namespace) -> Versions:
+    return Versions.parse(arguments.flux_core, arguments.fluxion)
+
+
 def note_blind_spot(reason: str | None) -> None:
     if reason:
         complain(f"{reason}, so whether Fluxion would find each job's resources is not checked")
@@ -41,3 +59,11 @@ def _move(text: str) -> Move:
     if not (old and equals):
         raise ArgumentTypeError("it must be OLD=NEW, such as /etc/flux/system=.")
     return Move(old, new or ".")
+
+
+def _release_number(project: str, text: str) -> str:
+    try:
+        parse_release(project, text)
+    except Error as error:
+        raise ArgumentTypeError(str(error)) from None
+    return text

@@ -12,19 +12,17 @@ from .._document.document import Document
 from .._document.io import from_dict, read_document_or_scheduling, to_document
 from .._document.reader import is_bare_scheduling, read_or_raise
 from .._document.scheduling import Scheduling
-from .._findings.errors import Error
-from .._findings.messages import quote
 from .._findings.report import Report
 from .._ids.idset import IdSet, idset_of
 from .._os.files import FilePath
 from .._public import public
-from .model import PathMap, SiteModel, Versions
+from .._versions import Versions
+from .model import PathMap, SiteModel
 from .schema import known_keys
 from .settings import Settings
 
 _OTHER_KEYS_OF_R = ("scheduling", "version", "graph", "writer")
 _starts_with_brace = re.compile(r"\ufeff?\s*\{").match
-_OLDEST = Versions(flux_core=(0, 70), fluxion=(0, 41))
 
 
 @public
@@ -75,12 +73,12 @@ class Site:
     @property
     def flux_core(self) -> Optional[str]:
         """The release of flux-core that the site is for, such as "0.78", or None for the newest."""
-        return _version_text(self._model.versions.flux_core)
+        return self._model.versions.numbers["flux_core"]
 
     @property
     def fluxion(self) -> Optional[str]:
         """The release of Fluxion that the site is for, such as "0.47", or None for the newest."""
-        return _version_text(self._model.versions.fluxion)
+        return self._model.versions.numbers["fluxion"]
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Site):
@@ -112,7 +110,7 @@ class Site:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._model = site_of(state["config"], path_map=state["path_map"])
         self._model.contents = dict(state["files"])
-        self._model.versions = _parse_versions(state["flux_core"], state["fluxion"])
+        self._model.versions = Versions.parse(state["flux_core"], state["fluxion"])
 
 
 # What a `config` or an `inventory` argument may be.
@@ -134,11 +132,11 @@ def load_site(
     """
     if isinstance(path, Site):
         site = copy.copy(path)
-        site._model.versions = _parse_versions(flux_core or path.flux_core, fluxion or path.fluxion)
+        site._model.versions = Versions.parse(flux_core, fluxion).otherwise(path._model.versions)
         return site
     site = Site.__new__(Site)
-    site._model = model = site_of(copy.deepcopy(dict(path)) if isinstance(path, Mapping) else path, path_map=path_map)
-    model.versions = _parse_versions(flux_core, fluxion)
+    config = copy.deepcopy(dict(path)) if isinstance(path, Mapping) else path
+    site._model = model = site_of(config, path_map=path_map, versions=Versions.parse(flux_core, fluxion))
     model.fetch("scheduling")
     # Faults are raised here rather than at first use.
     _ = model.usable, model.queues
@@ -149,19 +147,25 @@ def site_of(
     config: ConfigLike | SiteModel | bytes | None,
     inventory: ConfigLike | SiteModel | bytes | None = None,
     path_map: PathMap | None = None,
+    versions: Versions | None = None,
 ) -> SiteModel:
     """The site of a call's arguments. Either may be of any kind, or None.
 
     Given both, it has the settings of `config` and the inventory of `inventory`. If `config` is absent or is an R,
-    the settings are those of `inventory`.
+    the settings are those of `inventory`. Each release is the first that `versions`, `config` or `inventory` names.
     """
-    if config is None:
-        return SiteModel(None) if inventory is None else _model_of(inventory, path_map)
-    site = _model_of(config, path_map)
-    if inventory is None:
-        return site
-    other = _model_of(inventory, path_map)
-    return site.with_inventory(other) if site.is_configured else other
+    given = [(each, _model_of(each, path_map)) for each in (config, inventory) if each is not None]
+    versions = versions or Versions()
+    for _, model in given:
+        versions = versions.otherwise(model.versions)
+    source, site = given[-1] if given else (None, SiteModel(None))
+    if len(given) == 2 and given[0][1].is_configured:
+        source, site = None, given[0][1].with_inventory(site)
+    elif site.versions != versions and isinstance(source, (Site, SiteModel)):
+        # The caller's site keeps its own releases.
+        site = site.with_inventory(site)
+    site.versions = versions
+    return site
 
 
 def from_config(config: ConfigLike, path_map: Optional[PathMap] = None) -> Document:
@@ -188,12 +192,16 @@ def excluded_ranks(config: ConfigLike, inventory: ConfigLike) -> IdSet:
 
 
 def validate_config(
-    path: Union[Site, FilePath, Mapping[str, Any]], path_map: Optional[PathMap] = None
+    path: Union[Site, FilePath, Mapping[str, Any]],
+    path_map: Optional[PathMap] = None,
+    *,
+    flux_core: Optional[str] = None,
+    fluxion: Optional[str] = None,
 ) -> dict[str, Report]:
     """Find every fault of a site: a TOML file or a folder of them, with the R and scheduling file that it names.
 
     The result has a report for each file that was read. A `Site` or a mapping may be given in place of `path`; a
-    mapping's report is under "". `path_map` is as for `load_site`. Bad content never raises.
+    mapping's report is under "". The other arguments are as for `load_site`. Bad content never raises.
 
     >>> reports = validate_config({"resource": {"config": [{"hosts": "oak[1-4]", "cores": "0-7"}], "exclude": "oak5"}})
     >>> [(finding.rule, finding.pointer) for finding in reports[""].findings]
@@ -202,10 +210,15 @@ def validate_config(
     # Most users of a site never check one, and need not pay for importing the checks.
     from .checking import check_site
 
+    versions = Versions.parse(flux_core, fluxion)
     if isinstance(path, Site):
-        return check_site(path._model.unchecked_copy())
-    settings = Settings(path)
-    return check_site(SiteModel(settings, path_map)) if settings.is_whole else settings.reports()
+        site = path._model.unchecked_copy()
+    elif (settings := Settings(path)).is_whole:
+        site = SiteModel(settings, path_map)
+    else:
+        return settings.reports()
+    site.versions = versions.otherwise(site.versions)
+    return check_site(site)
 
 
 def _model_of(given: ConfigLike | SiteModel | bytes, path_map: PathMap | None) -> SiteModel:
@@ -250,28 +263,3 @@ def _read_r(text: str | bytes) -> Document | Scheduling:
 
 def _site_with_only(inventory: Document | Scheduling) -> SiteModel:
     return SiteModel(None).with_inventory(to_document(inventory))
-
-
-def _parse_versions(flux_core: str | None, fluxion: str | None) -> Versions:
-    return Versions(
-        _parse_version(flux_core, "flux-core", _OLDEST.flux_core), _parse_version(fluxion, "Fluxion", _OLDEST.fluxion)
-    )
-
-
-def _parse_version(text: str | None, project: str, oldest: tuple[int, int] | None) -> tuple[int, int] | None:
-    """What follows X.Y, as in "0.88.0-59", is passed over."""
-    if text is None:
-        return None
-    if not isinstance(text, str):
-        raise TypeError(f'a release of {project} is a string such as "{_version_text(oldest)}", not {text!r}')
-    match = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})(?:\.[0-9][\w.+-]*)?", text)
-    if not match:
-        raise Error(f'{quote(text)} is not a release of {project}; write it like "{_version_text(oldest)}"')
-    version = int(match[1]), int(match[2])
-    if oldest and version < oldest:
-        raise Error(f"{project} {text} is too old; rspec knows {_version_text(oldest)} and later")
-    return version
-
-
-def _version_text(version: tuple[int, int] | None) -> str | None:
-    return None if version is None else f"{version[0]}.{version[1]}"

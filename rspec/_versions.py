@@ -1,0 +1,110 @@
+"""The releases of flux-core and Fluxion that a site runs, and the table of what differs between releases.
+
+The first release of a key of Flux's TOML is in its entry of config.schema.json. All other differences are here.
+"""
+
+from __future__ import annotations
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ._findings.errors import Error
+from ._findings.messages import quote
+
+CORE = "flux-core"
+FLUXION = "Fluxion"
+
+
+class Release(NamedTuple):
+    project: str
+    major: int
+    minor: int
+
+    @property
+    def number(self) -> str:
+        return f"{self.major}.{self.minor}"
+
+    @property
+    def or_later(self) -> str:
+        """This release and all after it, in words. What only the development branch has gets no number."""
+        newest = NEWEST[self.project]
+        return f"a {self.project} newer than {newest.number}" if self > newest else f"{self} or later"
+
+    def __str__(self) -> str:
+        return f"{self.project} {self.number}"
+
+
+OLDEST = {CORE: Release(CORE, 0, 70), FLUXION: Release(FLUXION, 0, 41)}
+NEWEST = {CORE: Release(CORE, 0, 88), FLUXION: Release(FLUXION, 0, 54)}
+
+
+class Feature(Enum):
+    VIRTUAL_QUEUES = auto()
+    SHORTHAND = auto()
+
+
+# What the development branch has gained since the newest release is entered under the release to come.
+FIRST_RELEASE = {
+    Feature.VIRTUAL_QUEUES: Release(CORE, 0, 89),
+    Feature.SHORTHAND: Release(FLUXION, 0, 48),
+}
+
+
+class Versions(NamedTuple):
+    """The releases that a site runs. None stands for the newest behaviour that rspec knows."""
+
+    flux_core: Release | None = None
+    fluxion: Release | None = None
+
+    @classmethod
+    def parse(cls, flux_core: str | None = None, fluxion: str | None = None) -> Versions:
+        return cls(parse_release(CORE, flux_core), parse_release(FLUXION, fluxion))
+
+    @property
+    def numbers(self) -> dict[str, str | None]:
+        """The keyword arguments of `parse`, and of `load_site`, that give these releases."""
+        return {name: release and release.number for name, release in self._asdict().items()}
+
+    def otherwise(self, other: Versions) -> Versions:
+        """These releases, and those of `other` where none is named."""
+        return Versions(self.flux_core or other.flux_core, self.fluxion or other.fluxion)
+
+    def has(self, feature: Feature | Release) -> bool:
+        """Whether the site has a feature, or what came with a release."""
+        first = _first_release(feature)
+        own = self._release_of(first.project)
+        return own is None or own >= first
+
+    def lack(self, feature: Feature | Release) -> str:
+        """For a message about what the site lacks: "needs flux-core 0.80 or later, and the site runs 0.78"."""
+        first = _first_release(feature)
+        own = self._release_of(first.project)
+        assert own is not None
+        return f"needs {first.or_later}, and the site runs {own.number}"
+
+    def _release_of(self, project: str) -> Release | None:
+        return self.flux_core if project == CORE else self.fluxion
+
+
+def parse_release(project: str, text: str | None) -> Release | None:
+    """The release of a text such as "0.78", "0.78.1" or "v0.78.0-12-g3f2a9c1", which is a build between releases."""
+    if text is None:
+        return None
+    oldest = OLDEST[project]
+    if not isinstance(text, str):
+        raise TypeError(f'a release of {project} is a string such as "{oldest.number}", not {text!r}')
+    match = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})(\.[0-9][\w.+-]*)?", text)
+    if not match:
+        raise Error(f'{quote(text)} is not a release of {project}; write it like "{oldest.number}"')
+    release = Release(project, int(match[1]), int(match[2]))
+    if release < oldest:
+        raise Error(f"{project} {text} is too old; rspec knows {oldest.number} and later")
+    # A build from the development branch has what was added there since the newest release.
+    if release == NEWEST[project] and re.search(r"-[0-9]+-g[0-9a-f]+", match[3] or ""):
+        return release._replace(minor=release.minor + 1)
+    return release
+
+
+def _first_release(feature: Feature | Release) -> Release:
+    return FIRST_RELEASE[feature] if isinstance(feature, Feature) else feature
