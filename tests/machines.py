@@ -78,3 +78,16 @@ def edited(source, change):
     scheduling = source.scheduling if is_whole else source.to_dict()
     change(Editor(scheduling["graph"]))
     return source.replace(scheduling=scheduling) if is_whole else _loaded(scheduling)
+
+
+def four_domains():
+    """hwloc's XML for a node of four sockets, each with 4 cores and 64 GiB."""
+
+    def socket(number):
+        cores = "".join(f'<object type="Core" cpuset="{1 << 4 * number + core:#x}"/>' for core in range(4))
+        cpus = f'cpuset="{0xF << 4 * number:#x}"'
+        memory = f'<object type="NUMANode" {cpus} local_memory="{64 * 2**30}"/>'
+        return f'<object type="Package" {cpus}>{memory}{cores}</object>'
+
+    sockets = "".join(map(socket, range(4)))
+    return f'<topology version="2.0"><object type="Machine" cpuset="0xffff">{sockets}</object></topology>'

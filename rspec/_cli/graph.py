@@ -131,6 +131,12 @@ def _add_topology_options(parser: ArgumentParser, hosts: str) -> None:
         metavar="[HOSTLIST:]FILE",
         help=f"take sockets, NUMA domains and memory from hwloc's XML, for these or all other {hosts}; may be repeated",
     )
+    parser.add_argument(
+        "--memory-step",
+        type=int,
+        metavar="GIB",
+        help="divide the XML's memory into vertices of this size, so that small jobs can share it",
+    )
 
 
 def _group(text: str) -> GroupOption:
@@ -177,7 +183,12 @@ def _add(arguments: Namespace) -> None:
         _refuse_to_discard(inventory, arguments.output)
     with working("making the graph"):
         document = rspec.add_topology(
-            inventory, groups=_groups(arguments), xml=xml, writer=arguments.writer, path_map=path_map
+            inventory,
+            groups=_groups(arguments),
+            xml=xml,
+            memory_step=arguments.memory_step,
+            writer=arguments.writer,
+            path_map=path_map,
         )
     made = writer_of(document)
     assert made is not None
@@ -226,7 +237,9 @@ def _sync(arguments: Namespace) -> int:
         raise Error("this R has no graph to update; `rspec graph add` makes one")
     inventory = None if arguments.inventory is None else _read_inventory(arguments.inventory)
     with working("updating the graph"):
-        result, changes = rspec.sync(source, inventory, groups=_groups(arguments), xml=xml, path_map=path_map)
+        result, changes = rspec.sync(
+            source, inventory, groups=_groups(arguments), xml=xml, memory_step=arguments.memory_step, path_map=path_map
+        )
     # A file that needs nothing keeps its bytes and its time.
     is_up_to_date = not changes and _is_in_place(arguments) and result == source
     if not (arguments.check or is_up_to_date):

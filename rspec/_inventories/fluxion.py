@@ -35,7 +35,13 @@ from .parents import Parents
 
 
 def synced_graph(
-    graph: Graph, resources: Resources, excluded: Ranges, groups: Groups, xml: XmlByHost | None, log: ChangeLog
+    graph: Graph,
+    resources: Resources,
+    excluded: Ranges,
+    groups: Groups,
+    xml: XmlByHost | None,
+    log: ChangeLog,
+    memory_step: int | None = None,
 ) -> Graph:
     """The graph with every mismatch fixed, and with nothing else changed."""
     vertices = sum((1 + child.size(children)) * (stop - start) for start, stop, children in resources.children)
@@ -44,7 +50,7 @@ def synced_graph(
     # Until these are gone, an id may stand for more than one vertex.
     if sync.found["extra-vertex"]:
         sync = _Sync(sync.without_extra_vertices(), resources, excluded, log)
-    return sync.run(groups, xml)
+    return sync.run(groups, xml, memory_step)
 
 
 class _NewHost(NamedTuple):
@@ -75,9 +81,10 @@ class _Sync:
         removed = graph.subtree(ranges.unite([mismatch.vertices for mismatch in extra]))
         return Draft(graph, ranges.difference(graph.rows, removed)).done()
 
-    def run(self, groups: Groups, xml: XmlByHost | None) -> Graph:
+    def run(self, groups: Groups, xml: XmlByHost | None, memory_step: int | None) -> Graph:
         graph, new_ranks = self._graph, self._ranks("missing-host")
-        hardware = hardware_of(xml, self._resources, ranges.union(new_ranks, self._ranks("missing-children")))
+        growing = ranges.union(new_ranks, self._ranks("missing-children"))
+        hardware = hardware_of(xml, self._resources, growing, memory_step)
         new_hosts = [
             _NewHost(rank, self._resources.host(rank), children)
             for start, stop, children in spans.clip(self._resources.children, new_ranks)

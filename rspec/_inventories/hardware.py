@@ -10,6 +10,8 @@ from typing import Optional, Union
 
 from .._config.hwloc import Xml, read_hwloc
 from .._findings.errors import Error
+from .._findings.limits import check_listable
+from .._findings.messages import describe
 from .._graph.dialect import CHILD_TYPES
 from .._ids import ranges, spans
 from .._ids.abridging import abridged
@@ -29,8 +31,10 @@ XmlByHost = Union[Xml, Mapping[Optional[str], Xml]]
 class Hardware:
     """One kind of node. It is hashed by identity."""
 
-    def __init__(self, xml: Xml) -> None:
+    def __init__(self, xml: Xml, memory_step: int | None = None) -> None:
         self.topology = read_hwloc(xml)
+        if memory_step is not None:
+            self.topology = with_memory_divided(self.topology, memory_step)
         self._has_one_socket = [part.type for part in self.topology.parts] == ["socket"]
 
     def for_treepool(self) -> Topology:
@@ -57,7 +61,33 @@ class Hardware:
         return Topology(parts=(numbered(self.topology.parts[0]),) if self._has_one_socket else contents(self.topology))
 
 
-def hardware_of(xml: XmlByHost | None, resources: Resources, default_for: Ranges) -> Spans[Hardware]:
+def with_memory_divided(domain: Topology, step: int) -> Topology:
+    """Each memory in parts of `step` GiB, and a smaller one for the rest, since a job gets a vertex whole."""
+    parts = []
+    for part in domain.parts:
+        if part.type == "memory":
+            count, rest = divmod(int(part.size), step)
+            check_listable(count, "memory vertices")
+            parts += [replace(part, size=step)] * count + ([replace(part, size=rest)] if rest else [])
+        else:
+            parts.append(with_memory_divided(part, step))
+    return replace(domain, parts=tuple(parts))
+
+
+def check_memory_step(memory_step: int | None, xml: XmlByHost | None, *, is_for_graph: bool) -> None:
+    if memory_step is None:
+        return
+    if type(memory_step) is not int or memory_step < 1:
+        raise Error(f"the memory step is {describe(memory_step)}, and must be a whole number of GiB, at least 1")
+    if xml is None:
+        raise Error("a memory step needs hwloc's XML, which says how much memory a node has")
+    if not is_for_graph:
+        raise Error("a memory step is for Fluxion's graph; TreePool's data has no vertices to divide")
+
+
+def hardware_of(
+    xml: XmlByHost | None, resources: Resources, default_for: Ranges, memory_step: int | None = None
+) -> Spans[Hardware]:
     """The hardware of each rank that is given some. XML that names no hosts is for the rest of `default_for`."""
     if xml is None:
         return []
@@ -70,7 +100,9 @@ def hardware_of(xml: XmlByHost | None, resources: Resources, default_for: Ranges
         ranks = ranges.difference(default_for, taken) if hosts is None else ranks_of(hosts, resources, "an XML file")
         if twice := ranges.intersection(ranks, taken):
             raise Error(f"{abridged(resources.hostlist(twice))} cannot have more than one XML file")
-        hardware = Hardware(texts[hosts])
+        hardware = Hardware(texts[hosts], memory_step)
+        memories = sum(part.type == "memory" for part in hardware.topology.walk())
+        check_listable(memories * ranges.size(ranks), "memory vertices")
         _check_fit(hardware, resources.select(ranks))
         found += [(start, stop, hardware) for start, stop in ranks]
     return sorted(found, key=lambda span: span[0])

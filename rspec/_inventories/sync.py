@@ -19,7 +19,7 @@ from .._writers.table import writer_for
 from .changes import ChangeLog, Synced
 from .fluxion import synced_graph
 from .groups import Groups
-from .hardware import XmlByHost
+from .hardware import XmlByHost, check_memory_step
 from .treepool import synced_treepool
 
 
@@ -29,6 +29,7 @@ def sync(
     *,
     groups: Optional[Groups] = None,
     xml: Optional[XmlByHost] = None,
+    memory_step: Optional[int] = None,
     path_map: Optional[PathMap] = None,
 ) -> Synced:
     """Give a graph or TreePool's data exactly the hosts, ranks, cores, GPUs and properties of an inventory.
@@ -38,8 +39,8 @@ def sync(
 
     It fixes the differences that `validate` reports, and changes nothing else. In a graph, a vertex that stays keeps
     its path and its id. An excluded host is left as it is unless its rank is wrong, and so is a storage node that has
-    no rank. A new node is made like its nearest neighbour and put beside it, unless `groups` and `xml` say otherwise;
-    they are as for `add_topology`.
+    no rank. A new node is made like its nearest neighbour and put beside it, unless `groups` and `xml` say otherwise.
+    Those and `memory_step` are as for `add_topology`.
 
     Raises `Error` if the source has neither a whole graph nor TreePool's data, or if it is a `Scheduling` and there is
     no `inventory`.
@@ -57,8 +58,9 @@ def sync(
     resources, log = parsed_r(site.base_inventory).resources, ChangeLog()
     if writer is None or (writer.can_hold_graph and not writer.graph):
         raise Error("there is no graph to update; add_topology makes one")
+    check_memory_step(memory_step, xml, is_for_graph=writer.can_hold_graph)
     if writer.inventory_graph:
-        graph = synced_graph(writer.inventory_graph, resources, site.excluded, groups or {}, xml, log)
+        graph = synced_graph(writer.inventory_graph, resources, site.excluded, groups or {}, xml, log, memory_step)
         if site.scheduler.match_format == "rv1_shorthand" and first_misnumbered(graph):
             graph = without_gaps(graph)
             log.note("gaps-closed")

@@ -14,7 +14,7 @@ from .._graph.graph import empty_graph
 from .changes import ChangeLog
 from .fluxion import synced_graph
 from .groups import Groups
-from .hardware import XmlByHost
+from .hardware import XmlByHost, check_memory_step
 from .treepool import synced_treepool
 
 
@@ -23,6 +23,7 @@ def add_topology(
     *,
     groups: Optional[Groups] = None,
     xml: Optional[XmlByHost] = None,
+    memory_step: Optional[int] = None,
     writer: Literal["fluxion", "treepool"] = "fluxion",
     path_map: Optional[PathMap] = None,
 ) -> Document:
@@ -36,9 +37,11 @@ def add_topology(
 
     `xml` gives nodes their sockets, NUMA domains and memory. It is the output of `lstopo --of xml`, or maps
     hostlists to such outputs, with None for all other hosts. A GPU's id is its place in PCI bus order.
+    `memory_step` divides that memory into vertices of so many GiB. A job gets a vertex whole, so without a step only
+    one job at a time can have memory in each NUMA domain.
 
     Raises `Error` if a group names an unknown host, if groups overlap, if the XML lacks a core or GPU that its hosts
-    have, or if groups are asked of TreePool.
+    have, or if groups or a memory step are asked of TreePool.
 
     >>> R = add_topology(rspec.build("oak[1-5]", "0-3"), groups={"rack": 2})
     >>> [str(rack.nodelist) for rack in R.domains("rack")]
@@ -46,6 +49,7 @@ def add_topology(
     """
     if writer not in ("fluxion", "treepool"):
         raise Error(f'writer is {quote(writer)}, and must be "fluxion" or "treepool"')
+    check_memory_step(memory_step, xml, is_for_graph=writer == "fluxion")
     site = site_of(inventory, path_map=path_map)
     # The file that `resource.scheduling` names is not read: it may be stale, or not there yet.
     document = site.base_inventory
@@ -59,5 +63,5 @@ def add_topology(
     if not groups and xml is None:
         return document.generate_graph()
     # Excluded hosts get their places too, for the day that they return.
-    graph = synced_graph(empty_graph(), resources, (), groups or {}, xml, ChangeLog())
+    graph = synced_graph(empty_graph(), resources, (), groups or {}, xml, ChangeLog(), memory_step)
     return document_of(editing.with_graph(parsed_r(document), graph, may_be_shorthand=False))

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from cluster import PATIENCE_SECONDS
+from machines import four_domains
 from pool_support import jobspec, marked_down, site
 from support import plain, recorded
 
@@ -111,3 +112,10 @@ def test_it_agrees_with_the_pool_on_what_is_down(output, racks, path):
         except (rspec.Busy, rspec.Unsatisfiable) as refusal:
             ours = type(refusal).__name__
         assert ours == theirs, wanted["resources"]
+
+
+@pytest.mark.parametrize("groups", [None, {"rack": 1}], ids=["flat", "racks"])
+@pytest.mark.parametrize(("step", "jobs"), [(None, 4), (4, 16)])
+def test_a_memory_step_lets_small_jobs_share_a_node(output, groups, step, jobs):
+    R = rspec.add_topology(rspec.build("elm1", "0-15"), groups=groups, xml=four_domains(), memory_step=step)
+    assert output(R, ["match allocate job"] * 17, job=jobspec(memory=8)).count("RESOURCES=ALLOCATED") == jobs

@@ -2,8 +2,11 @@
 
 import pytest
 from cluster import Cluster, inventory
+from support import needs_flux
 
 import rspec
+
+pytestmark = needs_flux
 
 SITES = {
     "flat": lambda: inventory().generate_graph(),
