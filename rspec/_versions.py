@@ -40,14 +40,61 @@ NEWEST = {CORE: Release(CORE, 0, 88), FLUXION: Release(FLUXION, 0, 54)}
 
 
 class Feature(Enum):
+    """What a release brought. docs/versions.md says what happens without each."""
+
+    MINCRIT_TOPOLOGY = auto()
+    MODULES_TABLE = auto()
+    STRICT_BOOTSTRAP = auto()
+    RELOAD_REACHES_FOLLOWERS = auto()
+    RELOAD_IS_UNDONE_IF_REFUSED = auto()
+    PYTHON_SCHEDULERS = auto()
+    SCHEDULER_BRINGS_FEASIBILITY = auto()
+    POOL_CLASS = auto()
+    TREEPOOL = auto()
+    RELOAD_UPDATES_REQUIRES = auto()
     VIRTUAL_QUEUES = auto()
+
+    MATCH_OPTIONS = auto()
+    OPTIONAL_JOB_TIMES = auto()
+    FEASIBILITY_MODULE = auto()
+    SEVERAL_SUBSYSTEMS = auto()
+    PARTIAL_RELEASE_ACROSS_RACKS = auto()
+    FORCED_RV1EXEC = auto()
+    JGF_SHORTHAND = auto()
     SHORTHAND = auto()
+    STORAGE_NODES = auto()
+    STORAGE_NODE_CONSTRAINTS = auto()
+    JOBS_SURVIVE_NEW_PROPERTIES = auto()
+    JOBS_MAY_NAME_FLUXION = auto()
+    VIRTUAL_QUEUES_SHARE_A_SCHEDULE = auto()
 
 
 # What the development branch has gained since the newest release is entered under the release to come.
 FIRST_RELEASE = {
+    Feature.MINCRIT_TOPOLOGY: Release(CORE, 0, 75),
+    Feature.MODULES_TABLE: Release(CORE, 0, 79),
+    Feature.STRICT_BOOTSTRAP: Release(CORE, 0, 81),
+    Feature.RELOAD_REACHES_FOLLOWERS: Release(CORE, 0, 82),
+    Feature.RELOAD_IS_UNDONE_IF_REFUSED: Release(CORE, 0, 82),
+    Feature.PYTHON_SCHEDULERS: Release(CORE, 0, 84),
+    Feature.SCHEDULER_BRINGS_FEASIBILITY: Release(CORE, 0, 84),
+    Feature.POOL_CLASS: Release(CORE, 0, 85),
+    Feature.TREEPOOL: Release(CORE, 0, 87),
+    Feature.RELOAD_UPDATES_REQUIRES: Release(CORE, 0, 88),
     Feature.VIRTUAL_QUEUES: Release(CORE, 0, 89),
-    Feature.SHORTHAND: Release(FLUXION, 0, 48),
+    Feature.MATCH_OPTIONS: Release(FLUXION, 0, 42),
+    Feature.OPTIONAL_JOB_TIMES: Release(FLUXION, 0, 43),
+    Feature.FEASIBILITY_MODULE: Release(FLUXION, 0, 47),
+    Feature.SEVERAL_SUBSYSTEMS: Release(FLUXION, 0, 48),
+    Feature.PARTIAL_RELEASE_ACROSS_RACKS: Release(FLUXION, 0, 48),
+    Feature.FORCED_RV1EXEC: Release(FLUXION, 0, 49),
+    Feature.JGF_SHORTHAND: Release(FLUXION, 0, 49),
+    Feature.SHORTHAND: Release(FLUXION, 0, 50),
+    Feature.STORAGE_NODES: Release(FLUXION, 0, 50),
+    Feature.STORAGE_NODE_CONSTRAINTS: Release(FLUXION, 0, 51),
+    Feature.JOBS_SURVIVE_NEW_PROPERTIES: Release(FLUXION, 0, 53),
+    Feature.JOBS_MAY_NAME_FLUXION: Release(FLUXION, 0, 53),
+    Feature.VIRTUAL_QUEUES_SHARE_A_SCHEDULE: Release(FLUXION, 0, 55),
 }
 
 
