@@ -1,6 +1,8 @@
 """Writing files: whole or not at all, as they were owned, and never over an input of another kind."""
 
+import errno
 import io
+import itertools
 import json
 import os
 import resource
@@ -12,6 +14,7 @@ import pytest
 from support import ROOT, heeding
 
 import rspec
+from rspec._os.files import write_folder
 
 R = rspec.build("oak[1-16]", "0-31").generate_graph()
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as two users")
@@ -190,3 +193,39 @@ def test_a_damaged_graph_that_the_configuration_names_can_be_made_again(site, cl
 def test_the_library_writes_where_it_is_told(site):
     rspec.dump(rspec.from_config("flux.toml"), "flux.toml")
     assert rspec.load("flux.toml").nnodes == 2
+
+
+def tree_of(folder):
+    return {str(path.relative_to(folder)): path.is_file() and path.read_text() for path in folder.rglob("*")}
+
+
+def test_a_folder_gets_its_new_files_and_keeps_its_others(tmp_path):
+    for name in ("a", "stale", "notes"):
+        (tmp_path / name).write_text("old")
+    write_folder(tmp_path, {"a": b"new", "conf.d/b": b"new"}, remove=["stale", "absent"])
+    assert tree_of(tmp_path) == {"a": "new", "conf.d": False, "conf.d/b": "new", "notes": "old"}
+
+
+@pytest.mark.parametrize(("call", "failing"), [*(("fsync", n) for n in range(3)), *(("replace", n) for n in range(6))])
+def test_a_folder_is_left_as_it_was_whichever_step_fails(tmp_path, monkeypatch, call, failing):
+    for name in ("a", "b", "stale"):
+        (tmp_path / name).write_text("old")
+    before, real, calls = tree_of(tmp_path), getattr(os, call), itertools.count()
+
+    def fail_once(*arguments):
+        assert {"old", "new"} - {tree_of(tmp_path).get(name) for name in ("a", "b", "stale")}, "a kill would mix them"
+        if next(calls) == failing:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        real(*arguments)
+
+    monkeypatch.setattr(os, call, fail_once)
+    with pytest.raises(OSError, match="No space left") as raised:
+        write_folder(tmp_path, {"a": b"new", "sub/c": b"new", "b": b"new"}, remove=["stale"])
+    assert (tree_of(tmp_path), ".rspec-" in raised.value.filename) == (before, False)
+
+
+def test_a_folder_in_the_way_of_one_file_stops_them_all(tmp_path):
+    (tmp_path / "b").mkdir()
+    with pytest.raises(FileExistsError, match="not a plain file"):
+        write_folder(tmp_path, {"a": b"new", "b": b"new"})
+    assert tree_of(tmp_path) == {"b": False}

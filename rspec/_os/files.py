@@ -1,4 +1,4 @@
-"""Reading and writing whole files."""
+"""Reading and writing whole files and folders."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import errno
 import io
 import os
 import stat
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any, Union
 
 from .._findings.errors import Error
@@ -60,30 +61,110 @@ def write_atomically(path: FilePath, content: bytes) -> None:
         with open(path, "ab") as file:
             file.write(content)
         return
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_signals_held())
+        stack.enter_context(_named(path))
+        os.replace(_staged(path, content, stack), os.path.realpath(path))
+    # Nor may one output of a command take the place of another.
+    note_input(path)
+
+
+def write_folder(folder: FilePath, contents: Mapping[str, bytes], remove: Iterable[str] = ()) -> None:
+    """Write all of these files in a folder, or else leave it as it was. Folders are made as needed.
+
+    The files named in `remove` go too, if they exist. Any other file in the folder stays.
+    """
+    paths = {os.path.join(folder, name): content for name, content in contents.items()}
+    for path, content in paths.items():
+        check_replacement(path, content)
+    stale = [path for name in remove if os.path.isfile(path := os.path.join(folder, name))]
+    with contextlib.ExitStack() as stack, contextlib.ExitStack() as undo:
+        stack.enter_context(_signals_held())
+        staged = {path: _staged_in_folder(path, content, undo) for path, content in paths.items()}
+        # All old files leave before any new one comes, so that not even a kill leaves some of each.
+        set_aside = []
+        for path in [*(os.path.realpath(path) for path in paths if os.path.exists(path)), *stale]:
+            set_aside.append(_temporary_name(path))
+            with _named(path):
+                _move(path, set_aside[-1], undo)
+        for path, temporary in staged.items():
+            with _named(path):
+                _move(temporary, os.path.realpath(path), undo)
+            note_input(path)
+        undo.pop_all()
+        for old in set_aside:
+            _discard(old)
+
+
+def _make_folder(folder: str, undo: contextlib.ExitStack) -> None:
+    if folder and not os.path.lexists(folder):
+        _make_folder(os.path.dirname(folder), undo)
+    # A name such as "new/." is there as soon as its parent is.
+    if not folder or os.path.isdir(folder):
+        return
+    if os.path.exists(folder):
+        raise NotADirectoryError(errno.ENOTDIR, "this is a file, not a folder", folder)
+    os.mkdir(folder)
+    undo.callback(os.rmdir, folder)
+
+
+def _staged_in_folder(path: str, content: bytes, undo: contextlib.ExitStack) -> str:
+    _make_folder(os.path.dirname(path), undo)
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise FileExistsError(errno.EEXIST, "this is not a plain file, so nothing was written", path)
+    with _named(path):
+        return _staged(path, content, undo)
+
+
+def _staged(path: FilePath, content: bytes, cleanup: contextlib.ExitStack) -> str:
+    """Write a temporary file that is ready to take the place of `path`, and return its name."""
+    old = os.stat(path) if os.path.exists(path) else None
     # Replacing a file asks only its folder for permission. To root, a file that nobody may write is read-only too.
     if old and not (os.access(path, os.W_OK) and old.st_mode & 0o222):
-        raise PermissionError(errno.EACCES, "the file is read-only, so it was left as it is", os.fspath(path))
-    target = os.path.realpath(path)
-    temporary = os.path.join(os.path.dirname(target), f".rspec-{os.urandom(6).hex()}")
-    import signal  # Slow to import, and not needed to check a clean file.
+        raise PermissionError(errno.EACCES, "the file is read-only, so it was left as it is")
+    temporary = _temporary_name(os.path.realpath(path))
+    cleanup.callback(_discard, temporary)
+    with open(temporary, "xb") as file:
+        if old:
+            _inherit(temporary, old)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    return temporary
 
-    # These would end the process without a `finally`, so they wait until the temporary file is gone.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
+
+def _temporary_name(beside: str) -> str:
+    return os.path.join(os.path.dirname(beside), f".rspec-{os.urandom(6).hex()}")
+
+
+def _move(source: str, target: str, undo: contextlib.ExitStack) -> None:
+    os.replace(source, target)
+    undo.callback(os.replace, target, source)
+
+
+def _discard(path: str) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(path)
+
+
+@contextlib.contextmanager
+def _named(path: FilePath) -> Iterator[None]:
+    """Make an error name the user's file, and not a temporary one."""
     try:
-        with open(temporary, "xb") as file:
-            if old:
-                _inherit(temporary, old)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, target)
-        # Nor may one output of a command take the place of another.
-        note_input(target)
+        yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    """These signals would end the process halfway, so they wait until the temporary files are gone."""
+    import signal  # Slow to import, and not needed to check a clean file.
+
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGINT])
+    try:
+        yield
     finally:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
