@@ -71,7 +71,7 @@ def _recover(arguments: Namespace) -> int:
     inventory = _read_inventory(arguments, site)
     snapshot = None
     if arguments.from_flux:
-        snapshot = _ask_flux(arguments.save)
+        snapshot = ask_flux(arguments.save)
         records = snapshot.records
         inventory = inventory or docio.parse_documents(snapshot.inventory, "resource.R")[0]
         site = site or site_of(snapshot.config)
@@ -140,7 +140,7 @@ def _note_unnamed_queues(state: State) -> None:
         )
 
 
-def _ask_flux(folder: str | None) -> Snapshot:
+def ask_flux(folder: str | None = None) -> Snapshot:
     with working("asking Flux"):
         snapshot = flux.snapshot()
     if folder is not None:

@@ -53,7 +53,8 @@ def read_job(site: SiteModel, fields: Mapping[str, Any], known_ids: Container[in
     is_repeat = record.id is not None and record.id in known_ids
     if record.faults or record.R is None:
         consequence = "" if record.R else "; what it holds is unknown, so the free set may be too large"
-        problems.append(Problem(record.id, "unreadable", "; ".join(record.faults) + consequence))
+        message = "; ".join(record.faults) + consequence if record.faults else "the job is pending, and holds nothing"
+        problems.append(Problem(record.id, "unreadable", message))
     elif not is_repeat:
         if source == "record" and (other := record.R.queue) not in (None, queue):
             message = f"the record's queue {quote(str(queue))} is used, but R has {quote(str(other))}"

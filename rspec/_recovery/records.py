@@ -89,6 +89,10 @@ class Record:
 
     def _read_document(self, record: Mapping[str, Any]) -> Document | None:
         value = record.get("R")
+        if is_pending(record):
+            if record.get("jobspec") is None:
+                self.faults.append('the record of a pending job has no "jobspec"')
+            return None
         if value is None:
             is_explained = self.faults and (len(record) <= 1 or "error" in record)
             if not is_explained:
@@ -113,6 +117,11 @@ class Record:
             return
         if not ranks.isdisjoint(document.ranks):
             self.held = document.release(ranks)
+
+
+def is_pending(record: object) -> bool:
+    """Whether a record is of a job that has not started, and so holds nothing."""
+    return isinstance(record, (dict, Mapping)) and record.get("state") == "pending" and record.get("R") is None
 
 
 def queue_in_jobspec(jobspec: Any) -> str | None:

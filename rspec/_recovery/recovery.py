@@ -9,11 +9,13 @@ from .._document.building import document_for
 from .._findings.errors import Error
 from .._findings.messages import describe
 from .._ids import ranges
+from .._ids.idset import IdSet, IdSetLike, ranges_of
 from .._public import public
 from .._resources.children import children_of
 from .._resources.resources import Resources
 from .prediction import Prediction
 from .reading import read_job, site_for_jobs, stored_arguments
+from .records import is_pending
 from .results import Job, Problem, SchedulerName, State
 from .state import state_of
 
@@ -24,6 +26,7 @@ def recover(
     config: Optional[ConfigLike] = None,
     *,
     scheduler: Optional[SchedulerName] = None,
+    drained: IdSetLike = "",
 ) -> State:
     """Put each running job in its queue, and find what is free and what is wrong.
 
@@ -37,7 +40,7 @@ def recover(
     """
     if isinstance(jobs, (str, bytes, os.PathLike, Mapping)):
         raise TypeError(f"jobs must be several records, not a {type(jobs).__name__}; read_records reads a file of them")
-    recovery = Recovery(inventory, config, scheduler=scheduler)
+    recovery = Recovery(inventory, config, scheduler=scheduler, drained=drained)
     for record in jobs:
         recovery.add(record)
     return recovery.state()
@@ -53,6 +56,7 @@ class Recovery:
     From any other `config`, no resources are read. A fault in either argument raises `Error`.
 
     With `scheduler="fluxion"`, each job that Fluxion would kill on reload gets a problem that says why.
+    Nothing is free on the `drained` ranks.
 
     >>> import rspec
     >>> recovery = rspec.Recovery(config={"queues": {"debug": {"hosts": "oak[1-4]"}}})
@@ -67,11 +71,13 @@ class Recovery:
         config: Optional[ConfigLike] = None,
         *,
         scheduler: Optional[SchedulerName] = None,
+        drained: IdSetLike = "",
     ) -> None:
         if scheduler not in (None, "fluxion"):
             raise Error(f'scheduler must be "fluxion" or None, not {describe(scheduler)}')
         self._site = site_for_jobs(inventory, config)
         self._prediction = Prediction(self._site) if scheduler else None
+        self._drained = IdSet(drained)
         self._jobs: list[Job] = []
         self._problems: list[Problem] = []
         self._ids: set[Optional[int]] = set()
@@ -81,8 +87,11 @@ class Recovery:
 
         The record has `id`, as a number or as Flux prints it, and `R`, as a `Document`, a mapping or JSON text.
         It may also have `priority`, `userid`, `t_submit`, `queue`, `jobspec`, and `free`, an idset of released ranks.
+        A record whose `state` is "pending" has no R. Its job is returned unplaced, and is left out of the state.
         """
         reading = read_job(self._site, record, self._ids)
+        if is_pending(record):
+            return reading.job
         self._ids.add(reading.job.id)
         self._jobs.append(reading.job)
         self._problems += self._prediction.problems_of(reading) if self._prediction else reading.problems
@@ -90,17 +99,19 @@ class Recovery:
 
     def state(self) -> State:
         """The state of the jobs added so far. This is the call that finds their overlaps."""
-        state = state_of(self._site, self._jobs, self._problems)
+        state = state_of(self._site, self._jobs, self._problems, ranges_of(self._drained))
         return self._prediction.applied_to(state) if self._prediction else state
 
     def __getstate__(self) -> dict[str, Any]:
         killed = self._prediction.killed if self._prediction else None
-        return {**stored_arguments(self._site), "jobs": self._jobs, "problems": self._problems, "killed": killed}
+        found = {"jobs": self._jobs, "problems": self._problems, "killed": killed}
+        return {**stored_arguments(self._site), "drained": self._drained, **found}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         stored = _from_first_release(stored) if "_jobs" in stored else stored
         self._site = site_for_jobs(stored["inventory"], stored["config"])
         self._prediction = None if stored["killed"] is None else Prediction(self._site, stored["killed"])
+        self._drained = stored.get("drained", IdSet())
         self._jobs, self._problems = list(stored["jobs"]), list(stored["problems"])
         self._ids = {job.id for job in self._jobs}
 

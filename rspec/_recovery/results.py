@@ -6,6 +6,7 @@ from typing import Literal, Optional
 from .._document.document import Document, parsed_r
 from .._ids.hostlist import Hostlist, HostlistLike, runs_of
 from .._ids.hostset import HostSet
+from .._ids.idset import IdSet
 from .._public import public
 
 QueueSource = Literal["record", "R", "jobspec", "config"]
@@ -21,6 +22,8 @@ ProblemKind = Literal[
     "unadoptable",
 ]
 SchedulerName = Literal["fluxion"]
+
+_NO_RANKS = IdSet()
 
 
 @public
@@ -74,10 +77,11 @@ class State:
     - `jobs`: all jobs, in the order of their records.
     - `problems`: everything that is wrong with the jobs.
     - `allocated`: what the jobs hold, even outside the inventory.
-    - `free`: what no job holds, on the ranks that are not excluded. Nothing is free on a node that a job holds
-      exclusively. None if there is no inventory.
+    - `free`: what no job holds, on the ranks that are neither excluded nor drained. Nothing is free on a node that
+      a job holds exclusively. None if there is no inventory.
     - `free_by_queue`: the part of `free` that each real queue covers. None if there is no inventory.
     - `unadoptable`: the jobs that the scheduler would or might kill on reload. None if no scheduler was named.
+    - `drained`: the ranks that were given as drained. Jobs may still run there.
     """
 
     queues: dict[Optional[str], list[Job]]
@@ -88,6 +92,7 @@ class State:
     free: Optional[Document]
     free_by_queue: Optional[dict[str, Document]] = None
     unadoptable: Optional[list[Job]] = None
+    drained: IdSet = _NO_RANKS
 
     def select(self, *, hosts: HostlistLike) -> "State":
         """The jobs on these hosts, with their problems, and what is allocated and free there.

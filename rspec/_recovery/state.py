@@ -11,6 +11,8 @@ from .._document.parsed import ParsedR
 from .._findings.messages import listed, shorten
 from .._ids import ranges, spans
 from .._ids.abridging import abridged
+from .._ids.idset import idset_of
+from .._ids.ranges import Ranges
 from .._resources import placement
 from .._resources.fit import located
 from .._resources.resources import Resources, left_first, unite_all
@@ -24,7 +26,7 @@ _RIVALS_NAMED = 3
 _Readable = list[tuple[Job, ParsedR]]
 
 
-def state_of(site: SiteModel, jobs: list[Job], problems: list[Problem]) -> State:
+def state_of(site: SiteModel, jobs: list[Job], problems: list[Problem], drained: Ranges = ()) -> State:
     """`problems` are those that each job has by itself. The ones that jobs have with each other are added."""
     queues: dict[str | None, list[Job]] = {name: [] for name in site.queues.real.values()}
     for job in sorted([job for job in jobs if job.placed], key=_queue_order):
@@ -41,8 +43,9 @@ def state_of(site: SiteModel, jobs: list[Job], problems: list[Problem]) -> State
         message = _overlap_message(contested, [claimants[rival] for rival in rivals], allocated)
         problems.append(Problem(claimants[position].id, "overlap", message))
 
-    free, free_by_queue = _free(site, claims, allocated) if site.has_inventory else (None, None)
-    return State(queues, unplaced, list(jobs), problems, document_for(allocated), free, free_by_queue)
+    free, free_by_queue = _free(site, claims, allocated, drained) if site.has_inventory else (None, None)
+    held = document_for(allocated)
+    return State(queues, unplaced, list(jobs), problems, held, free, free_by_queue, drained=idset_of(drained))
 
 
 def overlapping_ids(jobs: list[Job]) -> set[int | None]:
@@ -56,9 +59,11 @@ def _queue_order(job: Job) -> tuple[int, float, int]:
     return -priority, job.t_submit or 0, job.id or 0
 
 
-def _free(site: SiteModel, claims: Claims, allocated: Resources) -> tuple[Document, dict[str, Document]]:
+def _free(
+    site: SiteModel, claims: Claims, allocated: Resources, drained: Ranges
+) -> tuple[Document, dict[str, Document]]:
     """What is free in all, and in each real queue. Nothing is free on a node that a job holds exclusively."""
-    open_nodes = site.resources.select(ranges.difference(site.usable, claims.whole_nodes))
+    open_nodes = site.resources.select(ranges.difference(site.usable, ranges.union(claims.whole_nodes, drained)))
     left = open_nodes.difference(allocated)
     free = Resources(left.ranks, left.children, left.hosts, left.properties)
     real_queues = [name for name, real in site.queues.real.items() if name == real]

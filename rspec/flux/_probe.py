@@ -1,16 +1,19 @@
-"""A script for `flux python`, which prints what an instance knows of its running jobs as JSON. It only reads.
+"""A script for `flux python`, which prints what an instance knows of itself and its jobs as JSON. It only reads.
 
 Flux's Python may be as old as 3.6 and need not have rspec, so this only fetches, and _snapshot.py interprets.
 It must never send `sched-hello`, though that lists the very same jobs: the request can end housekeeping.
 """
 
 import json
+import re
 import sys
 from typing import Any
 
 _LISTED = ["priority", "userid", "t_submit", "queue"]
 # How many requests are sent at once, so as not to burden a busy broker.
 _BATCH = 256
+# The flag of job-info.lookup that applies `flux update` to a jobspec.
+_CURRENT = 2
 
 
 def main() -> None:
@@ -27,7 +30,19 @@ def main() -> None:
         answer["config"] = handle.rpc("config.get").get()
         step = "list modules"
         answer["modules"] = [module["name"] for module in handle.rpc("module.list", nodeid=0).get()["mods"]]
+        answer["version"] = handle.attr_get("version")
+        answer["hostlist"] = handle.attr_get("hostlist")
+        answer["fluxion"] = _fluxion_version(handle) if "sched-fluxion-resource" in answer["modules"] else None
+        step = "read the status of the resources"
+        status = handle.rpc("resource.status", nodeid=0).get()
+        answer["drained"], answer["offline"] = list(status["drain"]), status["offline"]
+        step = "read the status of the queues"
+        answer["queues"] = _queue_statuses(handle)
         step = "list jobs"
+        # Pending jobs come first, so that one which starts meanwhile is met among the running.
+        attributes = [*_LISTED, "dependencies"]
+        waiting = flux.job.JobList(handle, attrs=attributes, filters=["pending"], user="all", max_entries=0)
+        pending = waiting.fetch_jobs().get_jobs()
         running = flux.job.JobList(handle, attrs=_LISTED, filters=["running"], user="all", max_entries=0)
         jobs = {job["id"]: job for job in running.fetch_jobs().get_jobs()}
         _look_up(handle, list(jobs.values()), ["R", "eventlog"])
@@ -45,29 +60,63 @@ def main() -> None:
             jobs[jobid]["housekeeping"] = ranks
         _note_submitted_queues(handle, list(jobs.values()))
         answer["jobs"] = list(jobs.values())
+        answer["pending"] = [job for job in pending if job["id"] not in jobs]
+        _look_up(handle, answer["pending"], ["jobspec"], _CURRENT)
     except OSError as error:
         answer = {"failure": {"step": step, "errno": error.errno, "reason": _reason(error)}}
     json.dump(answer, sys.stdout)
 
 
+def _fluxion_version(handle: Any) -> "str | None":
+    """Fluxion gives its version only in the log, when it is loaded. The log may have dropped that line since."""
+    from flux.constants import FLUX_RPC_STREAMING  # type: ignore[import-not-found]
+
+    log = handle.rpc("log.dmesg", {"follow": False}, nodeid=0, flags=FLUX_RPC_STREAMING)
+    version = None
+    try:
+        while True:
+            found = re.search(r" sched-fluxion-\S+ .* version (\d\S*)$", log.get_str())
+            if found:
+                version = found.group(1)
+            log.reset()
+    except OSError:
+        return version
+
+
+def _queue_statuses(handle: Any) -> "list[dict[str, Any]]":
+    names = handle.rpc("job-manager.queue-list").get()["queues"] or [None]
+    requests = [handle.rpc("job-manager.queue-status", {"name": name} if name else {}) for name in names]
+    return [{**request.get(), "name": name} for name, request in zip(names, requests)]
+
+
 def _note_submitted_queues(handle: Any, jobs: "list[dict[str, Any]]") -> None:
-    """Fluxion goes by the stored jobspec, which misses `flux update`. All but its queue is private."""
+    """Fluxion goes by the stored jobspec, which misses `flux update`."""
     moved = [job for job in jobs if '"attributes.system.queue"' in job.get("eventlog", "")]
     _look_up(handle, moved, ["jobspec"])
     for job in moved:
         if "jobspec" in job:
-            job["submitted_queue"] = json.loads(job.pop("jobspec")).get("attributes", {}).get("system", {}).get("queue")
+            job["submitted_queue"] = job.pop("jobspec")["attributes"]["system"].get("queue")
 
 
-def _look_up(handle: Any, jobs: "list[dict[str, Any]]", keys: "list[str]") -> None:
+def _for_scheduling(text: str) -> "dict[str, Any]":
+    """What a scheduler needs of a jobspec. The rest, such as its command and environment, is private."""
+    jobspec = json.loads(text)
+    system = jobspec.get("attributes", {}).get("system", {})
+    kept = {key: system[key] for key in ("duration", "queue", "constraints") if key in system}
+    return {"version": jobspec.get("version"), "resources": jobspec.get("resources"), "attributes": {"system": kept}}
+
+
+def _look_up(handle: Any, jobs: "list[dict[str, Any]]", keys: "list[str]", flags: int = 0) -> None:
     """Give each job its keys, or the reason why not. A request fails whole, so each asks for one key."""
     wanted = [(job, key) for job in jobs for key in keys]
     for start in range(0, len(wanted), _BATCH):
         batch = wanted[start : start + _BATCH]
-        requests = [handle.rpc("job-info.lookup", {"id": job["id"], "keys": [key], "flags": 0}) for job, key in batch]
+        payloads = [{"id": job["id"], "keys": [key], "flags": flags} for job, key in batch]
+        requests = [handle.rpc("job-info.lookup", payload) for payload in payloads]
         for (job, key), request in zip(batch, requests):
             try:
-                job[key] = request.get()[key]
+                value = request.get()[key]
+                job[key] = _for_scheduling(value) if key == "jobspec" else value
             except (OSError, ValueError) as error:
                 job.setdefault("errors", {})[key] = _reason(error)
 

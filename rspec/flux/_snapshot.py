@@ -1,4 +1,4 @@
-"""A snapshot of a running Flux instance, with all that recovery needs."""
+"""A snapshot of a running Flux instance, with all that `recover`, `plan` and `why` need."""
 
 from __future__ import annotations
 
@@ -12,6 +12,9 @@ from .._config.scheduler import RESOURCE as FLUXION_RESOURCE
 from .._document.io import dumps, loads
 from .._findings.errors import Error
 from .._findings.messages import printable, shorten
+from .._ids import ranges
+from .._ids.hostlist import Hostlist
+from .._ids.idset import IdSet, idset_of, ranges_of
 from .._json.values import Json
 from .._os import programs
 from .._os.programs import ProgramFailed
@@ -20,11 +23,12 @@ from .._recovery.snapshot import Snapshot
 _PROBE = Path(__file__).with_name("_probe.py")
 _TIMEOUT_SECONDS = 600
 _RECORD_KEYS = ("id", "priority", "userid", "t_submit", "queue", "R")
+_PENDING_KEYS = ("priority", "userid", "t_submit", "queue", "dependencies", "jobspec")
 _FLUXION_KEYS = ("load-file", "load-format", "match-policy")
 
 
 def snapshot() -> Snapshot:
-    """Read the running jobs, inventory and queues of the instance that `flux` would talk to. Nothing is changed.
+    """Read the jobs, inventory and configuration of the instance that `flux` would talk to. Nothing is changed.
 
     This runs `flux python` once, however many jobs there are. It raises `rspec.Error` if Flux is not installed,
     if no instance answers, or if the caller may not read the instance's jobs.
@@ -60,12 +64,25 @@ def _snapshot_of(answer: Json) -> Snapshot:
     for job in answer["jobs"]:
         job["events"] = _last_events(job)
     jobs = sorted(filter(_holds_resources, answer["jobs"]), key=lambda job: job["id"])
-    return Snapshot(
+    made = Snapshot(
         [_record_of(job) for job in jobs],
         json.dumps(answer["inventory"]),
-        _for_recovery(answer["config"], answer.get("modules", [])),
+        _for_recovery(answer["config"], answer["modules"]),
         {job["id"]: job["errors"]["R"] for job in jobs if "R" not in job},
     )
+    vars(made).update(
+        pending=[_pending_record_of(job) for job in sorted(answer["pending"], key=lambda job: job["id"])],
+        settings=answer["config"],
+        hostlist=Hostlist(answer["hostlist"]),
+        drained=idset_of(ranges.unite(map(ranges_of, answer["drained"]))),
+        offline=IdSet(answer["offline"]),
+        stopped_queues=[queue["name"] for queue in answer["queues"] if not queue["start"]],
+        disabled_queues=[queue["name"] for queue in answer["queues"] if not queue["enable"]],
+        modules=answer["modules"],
+        flux_core=answer["version"],
+        fluxion=answer.get("fluxion"),
+    )
+    return made
 
 
 def _last_events(job: Json) -> dict[str, Json]:
@@ -113,8 +130,15 @@ def _record_of(job: Json) -> Json:
     return record
 
 
+def _pending_record_of(job: Json) -> Json:
+    record = {"id": job["id"], "state": "pending", **{key: job[key] for key in _PENDING_KEYS if key in job}}
+    if "errors" in job:
+        record["error"] = f"Flux did not give its jobspec: {job['errors']['jobspec']}"
+    return record
+
+
 def _for_recovery(config: Json, modules: list[str]) -> Json:
-    """Only the settings that recovery needs, since a snapshot may be shared with others."""
+    """Only the settings that recovery needs."""
     kept = {"queues": config.get("queues", {})}
     if "exclude" in config.get("resource", {}):
         kept["resource"] = {"exclude": config["resource"]["exclude"]}

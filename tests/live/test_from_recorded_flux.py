@@ -141,7 +141,6 @@ def test_a_saved_snapshot_replays_with_the_same_result(cli, flux, tmp_path, inst
 
     files = [saved / "jobs.jsonl", "--inventory", saved / "inventory.json", "--config", saved / "config.json"]
     assert cli("recover", *files, "--format", form, status=status).out == live.out
-    assert sorted(path.name for path in saved.iterdir()) == ["config.json", "inventory.json", "jobs.jsonl"]
 
 
 def test_a_snapshot_has_the_instances_own_queues_and_no_other_settings(recover, flux, tmp_path):
