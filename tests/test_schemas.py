@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT
 
-from rspec._config.schema import validated_copy
+from rspec._config.schema import Tables
+from rspec._versions import Versions
 
 SCHEMAS = {path.name: json.loads(path.read_bytes()) for path in sorted(ROOT.glob("schemas/*.json"))}
 CONFIG = SCHEMAS["config.schema.json"]
@@ -40,7 +41,7 @@ def values_near(schema):
     if "$ref" in schema:
         schema = CONFIG["$defs"][schema["$ref"].rpartition("/")[2]]
     words = ["", "8h", "1h30m", "inf", "infs", "12", *schema.get("enum", ())]
-    scalars = st.sampled_from([*words, True, -2, -1, 0, 1, 2**16, 2**31, 0.5, [], {}, ["a"], {"x": 1}])
+    scalars = st.sampled_from([*words, True, -2, -1, 0, 1, 2**16, 2**31 - 1, 0.5, [], {}, ["a"], {"x": 1}])
     if "properties" in schema:
         pairs = [st.tuples(st.just(key), values_near(inner)) for key, inner in schema["properties"].items()]
         return st.lists(st.one_of(pairs), max_size=2).map(dict) | scalars
@@ -53,9 +54,12 @@ def values_near(schema):
 @given(data=st.data())
 def test_a_table_has_faults_where_jsonschema_finds_them(table, data):
     value = data.draw(values_near(CONFIG["properties"][table]))
-    found = []
-    copy = validated_copy(value, table, lambda rule, path, message, at_key=False: found.append(path))
+    found = {}
+    copy = Tables(
+        {table: value}, Versions(), lambda rule, path, message, **_: found.update({path: rule})
+    ).validated_copy(table)
     wanted = {tuple(error.path) for error in jsonschema.Draft202012Validator(CONFIG).iter_errors({table: value})}
-    assert bool(found) == bool(wanted)
-    assert all(path in wanted or path[:-1] in wanted for path in found)
+    assert found or not wanted
+    # JSON Schema has no words for a setting without effect.
+    assert all(path in wanted or path[:-1] in wanted for path, rule in found.items() if rule != "setting-ignored")
     assert found or copy == value

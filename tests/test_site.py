@@ -289,7 +289,7 @@ def test_one_fault_has_one_finding():
     assert faults({"resource": {"config": [{"host": "oak1", "cores": "0"}]}}) == [
         ("setting-unknown", "/resource/config/0/host")
     ]
-    assert faults({"exclude": "0", "resource": {}, "kvs": {"exclude": "0"}}) == [("key-misplaced", "/exclude")]
+    assert faults({"exclude": "0", "resource": {}, "other": {"exclude": "0"}}) == [("key-misplaced", "/exclude")]
 
 
 def _places(value, path=()):

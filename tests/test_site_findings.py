@@ -22,7 +22,7 @@ def findings(config):
 
 # Each text has one finding. It is where @ stands, and its rule and message start with the words given.
 FAULTY = [
-    ("@[kvs]", "config-empty: nothing was checked"),
+    ("@[accounting]", "config-empty: nothing was checked"),
     ("[queues]\n[@resources]", 'key-misspelt: Flux does not read "resources"; did you mean "resource"?'),
     ("[queues]\n[@policies]", 'key-misspelt: Flux does not read "policies"; did you mean "policy"?'),
     ('@exclude = "0"\n[resource]', 'key-misplaced: "exclude" has no effect here; it belongs under [resource]'),
@@ -34,9 +34,9 @@ FAULTY = [
     ("[resource]\nconfig = @[]", 'value-invalid: "config" must be an array'),
     ("[bootstrap]\ndefault_port = @65536", "value-invalid"),
     ("[policy.limits.job-size.max]\nnnodes = @-2", "value-invalid"),
-    ("[queues]\n[kvs]\nx = @1969-12-31T23:59:59Z", "toml-unsupported: Flux refuses a time before 1970"),
+    ("[queues]\n[other]\nx = @1969-12-31T23:59:59Z", "toml-unsupported: Flux refuses a time before 1970"),
     ("[queues]\n[a.b.c.d.e.f.g.h.i.j.@k]", "toml-unsupported: Flux refuses a header with more than 10 parts"),
-    ('[queues]\n[kvs]\n@"\udce9" = 1', "not-utf8"),
+    ('[queues]\n[other]\n@"\udce9" = 1', "not-utf8"),
     ("[queues]\n\nx = @?", 'toml-syntax: this is not TOML: Invalid value, at "?"'),
     ('x = {a=1,}\ny = "' + '\\"' * 50 + "@", "toml-syntax"),
     ('x = {a=1,}\ny = """, }\\@', "toml-syntax"),
@@ -118,7 +118,7 @@ FAULTY = [
     (QMANAGER + 'queue-policy-per-queue = @"a:easy"', 'queue-undefined: the queue "a" is not in [queues]'),
 ]
 CLEAN = [
-    "a = " + "[" * 99 + "]" * 99 + "\n[queues]",
+    "[other]\na = " + "[" * 98 + "]" * 98 + "\n[queues]",
     BOOT + 'hosts = [{host = "a"}]',
     '[bootstrap]\nhosts = [{host = "a"}]',
     '[[resource.config]]\nhosts = "a"\ncores = "0"\n[bootstrap]',
@@ -128,7 +128,7 @@ CLEAN = [
     OAKS + "[policy.limits.job-size]\nmin.nnodes = 4\nmax.nnodes = 4",
     QMANAGER + 'queue-params = "queue-depth=1, max-queue-depth=2147483647"',
     POLICY + '"policy=low node_centric=false"',
-    "[queues]\n[kvs]\nx = 1970-01-01T00:00:00Z",
+    "[queues]\n[other]\nx = 1970-01-01T00:00:00Z",
     "[queues]\n[a.b.c.d.e.f.g.h.i.j]\nx = [" + "1.5, " * 200 + "]",
     "a" + ".a" * 99 + f' = "{"." * 200}" # {"." * 200}\n[queues]',
 ]

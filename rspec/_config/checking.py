@@ -20,10 +20,10 @@ from .._resources.terms import ranks_text
 from . import fluxion, policy
 from .bootstrap import hosts_are, unknown_hosts
 from .entries import read_entries
+from .keys import root
 from .model import EXCLUDE, SiteModel
 from .queues import Queues
 from .scheduling import Supplied, check_scheduling
-from .schema import check_table_names
 from .settings import Settings
 
 T = TypeVar("T")
@@ -39,7 +39,10 @@ def check_site(site: SiteModel) -> dict[str, Report]:
 
 def _check(site: SiteModel) -> None:
     settings = site.settings
-    check_table_names(settings.merged, settings.add)
+    settings.schema.check_names()
+    for name, key in root().keys.items():
+        if key.project != "fluxion":
+            settings.table(name)
     resources = _checked_resources(site)
     site.bootstrap.check(resources)
     excluded = _checked_exclusion(site, resources)

@@ -18,6 +18,14 @@ Outcome = Literal["refused", "ignored", "jobs-fail"]
 
 # What holds for all that is inside a table, unless the inner entry says otherwise.
 _INHERITED = ("x-project", "x-since", "x-until", "x-takes", "x-if-wrong")
+_TYPE_NAMES = {
+    "object": "a table",
+    "array": "an array",
+    "string": "a string in quotes",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false, without quotes",
+}
 
 
 class Key:
@@ -35,9 +43,33 @@ class Key:
         self.default: Any = entry.get("default")
         self.project: Literal["flux-core", "fluxion"] = self.entry.get("x-project", "flux-core")
         self.takes: Takes = self.entry.get("x-takes", "restart")
+        self.takes_to_unset: Takes = entry.get("x-takes-to-unset", self.takes)
+        self.no_effect: str | None = entry.get("x-no-effect")
         self.if_wrong: Outcome = self.entry.get("x-if-wrong", "refused")
         self.is_closed = entry.get("additionalProperties") is False
         self.if_unknown: Outcome | None = entry.get("x-if-unknown", "refused" if self.is_closed else None)
+
+    @property
+    def title(self) -> str:
+        """What a value must be, in words."""
+        entry = self.entry
+        if "title" in entry:
+            return str(entry["title"])
+        if "enum" in entry:
+            return "one of " + ", ".join(map(str, entry["enum"]))
+        words = [" or ".join(_TYPE_NAMES[name] for name in self.types)]
+        words += [
+            f"{word} {entry[bound]}" for word, bound in (("from", "minimum"), ("up to", "maximum")) if bound in entry
+        ]
+        return " ".join(words)
+
+    @property
+    def needs(self) -> tuple[Path, str | bool] | None:
+        """The setting without which Flux does not read the key, and the value that it must have or mention."""
+        if "x-needs" not in self.entry:
+            return None
+        name, value = self.entry["x-needs"]
+        return tuple(name.split(".")), value
 
     @property
     def since(self) -> tuple[int, int] | None:

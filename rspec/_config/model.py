@@ -23,6 +23,7 @@ from .._json.values import Json
 from .._os import files
 from .._os.files import FilePath
 from .._resources.resources import Resources
+from .._versions import Versions
 from .._writers.base import Writer
 from .._writers.table import read_scheduling
 from .bootstrap import Bootstrap
@@ -35,13 +36,6 @@ T = TypeVar("T")
 PathMap = Mapping[Any, FilePath]
 
 EXCLUDE = ("resource", "exclude")
-
-
-class Versions(NamedTuple):
-    """The releases that a site is for, as (major, minor). None stands for the newest that rspec knows."""
-
-    flux_core: tuple[int, int] | None = None
-    fluxion: tuple[int, int] | None = None
 
 
 class Exclusion(NamedTuple):
@@ -68,12 +62,22 @@ class SiteModel:
         if not self.settings.is_whole:
             raise self.settings.refusal("")
         self.path_map = {os.fspath(PurePath(old)): os.fspath(new) for old, new in (path_map or {}).items()}
-        self.versions = Versions()
         # Both are by the key of [resource] that names the file: what reading it gave, and the faults found in that.
         self.contents: dict[str, str | bytes | OSError] = {}
         self.named_files: dict[str, File] = {}
         # Where the inventory comes from. A site that has none has None.
         self._source: SiteModel | Document | None = self if self.describes_resources else None
+
+    @property
+    def versions(self) -> Versions:
+        return self.settings.versions
+
+    @versions.setter
+    def versions(self, versions: Versions) -> None:
+        # Other sites may share the settings, and which keys are valid depends on the releases.
+        if versions != self.settings.versions:
+            self.settings = self.settings.as_read()
+            self.settings.versions = versions
 
     def with_inventory(self, inventory: SiteModel | Document | None) -> SiteModel:
         """The same settings with another inventory, with another site's, or with none."""
@@ -85,7 +89,7 @@ class SiteModel:
     def unchecked_copy(self) -> SiteModel:
         """The site as its files were read, before any fault was recorded in it."""
         site = SiteModel(self.settings.as_read(), self.path_map)
-        site.versions, site.contents = self.versions, dict(self.contents)
+        site.contents = dict(self.contents)
         return site
 
     @property

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -15,13 +14,13 @@ from .._resources.resources import Resources, left_first, unite_all
 from .model import SiteModel
 from .queues import DEFAULT_QUEUE, Queues, setting_at
 from .settings import Settings
+from .values import seconds_of
 
 _DEFAULT_DURATION = ("jobspec", "defaults", "system", "duration")
-_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SIZE_NOUNS = {"nnodes": "node", "ncores": "core", "ngpus": "GPU"}
 
 
-class _Setting(NamedTuple):
+class Setting(NamedTuple):
     path: Path
     value: Any
 
@@ -92,16 +91,16 @@ def check_limits(settings: Settings, queues: Queues, usable: Resources | None) -
     """Report limits that reject jobs. A conflict that several queues inherit is reported once."""
     conflicts: dict[Path, str] = {}
     if not queues.real:
-        conflicts.update(_Policy(settings, ()).conflicts(usable))
+        conflicts.update(Policy(settings, ()).conflicts(usable))
     for name, real in queues.real.items():
         hosts = usable.select(queues.ranks(name)) if usable else None
-        for path, message in _Policy(settings, (name, real)).conflicts(hosts):
+        for path, message in Policy(settings, (name, real)).conflicts(hosts):
             conflicts.setdefault(path, f"in the queue {quote(name)}, {message}")
     for path, message in conflicts.items():
         settings.add("policy-conflict", path, message)
 
 
-class _Policy:
+class Policy:
     """The defaults and limits in force: those of each of `queues` in turn, and then those of [policy]."""
 
     def __init__(self, settings: Settings, queues: tuple[str, ...]) -> None:
@@ -110,13 +109,13 @@ class _Policy:
 
     def conflicts(self, hosts: Resources | None) -> Iterator[tuple[Path, str]]:
         """The place and description of each. `hosts` are those that the policy is for, if they are known."""
-        default, limit = self._setting(*_DEFAULT_DURATION), self._setting("limits", "duration")
+        default, limit = self.setting(*_DEFAULT_DURATION), self.setting("limits", "duration")
         if default and limit and 0 < seconds_of(limit.value) < seconds_of(default.value):
             message = f"the default duration {quote(default.value)} is over the limit of {quote(limit.value)}"
             yield _place_to_blame(default, limit), f"{message}, so jobs that set no duration are rejected"
         for key, noun in _SIZE_NOUNS.items():
-            least = self._setting("limits", "job-size", "min", key)
-            most = self._setting("limits", "job-size", "max", key)
+            least = self.setting("limits", "job-size", "min", key)
+            most = self.setting("limits", "job-size", "max", key)
             if most and most.value == 0 and noun != "GPU":
                 yield most.path, f"a job may have at most 0 {noun}s; for no limit, use -1"
             elif least:
@@ -126,28 +125,21 @@ class _Policy:
                 elif hosts and hosts.ranks and (present := _count(hosts, noun)) < least.value:
                     yield least.path, f"{needs}, but the hosts have only {present:,}"
 
-    def _setting(self, *keys: str) -> _Setting | None:
+    def setting(self, *keys: str) -> Setting | None:
         """None if the setting is absent, or if the one in force is faulty."""
         for table in self._tables:
             path = (*table, *keys)
             if (value := setting_at(self._settings.table(path[0]), path[1:])) is not None:
-                return _Setting(path, value)
+                return Setting(path, value)
             if self._settings.is_faulty(*path):
                 break
         return None
 
 
-def _place_to_blame(one: _Setting, other: _Setting) -> Path:
+def _place_to_blame(one: Setting, other: Setting) -> Path:
     """Of two settings in conflict, a queue's own comes before one that it inherits."""
     return other.path if other.path[0] == "queues" and one.path[0] != "queues" else one.path
 
 
 def _count(resources: Resources, noun: str) -> int:
     return ranges.size(resources.ranks) if noun == "node" else resources.count(noun.lower())
-
-
-def seconds_of(duration: str) -> float:
-    """The length of a valid Flux Standard Duration (RFC 23)."""
-    number = re.sub("(ms|s|m|h|d)$", "", duration)
-    unit = duration.removeprefix(number)
-    return float(number or 0) * _SECONDS[unit]

@@ -1,4 +1,4 @@
-"""The keys and types of the configuration's tables, as schemas/config.schema.json gives them.
+"""The keys and values of the configuration's tables, checked as schemas/config.schema.json gives them.
 
 Importing `jsonschema` takes longer than checking a large site, so the few keywords of that schema are applied here.
 A test holds the two to the same verdicts.
@@ -6,66 +6,174 @@ A test holds the two to the same verdicts.
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from typing import Any, Protocol
 
+from .._findings.edits import Edit, MoveKey, RenameKey, SetValue, respelling
 from .._findings.findings import Path
 from .._findings.messages import describe, listed, near_miss, quote
-from .._json.schema import load
 from .._json.values import Json
+from .._versions import CORE, FLUXION, Release, Versions
+from .keys import Key, Outcome, root
+from .keys import known_keys as known_keys
+from .values import as_int32, bytes_of, rewritten
 
 _TYPES: dict[str, Callable[[Any], bool]] = {
     "object": lambda value: isinstance(value, Mapping),
     "array": lambda value: isinstance(value, (list, tuple)),
     "string": lambda value: isinstance(value, str),
     "integer": lambda value: isinstance(value, int) and not isinstance(value, bool),
+    "number": lambda value: isinstance(value, (int, float)) and not isinstance(value, bool),
     "boolean": lambda value: isinstance(value, bool),
 }
 _has_bad_character = re.compile("[\0\ud800-\udfff]").search
 # Names of tables that are too far from the right one for `near_miss`.
 _MISNAMED = {"policies": "policy", "sched-fluxion": "sched-fluxion-resource", "qmanager": "sched-fluxion-qmanager"}
+_PROJECTS = {"flux-core": CORE, "fluxion": FLUXION}
 
 
 class AddFault(Protocol):
-    def __call__(self, rule: str, path: Path, message: str, *, at_key: bool = False) -> None: ...
+    def __call__(self, rule: str, path: Path, message: str, *, at_key: bool = ..., fix: Edit | None = ...) -> None: ...
 
 
-@cache
-def _schema() -> Json:
-    return load("config")
+class Tables:
+    """Checks a merged configuration against the schema, for the releases that a site runs."""
 
+    def __init__(self, merged: Mapping[Any, Any], versions: Versions, add: AddFault) -> None:
+        self._merged, self._versions, self._add = merged, versions, add
 
-def known_keys(*tables: str) -> Json:
-    """The schema of each key of a table."""
-    schema = _schema()
-    for name in tables:
-        schema = _resolved(schema["properties"][name])
-    keys: Json = schema.get("properties", {})
-    return keys
+    def validated_copy(self, name: str) -> Json:
+        """A top-level table without its faulty keys, which are reported. A faulty item of an array becomes None."""
+        if name not in self._merged:
+            return {}
+        return self._copy_key(self._merged, name, root(), (), is_read=True) or {}
 
+    def check_names(self) -> None:
+        """Flux silently ignores a table that no module asks for, and a key that is outside any table."""
+        if not self._merged.keys() & root().keys:
+            self._add(
+                "config-empty", (), "nothing was checked, since there is none of Flux's tables, such as [resource]"
+            )
+        for name in self._merged:
+            if name not in root().keys and isinstance(name, str):
+                self._report_unknown(self._merged, name, root(), (), "ignored")
 
-def validated_copy(value: Any, name: str, add: AddFault) -> Json:
-    """A top-level table without its faulty keys, which are reported. A faulty item of an array becomes None."""
-    return _copy(value, known_keys()[name], (name,), add) or {}
+    def unchecked(self) -> list[str]:
+        """The dotted names of the tables that are left to other projects and to plugins."""
+        found = []
+        for path, key in _tables():
+            table = _value_at(self._merged, path)
+            if isinstance(table, Mapping):
+                names = (name for name in table if isinstance(name, str) and _is_foreign(table, name, key, path))
+                found += [".".join(map(str, (*path, name))) for name in names]
+        return found
 
+    def is_read(self, key: Key) -> bool:
+        """Whether the setting is there that makes Flux read a key, if it needs one."""
+        if key.needs is None:
+            return True
+        path, wanted = key.needs
+        value = _value_at(self._merged, path)
+        return wanted in str(value) if isinstance(wanted, str) else value is wanted
 
-def check_table_names(settings: Mapping[Any, Any], add: AddFault) -> None:
-    """Flux silently ignores a table that no module asks for, and a key that is outside any table."""
-    if not settings.keys() & known_keys():
-        add(
-            "config-empty",
-            (),
-            f"nothing was checked, since none of these tables is present: {listed(list(known_keys()))}",
-        )
-    for name, value in settings.items():
-        if name in known_keys() or not isinstance(name, str):
-            continue
-        if meant := _MISNAMED.get(name) or near_miss(name, known_keys()):
-            add("key-misspelt", (name,), f'Flux does not read {quote(name)}; did you mean "{meant}"?', at_key=True)
-        elif not isinstance(value, Mapping) and (header := _header_for(name)):
-            add("key-misplaced", (name,), f"{quote(name)} has no effect here; it belongs under {header}", at_key=True)
+    def _copy_key(self, table: Mapping[Any, Any], name: Any, outer: Key, path: Path, *, is_read: bool) -> Any:
+        key, place = outer.inner(name) if isinstance(name, str) else None, (*path, str(name))
+        if_unknown = outer.if_unknown if is_read else "ignored"
+        if not isinstance(name, str) or _has_bad_character(name):
+            self._add("string-invalid", place, f"{describe(name)} cannot be a key", at_key=True)
+        elif key is None and outer.if_unknown is None:
+            return table[name]
+        elif key is None:
+            self._report_unknown(table, name, outer, path, if_unknown)
+        elif absence := self._absence(key):
+            is_refused = if_unknown == "refused"
+            message = f"Flux {'refuses' if is_refused else 'ignores'} {quote(name)}: {absence}"
+            self._add("setting-unknown" if is_refused else "setting-ignored", place, message, at_key=True)
+        else:
+            kept = self._copy(table[name], key, place, is_read=is_read and self.is_read(key))
+            if kept is None or key.no_effect is None:
+                return kept
+            self._add("setting-ignored", place, f"{quote(name)} has no effect: {key.no_effect}", at_key=True)
+        return None
+
+    def _absence(self, key: Key) -> str | None:
+        """Why the site's release does not know a key, if it does not."""
+        project = _PROJECTS[key.project]
+        if key.since and not self._versions.has(first := Release(project, *key.since)):
+            return f"it {self._versions.lack(first)}"
+        if key.until and self._versions.has(first := Release(project, *key.until)):
+            return f"{first.or_later} does not have it"
+        return None
+
+    def _copy(self, value: Any, key: Key, path: Path, *, is_read: bool) -> Any:
+        if isinstance(value, str) and _has_bad_character(value):
+            message = f"{quote(value)} has a NUL or half of a surrogate pair, which Flux cannot read"
+            self._add("string-invalid", path, message)
+        elif key.form == "int32" and type(value) is int and (low := as_int32(value)) != value:
+            message = f"Flux keeps only 32 bits of {quote(str(path[-1]))}, so it reads {describe(value)} as {low}"
+            is_refused = is_read and key.if_wrong == "refused" and _broken_rule(low, key)
+            self._add("value-invalid" if is_refused else "number-too-large", path, message)
+        elif rule := _broken_rule(value, key):
+            self._report_value(rule, value, key, path, key.if_wrong if is_read else "ignored")
+        elif isinstance(value, Mapping):
+            return self._copy_table(value, key, path, is_read=is_read)
+        elif isinstance(value, (list, tuple)) and key.items:
+            return [self._copy(item, key.items, (*path, index), is_read=is_read) for index, item in enumerate(value)]
+        else:
+            return value
+        return None
+
+    def _copy_table(self, table: Mapping[Any, Any], key: Key, path: Path, *, is_read: bool) -> Json:
+        copies = {name: self._copy_key(table, name, key, path, is_read=is_read) for name in table}
+        for name in key.entry.get("required", ()):
+            # A misspelt key that Flux refuses has a finding of its own.
+            is_misspelt = key.if_unknown == "refused" and any(near_miss(str(other), [name]) for other in table)
+            if name not in table and not is_misspelt:
+                self._add("key-missing", path, f'"{name}" is missing; it must be {key.keys[name].title}')
+        return {name: value for name, value in copies.items() if value is not None}
+
+    def _report_value(self, rule: str, value: Any, key: Key, path: Path, outcome: Outcome) -> None:
+        subject = quote(path[-1]) if isinstance(path[-1], str) else f"each item of {quote(str(path[-2]))}"
+        message = f"{subject} must be {key.title}, not {_described(value)}"
+        if outcome == "ignored":
+            rule = "setting-ignored"
+            message += ", so Fluxion uses its default" if key.project == "fluxion" else ", so Flux ignores it"
+        elif outcome == "jobs-fail":
+            message += ", so Flux starts but jobs fail"
+        if isinstance(value, str) and (meant := near_miss(value, key.entry.get("enum", ()))):
+            message += f'; did you mean "{meant}"?'
+        right = rewritten(value, key)
+        is_right = right is not None and not _broken_rule(right, key)
+        if is_right and isinstance(right, list):
+            is_right = key.items is not None and not _broken_rule(right[0], key.items)
+        self._add(rule, path, message, fix=SetValue(right) if is_right else None)
+
+    def _report_unknown(
+        self, table: Mapping[Any, Any], name: str, outer: Key, path: Path, outcome: Outcome | None
+    ) -> None:
+        if _is_foreign(table, name, outer, path):
+            return
+        known = [each for each, key in outer.keys.items() if not key.no_effect and not self._absence(key)]
+        fix: Edit | None = None
+        if meant := _meant(name, known, path):
+            rule, advice = "key-misspelt", f"did you mean {quote(meant)}?"
+            fix = RenameKey(meant) if meant == "policy" and not path else respelling(name, known)
+        # A key that is written after another table's header belongs to that table.
+        elif home := _home_of(name, table[name], path):
+            rule, advice = "key-misplaced", f"it belongs under {_header(home)}"
+            fix = None if {0, "NAME"} & set(home) else MoveKey(home)
+        else:
+            rule, advice = "setting-ignored", suggestion(name, known) if path else "every setting is in a table"
+        if outcome == "refused":
+            rule, fault = "setting-unknown", f"{quote(name)} is unknown{' here' if rule == 'key-misplaced' else ''}"
+        else:
+            fault = (
+                f"{quote(name)} has no effect here" if rule == "key-misplaced" else f"Flux does not read {quote(name)}"
+            )
+        self._add(rule, (*path, name), f"{fault}; {advice}", at_key=True, fix=fix)
 
 
 def suggestion(word: str, choices: Collection[str]) -> str:
@@ -78,54 +186,27 @@ def suggestion(word: str, choices: Collection[str]) -> str:
     return f"the only choice is {names}" if len(choices) == 1 else f"the choices are {names}"
 
 
-def _resolved(schema: Json) -> Json:
-    found: Json = _schema()["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
-    return found
-
-
-def _copy(value: Any, schema: Json, path: Path, add: AddFault) -> Any:
-    schema = _resolved(schema)
-    # A schema with no title stands for a value that Flux does not check.
-    if "title" not in schema:
-        return value
-    if isinstance(value, str) and _has_bad_character(value):
-        add("string-invalid", path, f"{quote(value)} has a NUL or half of a surrogate pair, which Flux cannot read")
-    elif rule := _broken_rule(value, schema):
-        _report_value(rule, value, schema, path, add)
-    elif isinstance(value, Mapping):
-        return _copy_table(value, schema, path, add)
-    elif isinstance(value, (list, tuple)):
-        return [_copy(item, schema["items"], (*path, index), add) for index, item in enumerate(value)]
-    else:
-        return value
-    return None
-
-
-def _broken_rule(value: Any, schema: Json) -> str | None:
-    if "enum" in schema:
-        return None if value in schema["enum"] else "value-invalid"
-    types = schema["type"]
-    has_type = _TYPES[types](value) if type(types) is str else any(_TYPES[name](value) for name in types)
-    if not has_type:
+def _broken_rule(value: Any, key: Key) -> str | None:
+    entry = key.entry
+    if key.types and not any(_TYPES[name](value) for name in key.types):
         return "type-invalid"
     if isinstance(value, str):
-        has_form = "pattern" not in schema or re.fullmatch(schema["pattern"], value)
-        fits = has_form and len(value) >= schema.get("minLength", 0)
-    elif isinstance(value, int):
-        fits = schema.get("minimum", value) <= value <= schema.get("maximum", value)
+        has_form = "pattern" not in entry or re.fullmatch(entry["pattern"], value)
+        fits = has_form and len(value) >= entry.get("minLength", 0) and not _is_too_large(value, key)
+    elif isinstance(value, (int, float)):
+        is_in_range = entry.get("minimum", value) <= value <= entry.get("maximum", value)
+        fits = is_in_range and entry.get("not") != {"const": value}
     else:
-        fits = len(value) >= schema.get("minItems", 0)
-    return None if fits else "value-invalid"
+        fits = not isinstance(value, (list, tuple)) or len(value) >= entry.get("minItems", 0)
+    return None if fits and value in entry.get("enum", [value]) else "value-invalid"
 
 
-def _report_value(rule: str, value: Any, schema: Json, path: Path, add: AddFault) -> None:
-    subject = quote(path[-1]) if isinstance(path[-1], str) else f"each item of {quote(str(path[-2]))}"
-    message = f"{subject} must be {schema['title']}, not {_described(value)}"
-    if schema.get("x-ignored-if-wrong"):
-        rule, message = "setting-ignored", f"{message}, so Fluxion uses its default"
-    if isinstance(value, str) and (meant := near_miss(value, schema.get("enum", ()))):
-        message += f'; did you mean "{meant}"?'
-    add(rule, path, message)
+def _is_too_large(text: str, key: Key) -> bool:
+    if key.form == "size":
+        return bytes_of(text) >= 2**31
+    # Flux takes a number that overflows for infinity, which may not have a unit.
+    number = re.fullmatch("(.*[0-9.])(ms|s|m|h|d)", text) if key.form == "fsd" else None
+    return number is not None and math.isinf(float(number[1]))
 
 
 def _described(value: Any) -> str:
@@ -135,34 +216,61 @@ def _described(value: Any) -> str:
     return "an empty array" if value == [] else describe(value)
 
 
-def _copy_table(table: Mapping[Any, Any], schema: Json, path: Path, add: AddFault) -> Json:
-    known, others = schema.get("properties", {}), schema.get("additionalProperties", {})
-    made = {}
-    for key, value in table.items():
-        if key not in known and (not isinstance(key, str) or _has_bad_character(key)):
-            add("string-invalid", (*path, str(key)), f"{describe(key)} cannot be a key", at_key=True)
-        elif key not in known and others is False:
-            add("setting-unknown", (*path, key), _unknown_key_message(key, known), at_key=True)
-        elif (kept := _copy(value, known.get(key, others), (*path, key), add)) is not None:
-            made[key] = kept
-    for key in schema.get("required", ()):
-        # A misspelt key has a finding of its own.
-        if key not in table and not any(near_miss(str(other), [key]) for other in table):
-            add("key-missing", path, f'"{key}" is missing; it must be {known[key]["title"]}')
-    return made
+def _value_at(value: Any, path: Path) -> Any:
+    for step in path:
+        value = value.get(step) if isinstance(value, Mapping) else None
+    return value
 
 
-def _unknown_key_message(key: str, known: Json) -> str:
-    # A key that is written after another table's header belongs to that table.
-    if not near_miss(key, known) and (header := _header_for(key)):
-        return f"{quote(key)} is unknown here; it belongs under {header}"
-    return f"{quote(key)} is unknown; {suggestion(key, known)}"
+def _meant(name: str, known: Collection[str], path: Path) -> str | None:
+    return (None if path else _MISNAMED.get(name)) or near_miss(name, known)
 
 
-def _header_for(key: str) -> str | None:
-    """The header that a key belongs under, if there is just one."""
-    headers = {f"[{name}]": known_keys(name) for name in known_keys()}
-    headers["[[resource.config]]"] = _schema()["$defs"]["entry"]["properties"]
-    headers["[queues.NAME]"] = _schema()["$defs"]["queue"]["properties"]
-    found = [header for header, keys in headers.items() if key in keys]
-    return found[0] if len(found) == 1 else None
+def _is_foreign(table: Mapping[Any, Any], name: str, outer: Key, path: Path) -> bool:
+    """Whether a key is taken for the table of another project or of a plugin."""
+    if outer.is_closed or outer.if_unknown is None or name in outer.keys:
+        return False
+    value = table[name]
+    is_table = isinstance(value[0] if isinstance(value, list) and value else value, Mapping)
+    return is_table and not _meant(name, outer.keys, path) and not _home_of(name, value, path)
+
+
+@cache
+def _tables() -> list[tuple[Path, Key]]:
+    """Each table of the schema. 0 stands for any item of an array, and "NAME" for any name that a site chooses."""
+
+    def below(path: Path, key: Key) -> Iterator[tuple[Path, Key]]:
+        if key.keys:
+            yield path, key
+        inner: dict[str | int, Key | None] = {0: key.items, "NAME": key.others}
+        for step, each in (*key.keys.items(), *inner.items()):
+            # What a queue's policy may have, [policy] may have too.
+            if each and (*path, step) != ("queues", "NAME", "policy"):
+                yield from below((*path, step), each)
+
+    return list(below((), root()))
+
+
+def _home_of(name: str, value: Any, path: Path) -> Path | None:
+    """The table that a key belongs in, if just one takes it with this value. Those in the same top table come first."""
+    homes = [home for home, table in _tables() if home and name in table.keys and _takes(table.keys[name], value)]
+    homes = [home for home in homes if home[:1] == path[:1]] or homes
+    if len(homes) != 1:
+        return None
+    # A limit that is written in a queue is meant for that queue.
+    return (
+        (*path[:2], *homes[0]) if path[:1] == ("queues",) and homes[0][0] == "policy" and name != "queue" else homes[0]
+    )
+
+
+def _takes(key: Key, value: Any) -> bool:
+    if not key.types and "enum" not in key.entry:
+        return False
+    if isinstance(value, Mapping) and key.is_closed and not value.keys() <= key.keys.keys():
+        return False
+    return _broken_rule(value, key) != "type-invalid"
+
+
+def _header(path: Path) -> str:
+    name = ".".join(step if re.fullmatch(r"[\w-]+", step) else quote(step) for step in path if isinstance(step, str))
+    return f"[[{name}]]" if path[-1] == 0 else f"[{name}]"

@@ -23,8 +23,9 @@ from .._ids.runs import Run
 from .._json.values import Json
 from .._os import files
 from .._os.files import FilePath
+from .._versions import Versions
 from . import toml
-from .schema import suggestion, validated_copy
+from .schema import Tables, suggestion
 
 T = TypeVar("T")
 
@@ -104,6 +105,7 @@ class Settings:
             self._as_read = {file: file.read_tables() for file in map(File, _names_in(os.fspath(config)))}
         # If one file cannot be parsed, the merged tables cannot be trusted.
         self.is_whole = None not in self._as_read.values()
+        self.versions = Versions()
         self.merged: Mapping[str, Any] = {}
         for content in self._as_read.values():
             self.merged = _merge(self.merged, content or {})
@@ -137,8 +139,12 @@ class Settings:
     def table(self, name: str) -> Json:
         """A validated copy of a top-level table. Faulty values are left out of it, and reported once."""
         if name not in self._tables:
-            self._tables[name] = validated_copy(self.merged.get(name, {}), name, self.add)
+            self._tables[name] = self.schema.validated_copy(name)
         return self._tables[name]
+
+    @property
+    def schema(self) -> Tables:
+        return Tables(self.merged, self.versions, self.add)
 
     def add(
         self,

@@ -104,7 +104,7 @@ CONFIGURATION = {
         _CORE,
     ),
     "config-empty": warning(
-        "The configuration has no table about resources or queues. It may be the wrong file, or one file of a folder.",
+        "The configuration has none of Flux's tables. It may be the wrong file, or one file of a folder.",
         "Check the whole folder that you give to `flux start --config-path`.",
         "rspec",
     ),
@@ -117,6 +117,11 @@ CONFIGURATION = {
         "Flux starts, but ignores this setting.",
         "Correct the setting, or remove it.",
         f"{_CORE}, {_FLUXION}",
+    ),
+    "number-too-large": warning(
+        "Flux keeps only the low 32 bits of most numbers, so this one stands for another.",
+        "Use a number up to 2147483647.",
+        _CORE,
     ),
     "file-unreadable": error(
         "A file that the configuration names does not exist or cannot be read.",
