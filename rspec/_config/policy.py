@@ -14,7 +14,7 @@ from .._resources.resources import Resources, left_first, unite_all
 from .model import SiteModel
 from .queues import DEFAULT_QUEUE, Queues, setting_at
 from .settings import Settings
-from .values import seconds_of
+from .values import seconds_of as seconds_of
 
 _DEFAULT_DURATION = ("jobspec", "defaults", "system", "duration")
 _SIZE_NOUNS = {"nnodes": "node", "ncores": "core", "ngpus": "GPU"}
