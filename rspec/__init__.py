@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from ._inventories.changes import Change, Synced
     from ._inventories.sync import sync
     from ._inventories.topology import add_topology
+    from ._plan.admission import Answer
+    from ._plan.why import why
     from ._pool.errors import Busy, Unsatisfiable
     from ._pool.pool import Pool
     from ._recovery.files import read_records
@@ -46,6 +48,7 @@ _compat.install()
 
 __all__ = [
     "NO_LIMIT",
+    "Answer",
     "Branch",
     "Busy",
     "Change",
@@ -99,6 +102,7 @@ __all__ = [
     "validate_config",
     "validate_file",
     "verify",
+    "why",
 ]
 
 # Each name is imported on first use, so that a command starts with only what it needs.
@@ -121,6 +125,8 @@ _MODULES = {
     "_inventories.changes": ["Change", "Synced"],
     "_inventories.sync": ["sync"],
     "_inventories.topology": ["add_topology"],
+    "_plan.admission": ["Answer"],
+    "_plan.why": ["why"],
     "_pool.errors": ["Busy", "Unsatisfiable"],
     "_pool.pool": ["Pool"],
     "_recovery.files": ["read_records"],

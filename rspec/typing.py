@@ -12,6 +12,7 @@ from ._inventories.changes import ChangeKind
 from ._inventories.groups import Groups
 from ._inventories.hardware import XmlByHost
 from ._os.files import FilePath, PathOrFile
+from ._plan.admission import Verdict
 from ._pool.jobspec import Jobspec
 from ._pool.matching import PlacementPolicy
 from ._recovery.results import ProblemKind, QueueSource, SchedulerName
@@ -41,6 +42,7 @@ __all__ = [
     "SchedulerName",
     "SchemaName",
     "Severity",
+    "Verdict",
     "Xml",
     "XmlByHost",
 ]

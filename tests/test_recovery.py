@@ -322,7 +322,7 @@ class TestCommand:
         arguments = ["recover", "--format=json", "--config", tmp_path / "flux.toml"]
         found = cli(*arguments, "--path-map", f"/absent={tmp_path}", stdin=json.dumps(record(1)))
         assert (rspec.from_dict(json.loads(found.out)["free"]).ncores, found.err) == (15, "")
-        lost = cli(*arguments, stdin=json.dumps(record(1)))
+        lost = cli(*arguments, stdin=json.dumps(record(1)), status=1)
         assert json.loads(lost.out)["free"] is None
         assert lost.err.startswith("rspec: /absent/R: No such file")
 

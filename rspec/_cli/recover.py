@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import rspec
 
 from .. import flux
+from .._config.checking import check_site
 from .._config.model import SiteModel
 from .._config.site import site_of
 from .._document.document import Document, parsed_r
@@ -18,18 +20,22 @@ from .._findings.messages import counted, printable, quote, shorten
 from .._ids import ranges
 from .._ids.hostlist import Hostlist, runs_of
 from .._ids.hostset import HostSet
+from .._ids.idset import IdSet, idset_of
 from .._recovery.files import records_in
 from .._recovery.jobid import f58
+from .._recovery.reading import site_for_jobs
+from .._recovery.records import is_pending
 from .._recovery.results import SchedulerName, State
-from .._recovery.snapshot import Snapshot
+from .._recovery.snapshot import Snapshot, ranks_on_same_hosts, versions_of
 from .._render.recovery import state_json, state_text
+from .._versions import Versions
 from . import docio, streams
-from .sites import add_path_map, is_config, note_blind_spot
+from .sites import add_path_map, add_versions, is_config, note_blind_spot, versions_in
 from .streams import working
 
 
 def recover(parser: ArgumentParser) -> None:
-    streams.add_inputs(parser, "job records, or plain R files named by job id")
+    streams.add_inputs(parser, "job records, plain R files named by job id, or the folder of a snapshot")
     streams.add_file_argument(
         parser, "--inventory", metavar="R", help="the instance's resources (default: those of --config)"
     )
@@ -45,55 +51,88 @@ def recover(parser: ArgumentParser) -> None:
         help="report the jobs that this scheduler would kill on reload (default: that of --config, or the running one)",
     )
     parser.add_argument("--host", action="append", metavar="HOSTLIST", help="show only the jobs on these hosts")
+    add_versions(parser)
     streams.add_format(parser, "text", "json")
     streams.add_output(parser)
     parser.epilog = """A record is a JSON object with "id" and "R". It may also have "priority", "userid",
-"t_submit", "free", "queue" and "jobspec". The exit status is 1 if any job has a problem.
+"t_submit", "free", "queue" and "jobspec". The exit status is 1 if any job has a
+problem, or the configuration has errors. To try a change, use `rspec plan`.
 
 examples:
   rspec recover jobs.jsonl --inventory cluster.json --config /etc/flux/system/conf.d
   rspec recover saved/*.json --config flux.toml --scheduler fluxion --format json
   rspec recover --from-flux --host elm12
-  rspec recover --from-flux --config new/conf.d --path-map /etc/flux/system=new --save snapshot
-  rspec recover snapshot/jobs.jsonl --inventory snapshot/inventory.json --config snapshot/config.json"""
+  rspec recover --from-flux --save snapshot
+  rspec recover snapshot"""
     parser.set_defaults(run=_recover)
 
 
 def _recover(arguments: Namespace) -> int:
-    if arguments.from_flux and arguments.files:
-        raise streams.UsageError("--from-flux reads the jobs from Flux, so name no file of them")
     if arguments.save is not None and not (arguments.from_flux and arguments.save):
         raise streams.UsageError("--save needs --from-flux, and the name of a folder")
     hosts = None if arguments.host is None else Hostlist(",".join(arguments.host))
     if hosts is not None and not hosts:
         raise streams.UsageError("--host needs the name of a host")
-    site = None if arguments.config is None else _read_site(arguments)
-    inventory = _read_inventory(arguments, site)
-    snapshot = None
-    if arguments.from_flux:
-        snapshot = ask_flux(arguments.save)
-        records = snapshot.records
-        inventory = inventory or docio.parse_documents(snapshot.inventory, "resource.R")[0]
-        site = site or site_of(snapshot.config)
-    else:
-        records = list(read_records(streams.or_stdin(arguments.files)))
+    given = None if arguments.config is None else _read_site(arguments)
+    inventory = _read_inventory(arguments, given)
+    snapshot = read_snapshot(arguments, arguments.files, arguments.save)
+    records = snapshot.records if snapshot else list(read_records(streams.or_stdin(arguments.files)))
+    versions = versions_of(snapshot) if snapshot else versions_in(arguments)
+    site, live, drained = given, None, IdSet()
+    if snapshot:
+        live = site_of(snapshot.config, docio.parse_documents(snapshot.inventory, "resource.R")[0])
+        site, inventory = given or live, inventory or live.inventory
+        drained = idset_of(ranks_on_same_hosts(snapshot.drained, live, site_of(inventory)))
     scheduler = _scheduler(arguments.scheduler, site, snapshot)
     if scheduler:
         _note_limits(site, inventory, is_replaced=arguments.inventory is not None)
     with working("recovering jobs"):
         config = site.settings.merged if site and site.is_configured else None
-        state = rspec.recover(records, inventory, config, scheduler=scheduler)
+        state = rspec.recover(records, inventory, config, scheduler=scheduler, drained=drained, **versions.numbers)
+    with working("checking the site"):
+        objections = _errors_in(given, versions, has_other_inventory=arguments.inventory is not None)
+    shown = site_for_jobs(inventory, config)
+    resources = shown.resources
     if hosts is not None:
         state = _on_hosts(state, hosts, inventory)
+        resources = resources.select(resources.ranks_on(runs_of(hosts)))
     if scheduler:
         _note_unnamed_queues(state)
-    streams.write(json.dumps(state_json(state)) if arguments.format == "json" else state_text(state), arguments.output)
-    return int(bool(state.problems))
+    if pending := sum(map(is_pending, records)):
+        streams.complain(f"passed over {counted(pending, 'pending job')}; `rspec plan` says what a change costs those")
+    if arguments.format == "json":
+        streams.write(json.dumps(state_json(state, objections)), arguments.output)
+    else:
+        streams.write(state_text(state, resources, shown.excluded, objections), arguments.output)
+    return int(bool(state.problems or objections))
+
+
+def _errors_in(site: SiteModel | None, versions: Versions, *, has_other_inventory: bool) -> list[str]:
+    """The first error that `validate` finds in a configuration, as an objection."""
+    if site is None or not site.is_configured:
+        return []
+    if site.versions != versions:
+        site = site.unchecked_copy()
+        site.versions = versions
+    # Beside --inventory, a configuration need only say which hosts each queue has.
+    harmless = ("file-unreadable", "queue-hosts") if has_other_inventory else ()
+    errors = [
+        f"{printable(name)}:{finding}"
+        for name, report in check_site(site).items()
+        for finding in report.findings
+        if finding.severity == "error" and finding.rule not in harmless
+    ]
+    if not errors:
+        return []
+    return [
+        f"The configuration has {counted(len(errors), 'error')}; see `rspec validate`, and then `rspec plan`.",
+        errors[0],
+    ]
 
 
 def _read_site(arguments: Namespace) -> SiteModel:
     """The faults of its queues and exclusions are raised here, while their files and lines are known."""
-    site = site_of(arguments.config, path_map=dict(arguments.path_map))
+    site = site_of(arguments.config, path_map=dict(arguments.path_map), versions=versions_in(arguments))
     settings_only = site.with_inventory(None)
     _ = settings_only.queues, settings_only.excluded
     return site
@@ -138,6 +177,21 @@ def _note_unnamed_queues(state: State) -> None:
             f"nothing names the queue of {counted(unsure, 'job')}, so it is taken to exist;"
             ' give each record its "queue" or "jobspec"'
         )
+
+
+def read_snapshot(arguments: Namespace, paths: Sequence[str], save: str | None = None) -> Snapshot | None:
+    """That of --from-flux, or the saved one that `paths` names. --flux-core and --fluxion override its versions."""
+    if arguments.from_flux and paths:
+        raise streams.UsageError("--from-flux reads the jobs from Flux, so name no file of them")
+    if arguments.from_flux:
+        snapshot = ask_flux(save)
+    elif len(paths) == 1 and os.path.isdir(paths[0]):
+        snapshot = Snapshot.load(paths[0])
+    else:
+        return None
+    snapshot.flux_core = arguments.flux_core or snapshot.flux_core
+    snapshot.fluxion = arguments.fluxion or snapshot.fluxion
+    return snapshot
 
 
 def ask_flux(folder: str | None = None) -> Snapshot:

@@ -11,16 +11,19 @@ from .._document.document import Document, parsed_r
 from .._findings.messages import listed, quote
 from .._ids.abridging import abridged
 from .._resources.fit import misfit
+from .._versions import Versions
 from .records import Record
 from .results import Job, Problem, ProblemKind, QueueSource
 
 
-def site_for_jobs(inventory: ConfigLike | bytes | None, config: ConfigLike | None) -> SiteModel:
+def site_for_jobs(
+    inventory: ConfigLike | bytes | None, config: ConfigLike | None, versions: Versions | None = None
+) -> SiteModel:
     """The site of the arguments of `recover` or `Pool`. Its faults are raised here, so that no job meets them.
 
     A `config` that is a path or a mapping gives only settings, as the files that it names may be on another machine.
     """
-    site = site_of(config, inventory)
+    site = site_of(config, inventory, versions=versions)
     if inventory is None and site.is_configured and not isinstance(config, Site):
         site = site.with_inventory(None)
     if inventory is not None or site.has_inventory:

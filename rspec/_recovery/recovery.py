@@ -13,6 +13,7 @@ from .._ids.idset import IdSet, IdSetLike, ranges_of
 from .._public import public
 from .._resources.children import children_of
 from .._resources.resources import Resources
+from .._versions import Versions
 from .prediction import Prediction
 from .reading import read_job, site_for_jobs, stored_arguments
 from .records import is_pending
@@ -27,6 +28,8 @@ def recover(
     *,
     scheduler: Optional[SchedulerName] = None,
     drained: IdSetLike = "",
+    flux_core: Optional[str] = None,
+    fluxion: Optional[str] = None,
 ) -> State:
     """Put each running job in its queue, and find what is free and what is wrong.
 
@@ -40,7 +43,7 @@ def recover(
     """
     if isinstance(jobs, (str, bytes, os.PathLike, Mapping)):
         raise TypeError(f"jobs must be several records, not a {type(jobs).__name__}; read_records reads a file of them")
-    recovery = Recovery(inventory, config, scheduler=scheduler, drained=drained)
+    recovery = Recovery(inventory, config, scheduler=scheduler, drained=drained, flux_core=flux_core, fluxion=fluxion)
     for record in jobs:
         recovery.add(record)
     return recovery.state()
@@ -56,7 +59,7 @@ class Recovery:
     From any other `config`, no resources are read. A fault in either argument raises `Error`.
 
     With `scheduler="fluxion"`, each job that Fluxion would kill on reload gets a problem that says why.
-    Nothing is free on the `drained` ranks.
+    Nothing is free on the `drained` ranks. `flux_core` and `fluxion` are as for `load_site`.
 
     >>> import rspec
     >>> recovery = rspec.Recovery(config={"queues": {"debug": {"hosts": "oak[1-4]"}}})
@@ -72,10 +75,12 @@ class Recovery:
         *,
         scheduler: Optional[SchedulerName] = None,
         drained: IdSetLike = "",
+        flux_core: Optional[str] = None,
+        fluxion: Optional[str] = None,
     ) -> None:
         if scheduler not in (None, "fluxion"):
             raise Error(f'scheduler must be "fluxion" or None, not {describe(scheduler)}')
-        self._site = site_for_jobs(inventory, config)
+        self._site = site_for_jobs(inventory, config, Versions.parse(flux_core, fluxion))
         self._prediction = Prediction(self._site) if scheduler else None
         self._drained = IdSet(drained)
         self._jobs: list[Job] = []
@@ -105,11 +110,12 @@ class Recovery:
     def __getstate__(self) -> dict[str, Any]:
         killed = self._prediction.killed if self._prediction else None
         found = {"jobs": self._jobs, "problems": self._problems, "killed": killed}
-        return {**stored_arguments(self._site), "drained": self._drained, **found}
+        return {**stored_arguments(self._site), **self._site.versions.numbers, "drained": self._drained, **found}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         stored = _from_first_release(stored) if "_jobs" in stored else stored
-        self._site = site_for_jobs(stored["inventory"], stored["config"])
+        versions = Versions.parse(stored.get("flux_core"), stored.get("fluxion"))
+        self._site = site_for_jobs(stored["inventory"], stored["config"], versions)
         self._prediction = None if stored["killed"] is None else Prediction(self._site, stored["killed"])
         self._drained = stored.get("drained", IdSet())
         self._jobs, self._problems = list(stored["jobs"]), list(stored["problems"])

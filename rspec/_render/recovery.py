@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from .._document.document import Document, parsed_r
+from collections.abc import Iterator, Sequence
+
+from .._document.document import parsed_r
 from .._findings.messages import counted, shorten
+from .._ids import ranges
 from .._ids.abridging import abridged
+from .._ids.idset import ranges_of
+from .._ids.ranges import Ranges
 from .._json.values import Json
 from .._recovery.jobid import label
 from .._recovery.results import Job, State
+from .._resources.resources import Resources
 from .text import table, totals
 
 
-def state_json(state: State) -> Json:
+def state_json(state: State, objections: Sequence[str]) -> Json:
     free = state.free_by_queue or {}
     return {
         "queues": [
@@ -29,10 +35,13 @@ def state_json(state: State) -> Json:
         "allocated": state.allocated.to_dict(),
         "free": state.free.to_dict() if state.free else None,
         "unadoptable": None if state.unadoptable is None else [job.id for job in state.unadoptable],
+        "drained": str(state.drained),
+        "objections": list(objections),
     }
 
 
-def state_text(state: State) -> str:
+def state_text(state: State, inventory: Resources, excluded: Ranges, objections: Sequence[str]) -> str:
+    """`objections` say what is wrong with the site, apart from the problems of its running jobs."""
     rows = [["QUEUE", "JOB", "FOUND IN", "NODES", "CORES", "GPUS", "HOSTS"]]
     for name, jobs in state.queues.items():
         queue = "(anonymous)" if name is None else shorten(name, 30)
@@ -42,11 +51,10 @@ def state_text(state: State) -> str:
             rows.append([queue, "-", "", "", "", "", ""])
     rows += [_row("(unplaced)", job) for job in state.unplaced]
     placed = len(state.jobs) - len(state.unplaced)
-    summary = [["Placed", f"{placed:,} of {counted(len(state.jobs), 'job')}"], ["Allocated", _amount(state.allocated)]]
-    if state.free:
-        summary.append(["Free", _amount(state.free)])
-    summary += [[f"  in {shorten(name, 30)}", _amount(free)] for name, free in (state.free_by_queue or {}).items()]
-    if state.unadoptable is not None:
+    summary = [["Placed", f"{placed:,} of {counted(len(state.jobs), 'job')}"], *_totals(state, inventory, excluded)]
+    if objections and not state.unadoptable:
+        summary.append(["Reload", "not safe; see below"])
+    elif state.unadoptable is not None:
         killed = f"{len(state.unadoptable):,}" if state.unadoptable else "none"
         caveat = "" if state.free else ", as far as can be told with no inventory"
         summary.append(["Reload", f"Fluxion would kill {killed} of {counted(len(state.jobs), 'job')}{caveat}"])
@@ -55,6 +63,8 @@ def state_text(state: State) -> str:
         labels = {job.id: label(job) for job in state.jobs}
         lines = [f"job {labels[problem.job]}: {problem.kind}: {problem.message}" for problem in state.problems]
         blocks.append([counted(len(lines), "problem") + ":", *lines])
+    if objections:
+        blocks.append(list(objections))
     return "\n\n".join(map("\n".join, blocks))
 
 
@@ -70,6 +80,34 @@ def _row(queue: str, job: Job) -> list[str]:
     return [queue, label(job), source, *amounts]
 
 
-def _amount(document: Document) -> str:
-    resources = parsed_r(document).resources
-    return f"{totals(resources)} on {abridged(resources.hostlist(), 40)}" if resources.ranks else "nothing"
+def _totals(state: State, inventory: Resources, excluded: Ranges) -> Iterator[list[str]]:
+    """Each node, core and GPU is in one row. A node that a job has any part of counts as allocated."""
+    allocated = parsed_r(state.allocated).resources
+    yield ["Allocated", _amount(allocated)]
+    if state.free is None:
+        return
+    free = parsed_r(state.free).resources
+    yield ["Free", _amount(free, allocated.ranks)]
+    for name, part in (state.free_by_queue or {}).items():
+        yield [f"  in {shorten(name, 30)}", _amount(parsed_r(part).resources, allocated.ranks)]
+    rest = inventory.difference(allocated).difference(free)
+    # What is left at last is on nodes that a job holds exclusively, though its R does not list it.
+    for title, ranks in (("Excluded", excluded), ("Drained", ranges_of(state.drained)), ("Unused", allocated.ranks)):
+        if (part_of_rest := rest.select(ranks)).ranks:
+            yield [title, _amount(part_of_rest, allocated.ranks)]
+        rest = rest.without_ranks(ranks)
+    yield ["Total", totals(inventory)]
+
+
+def _amount(resources: Resources, counted_elsewhere: Ranges = ()) -> str:
+    if not resources.ranks:
+        return "nothing"
+    partial = ranges.intersection(resources.ranks, counted_elsewhere)
+    whole = ranges.difference(resources.ranks, partial)
+    _, comma, ids = totals(resources).partition(", ")
+    places = [
+        prefix + abridged(resources.hostlist(ranks), 40)
+        for prefix, ranks in (("", whole), ("part of ", partial))
+        if ranks
+    ]
+    return f"{counted(ranges.size(whole), 'node')}{comma}{ids} on {' and '.join(places)}"

@@ -112,6 +112,8 @@ def _holds_resources(job: Json) -> bool:
 
 def _record_of(job: Json) -> Json:
     record = {key: job[key] for key in _RECORD_KEYS if key in job}
+    if "housekeeping" in job:
+        record["state"] = "housekeeping"
     if "submitted_queue" in job:
         record["jobspec"] = {"attributes": {"system": {"queue": job["submitted_queue"]}}}
     elif "queue" not in job and "t_submit" in job:

@@ -175,7 +175,7 @@ def test_a_new_configurations_resources_count(recover, tmp_path):
     (tmp_path / "new.toml").write_text(resources)
     assert problems(recover("--config", tmp_path / "new.toml", status=1)) == [(DEBUG, "outside-inventory")]
     (tmp_path / "new.toml").write_text('[resource]\npath = "absent"\n')
-    assert recover("--config", tmp_path / "new.toml")["free"] == recover()["free"]
+    assert recover("--config", tmp_path / "new.toml", status=1)["free"] == recover()["free"]
 
 
 def test_a_snapshot_has_the_current_expiration_and_the_stored_one(flux):

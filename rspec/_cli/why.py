@@ -1,0 +1,74 @@
+"""The `why` command."""
+
+from __future__ import annotations
+
+import json
+import os
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import rspec
+
+from .._findings.errors import Error
+from .._findings.messages import quote
+from .._recovery.jobid import needs_flux, parse_job_id
+from . import streams
+from .recover import read_records, read_snapshot
+from .sites import add_path_map, add_versions
+
+
+def why(parser: ArgumentParser) -> None:
+    streams.add_file_argument(
+        parser, "job", nargs="?", metavar="JOBSPEC|JOBID", help="a jobspec in JSON (default: standard input), or an id"
+    )
+    streams.add_file_argument(parser, "--config", metavar="PATH", help="the site: Flux's TOML file or folder")
+    add_path_map(parser)
+    streams.add_file_argument(
+        parser, "--jobs", action="append", default=[], help="job records, or the folder of a snapshot; may be repeated"
+    )
+    parser.add_argument(
+        "--from-flux",
+        action="store_true",
+        help="ask the running instance for its jobs, and for the site if none is given",
+    )
+    add_versions(parser)
+    streams.add_format(parser, "text", "json")
+    streams.add_output(parser)
+    parser.epilog = """The verdict is fits, waits, unsatisfiable or rejected, and the exit status is 1 for
+the last two. It goes by resources and limits. Priority is Flux's business.
+
+examples:
+  rspec why --from-flux f2oYcMbM
+  flux run --dry-run -N8 true | rspec why --from-flux
+  flux run --dry-run -N8 true | rspec why - --config conf.d"""
+    parser.set_defaults(run=_why)
+
+
+def _why(arguments: Namespace) -> int:
+    if not (arguments.config or arguments.from_flux or any(map(os.path.isdir, arguments.jobs))):
+        raise streams.UsageError("name the site with --config, or give --from-flux")
+    job = _read_job(arguments)
+    site = None
+    if arguments.config is not None:
+        site = rspec.load_site(arguments.config, dict(arguments.path_map), arguments.flux_core, arguments.fluxion)
+    jobs = read_snapshot(arguments, arguments.jobs) or list(read_records(arguments.jobs))
+    with streams.working("placing the job"):
+        answer = rspec.why(job, site, jobs)
+    if arguments.format == "json":
+        hosts = answer.hosts and str(answer.hosts)
+        text = json.dumps({"verdict": answer.verdict, "why": answer.why, "hosts": hosts, "start": answer.start})
+    else:
+        text = f"{answer.verdict}: {answer.why}"
+    streams.write(text, arguments.output)
+    return int(answer.verdict in ("unsatisfiable", "rejected"))
+
+
+def _read_job(arguments: Namespace) -> Any:
+    """A job id, or the text of a jobspec. A file comes first, since a name such as "first" is an id too."""
+    (name,) = streams.or_stdin([arguments.job])
+    if name != "-" and not os.path.exists(name) and (arguments.from_flux or arguments.jobs):
+        if needs_flux(name):
+            raise Error(f"the id {quote(name)} is in words or emoji; convert it with `flux job id --to=dec`")
+        if (job_id := parse_job_id(name)) is not None:
+            return job_id
+    return streams.read_input(name)

@@ -1,0 +1,141 @@
+"""Why a job waits, and whether it could ever run."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Optional, Union
+
+from .._config.model import SiteModel
+from .._config.site import ConfigLike, site_of
+from .._document.document import parsed_r
+from .._findings.errors import Error
+from .._findings.messages import counted, listed, quote, shorten
+from .._ids import ranges
+from .._ids.abridging import abridged
+from .._ids.idset import IdSetLike, ranges_of
+from .._pool.jobspec import Jobspec
+from .._recovery.jobid import f58, parse_job_id
+from .._recovery.records import Record, is_pending, queue_in_jobspec
+from .._recovery.snapshot import Snapshot, ranks_on_same_hosts, site_in
+from .admission import Admission, Answer
+
+
+def why(
+    job: Union[Jobspec, int],
+    config: Optional[ConfigLike] = None,
+    jobs: Union[Iterable[Mapping[str, Any]], Snapshot] = (),
+    *,
+    drained: IdSetLike = "",
+    now: Optional[float] = None,
+) -> Answer:
+    """Say whether a job fits now, waits, can never run or is rejected, and why. Priority is left to Flux.
+
+    `job` is a jobspec that is yet to be submitted, or the id of one of `jobs`. `config` is the site, as for
+    `load_site`. `jobs` are the records of the running and pending jobs. They may instead be a `rspec.flux.Snapshot`,
+    which also knows the state of the nodes and queues, and is the site unless `config` is given.
+    No job starts on the `drained` ranks. `now` is in seconds since 1970, and by default is the clock's time.
+
+    A malformed jobspec or an unknown id raises `Error`.
+
+    >>> slots = {"type": "slot", "count": 3, "with": [{"type": "core", "count": 16}]}
+    >>> jobspec = {"resources": [slots], "attributes": {"system": {"queue": "debug"}}}
+    >>> rspec.why(jobspec, "examples/config.toml").hosts
+    Hostlist('oak[1-3]')
+    >>> rspec.why(jobspec, "examples/config.toml", rspec.read_records("examples/jobs.jsonl")).verdict
+    'waits'
+    """
+    if isinstance(jobs, Snapshot):
+        instance = _Instance.of_snapshot(jobs, config, drained, now)
+    elif config is None:
+        raise TypeError("why needs a config, unless its jobs are a Snapshot")
+    else:
+        site, records = site_of(config), list(jobs)
+        instance = _Instance(site, records, Admission(site, records, drained=ranges_of(drained), now=now))
+    job_id = parse_job_id(job) if isinstance(job, str) else job
+    return instance.of_id(job_id) if isinstance(job_id, int) else instance.of_new(job)  # type: ignore[arg-type]
+
+
+class _Instance:
+    """Adds to an `Admission` what keeps a job waiting apart from resources."""
+
+    def __init__(self, site: SiteModel, records: Sequence[Mapping[str, Any]], admission: Admission) -> None:
+        self._site, self._records, self._admission = site, records, admission
+        self._stopped: Sequence[Optional[str]] = ()
+        self._disabled: Sequence[Optional[str]] = ()
+
+    @classmethod
+    def of_snapshot(
+        cls, snapshot: Snapshot, config: Optional[ConfigLike], drained: IdSetLike, now: Optional[float]
+    ) -> "_Instance":
+        site = live = site_in(snapshot)
+        if config is not None:
+            site = site_of(config)
+            site = site_of(site, None if site.has_inventory else live, versions=site.versions.otherwise(live.versions))
+        # Other hosts take a restart, after which no job runs.
+        has_same_hosts = site.resources.hostlist() == live.resources.hostlist()
+        admission = Admission(
+            site,
+            snapshot.records if has_same_hosts else (),
+            drained=ranges.union(ranks_on_same_hosts(snapshot.drained, live, site), ranges_of(drained)),
+            offline=ranks_on_same_hosts(snapshot.offline, live, site),
+            now=now,
+        )
+        made = cls(site, [*snapshot.records, *snapshot.pending], admission)
+        made._stopped, made._disabled = snapshot.stopped_queues, snapshot.disabled_queues
+        return made
+
+    def of_new(self, jobspec: Jobspec) -> Answer:
+        answer = self._admission.of_new(jobspec)
+        queue = queue_in_jobspec(jobspec) or self._site.queues.default
+        if queue in self._disabled and answer.verdict != "rejected":
+            return Answer("rejected", f"{_named(queue)} is disabled, so it accepts no job")
+        return self._with_holds(answer, queue, None)
+
+    def of_id(self, job_id: int) -> Answer:
+        fields = next((fields for fields in self._records if _id_in(fields) == job_id), None)
+        if fields is None:
+            raise Error(f"job {f58(job_id)} is neither pending nor running")
+        record = Record(fields)
+        if record.faults:
+            raise Error(f"job {f58(job_id)} cannot be read: {'; '.join(record.faults)}")
+        if record.held:
+            hosts = abridged(parsed_r(record.held).resources.hostlist())
+            return Answer("fits", f"the job has already started, on {hosts}", record.held.nodelist)
+        answer = self._admission.of_pending(fields["jobspec"])
+        return self._with_holds(answer, queue_in_jobspec(fields["jobspec"]), record)
+
+    def _with_holds(self, answer: Answer, queue: Optional[str], record: Optional[Record]) -> Answer:
+        """`record` is that of the job, if it has been submitted."""
+        if answer.verdict not in ("fits", "waits"):
+            return answer
+        holds = []
+        if record and isinstance(dependencies := record.fields.get("dependencies"), list) and dependencies:
+            holds.append(f"the job depends on {listed([shorten(str(each)) for each in dependencies])}")
+        if record and record.priority == 0:
+            holds.append("the job is held, as its priority is 0")
+        if queue in self._stopped:
+            holds.append(f"{_named(queue)} is stopped")
+        if holds:
+            link = "otherwise" if answer.verdict == "fits" else "besides,"
+            return Answer("waits", f"{listed(holds)}; {link} {answer.why}")
+        if rivals := self._pending_in(queue) - (record is not None):
+            others = counted(rivals, "other job is", "other jobs are")
+            return replace(
+                answer, why=f"{answer.why}; {others} pending in its queue, and Flux decides which goes first"
+            )
+        return answer
+
+    def _pending_in(self, queue: Optional[str]) -> int:
+        """A virtual queue's jobs are scheduled with its parent's."""
+        real = self._site.queues.real
+        named = (Record(fields) for fields in self._records if is_pending(fields))
+        return sum(real.get(each.queue or each.jobspec_queue() or "") == real.get(queue or "") for each in named)
+
+
+def _id_in(fields: object) -> object:
+    """Only the id is read, as reading every R would be slow."""
+    value = fields.get("id") if isinstance(fields, Mapping) else None
+    return parse_job_id(value) if isinstance(value, str) else value
+
+
+def _named(queue: Optional[str]) -> str:
+    return "the queue" if queue is None else f"the queue {quote(queue)}"
