@@ -47,9 +47,11 @@ class Feature(Enum):
     STRICT_BOOTSTRAP = auto()
     RELOAD_REACHES_FOLLOWERS = auto()
     RELOAD_IS_UNDONE_IF_REFUSED = auto()
+    ARGUMENTS_ARE_SPLIT = auto()
     PYTHON_SCHEDULERS = auto()
     SCHEDULER_BRINGS_FEASIBILITY = auto()
     POOL_CLASS = auto()
+    SDEXEC_MAPPER = auto()
     TREEPOOL = auto()
     RELOAD_UPDATES_REQUIRES = auto()
     VIRTUAL_QUEUES = auto()
@@ -76,9 +78,11 @@ FIRST_RELEASE = {
     Feature.STRICT_BOOTSTRAP: Release(CORE, 0, 81),
     Feature.RELOAD_REACHES_FOLLOWERS: Release(CORE, 0, 82),
     Feature.RELOAD_IS_UNDONE_IF_REFUSED: Release(CORE, 0, 82),
+    Feature.ARGUMENTS_ARE_SPLIT: Release(CORE, 0, 83),
     Feature.PYTHON_SCHEDULERS: Release(CORE, 0, 84),
     Feature.SCHEDULER_BRINGS_FEASIBILITY: Release(CORE, 0, 84),
     Feature.POOL_CLASS: Release(CORE, 0, 85),
+    Feature.SDEXEC_MAPPER: Release(CORE, 0, 85),
     Feature.TREEPOOL: Release(CORE, 0, 87),
     Feature.RELOAD_UPDATES_REQUIRES: Release(CORE, 0, 88),
     Feature.VIRTUAL_QUEUES: Release(CORE, 0, 89),

@@ -22,6 +22,7 @@ from .bootstrap import hosts_are, unknown_hosts
 from .entries import read_entries
 from .keys import root
 from .model import EXCLUDE, SiteModel
+from .modules import Modules
 from .queues import Queues
 from .scheduling import Supplied, check_scheduling
 from .settings import Settings
@@ -43,6 +44,7 @@ def _check(site: SiteModel) -> None:
     for name, key in root().keys.items():
         if key.project != "fluxion":
             settings.table(name)
+    Modules(settings).check()
     resources = _checked_resources(site)
     site.bootstrap.check(resources)
     excluded = _checked_exclusion(site, resources)
@@ -58,8 +60,7 @@ def _check(site: SiteModel) -> None:
         check_scheduling(site, data, known, excluded or ())
     if site.scheduler.name != "other":
         has_scheduling = data is not None or "scheduling" in settings.merged_table("resource")
-        fluxion.check_resource_table(settings, lacks_graph=resources is not None and not has_scheduling)
-        fluxion.check_qmanager_table(settings, queues)
+        fluxion.check_options(settings, queues, lacks_graph=resources is not None and not has_scheduling)
 
 
 def _read_or_report(site: SiteModel, key: str, read: Callable[[], T]) -> T | None:

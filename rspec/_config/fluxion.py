@@ -1,4 +1,4 @@
-"""The strings of Fluxion's two tables, which have grammars of their own (flux-config-sched-fluxion-*(5))."""
+"""The strings of Fluxion's options, which have grammars of their own (flux-config-sched-fluxion-*(5))."""
 
 from __future__ import annotations
 
@@ -9,23 +9,13 @@ from typing import Any
 from .._document.job import FORMATS_WITHOUT_GRAPH
 from .._findings.findings import Path
 from .._findings.messages import describe, quote
+from .._versions import Feature
+from .modules import FEASIBILITY, QMANAGER, RESOURCE
+from .options import MATCH_POLICIES, Option, Options
 from .queues import Queues
-from .scheduler import QMANAGER, RESOURCE
 from .schema import known_keys, suggestion
 from .settings import Settings
 
-_MATCH_POLICIES = (
-    "first",
-    "firstnodex",
-    "high",
-    "low",
-    "hinode",
-    "lonode",
-    "hinodex",
-    "lonodex",
-    "locality",
-    "variation",
-)
 _SWITCH = ("true", "false")
 _MATCH_OPTIONS = {
     "policy": ("low", "high"),
@@ -38,42 +28,50 @@ _FORMATS_OF_R = ("rv1", "rv1_shorthand", "rv1_nosched")
 _LARGEST_DEPTH = 2**31 - 1
 
 
-def check_resource_table(settings: Settings, *, lacks_graph: bool) -> None:
+def check_options(settings: Settings, queues: Queues, *, lacks_graph: bool) -> None:
     """Set `lacks_graph` if the inventory is known and has no scheduling data."""
-    table = settings.table(RESOURCE)
-    for key in ("policy", "match-policy"):
-        if key in table and (fault := match_policy_fault(table[key])):
-            settings.add("value-invalid", (RESOURCE, key), fault)
-    if table.get("match-format", "rv1") not in _FORMATS_OF_R:
-        message = f"with {quote(table['match-format'])}, Fluxion does not give jobs an R; use rv1 or rv1_nosched"
-        settings.add("value-invalid", (RESOURCE, "match-format"), message)
-    filters = table.get("prune-filters", "").strip(" ")
+    for module in (RESOURCE, FEASIBILITY):
+        _check_matching(settings, Options(settings, module, settings.add), lacks_graph=lacks_graph)
+    chosen = Options(settings, RESOURCE).in_force.get("match-format")
+    if chosen and chosen.value not in _FORMATS_OF_R:
+        message = f"with {quote(chosen.value)}, Fluxion does not give jobs an R; use rv1 or rv1_nosched"
+        settings.add("value-invalid", chosen.path, message)
+    _check_queues(settings, queues)
+    _check_qmanager(settings, Options(settings, QMANAGER, settings.add), queues)
+
+
+def _check_matching(settings: Settings, options: Options, *, lacks_graph: bool) -> None:
+    for option in options.given:
+        if option.name == "match-policy" and (fault := match_policy_fault(option.value)):
+            settings.add("value-invalid", option.path, fault)
+    filters = options.value("prune-filters", "").strip(" ")
     for pair in filters.split(",") if filters else ():
         if not all(part.strip() for part in pair.partition(":")):
             message = f'{quote(pair)} is not a valid filter; join two types with a colon, as in "ALL:core"'
-            settings.add("value-invalid", (RESOURCE, "prune-filters"), message)
-    if not lacks_graph or "load-file" in table:
+            settings.add("value-invalid", options.in_force["prune-filters"].path, message)
+    if not lacks_graph or "load-file" in options.in_force:
         return
-    if table.get("load-format", "rv1exec") not in FORMATS_WITHOUT_GRAPH:
-        message = (
-            f"Fluxion cannot load {quote(table['load-format'])} from an inventory that has no graph; remove the key"
-        )
-        settings.add("value-invalid", (RESOURCE, "load-format"), message)
-    check_subsystems(settings, ["containment"])
+    if (chosen := options.in_force.get("load-format")) and chosen.value not in FORMATS_WITHOUT_GRAPH:
+        message = f"Fluxion cannot load {quote(chosen.value)} from an inventory that has no graph; remove the key"
+        settings.add("value-invalid", chosen.path, message)
+    check_subsystems(settings, options, ["containment"])
 
 
-def check_subsystems(settings: Settings, present: Collection[str]) -> None:
-    for item in settings.table(RESOURCE).get("subsystems", "containment").removesuffix(",").split(","):
-        if (name := item.partition(":")[0]) not in present:
+def check_subsystems(settings: Settings, options: Options, present: Collection[str]) -> None:
+    if (chosen := options.in_force.get("subsystems")) is None:
+        return
+    names = [item.partition(":")[0] for item in chosen.value.removesuffix(",").split(",")]
+    for name in names:
+        if name not in present:
             message = f"the graph has no subsystem {quote(name)}; {suggestion(name, present)}"
-            settings.add("value-invalid", (RESOURCE, "subsystems"), message)
+            settings.add("value-invalid", chosen.path, message)
 
 
 def match_policy_fault(policy: str) -> str | None:
-    if policy in _MATCH_POLICIES:
+    if policy in MATCH_POLICIES:
         return None
     if "=" not in policy:
-        return f"{quote(policy)} is not a match policy; {suggestion(policy, _MATCH_POLICIES)}"
+        return f"{quote(policy)} is not a match policy; {suggestion(policy, MATCH_POLICIES)}"
     seen = set()
     for option in policy.split(" "):
         name, _, value = option.partition("=")
@@ -87,32 +85,52 @@ def match_policy_fault(policy: str) -> str | None:
     return None if "policy" in seen else "a match policy made of options needs policy=low or policy=high"
 
 
-def check_qmanager_table(settings: Settings, queues: Queues) -> None:
-    table = settings.table(QMANAGER)
-    for name in queues.real:
+def _check_queues(settings: Settings, queues: Queues) -> None:
+    versions = settings.versions
+    for name, real in queues.real.items():
         if " " in name:
             message = f"Fluxion cannot schedule the queue {quote(name)}, since its name has a space"
             settings.add("queue-name", ("queues", name), message, at_key=True)
-    policies = dict.fromkeys(queues.real.values() or [""], str(table.get("queue-policy", "fcfs")))
+        elif name != real and not versions.has(Feature.VIRTUAL_QUEUES_SHARE_A_SCHEDULE):
+            message = f"Fluxion schedules {quote(name)} apart from its parent, so one can starve the other"
+            lack = versions.lack(Feature.VIRTUAL_QUEUES_SHARE_A_SCHEDULE)
+            settings.add("queue-overlap", ("queues", name, "parent"), f"{message}; a virtual queue {lack}")
+
+
+def _check_qmanager(settings: Settings, options: Options, queues: Queues) -> None:
+    # Arguments are read by themselves, and know only the queues that one of them lists.
+    listed = options.value("queues", "").split(" ")
+    if "queues" in options.in_force:
+        for name in (name for name in queues.real_names or ["default"] if name not in listed):
+            message = f"this list replaces [queues], so Fluxion rejects the jobs of {quote(name)}; remove it"
+            settings.add("value-invalid", options.in_force["queues"].path, message)
+    per_queue = {
+        option.name: dict(_per_queue(settings, option, queues, listed))
+        for option in options.given
+        if option.name.endswith("-per-queue")
+    }
+    policies = dict.fromkeys(queues.real.values() or [""], str(options.value("queue-policy", "fcfs")))
     choices = known_keys(QMANAGER)["queue-policy"]["enum"]
-    for name, policy in _per_queue(settings, "queue-policy-per-queue", queues):
+    for name, policy in per_queue.get("queue-policy-per-queue", {}).items():
         if policy in choices:
             policies[name] = policy
         else:
             message = f"{quote(policy)} is not a queue policy, so {quote(name)} gets the default"
             message += f"; {suggestion(policy, choices)}"
-            settings.add("setting-ignored", (QMANAGER, "queue-policy-per-queue"), message)
+            settings.add("setting-ignored", options.in_force["queue-policy-per-queue"].path, message)
     for key in ("queue-params", "policy-params"):
-        own = dict(_per_queue(settings, f"{key}-per-queue", queues))
+        own = per_queue.get(f"{key}-per-queue", {})
         for name, params in own.items():
-            _check_params(settings, (QMANAGER, f"{key}-per-queue"), params, {policies.get(name, "fcfs")})
-        if key in table and (others := {policy for name, policy in policies.items() if name not in own}):
-            _check_params(settings, (QMANAGER, key), table[key], others)
+            path = options.in_force[f"{key}-per-queue"].path
+            _check_params(settings, Option(key, params, path), {policies.get(name, "fcfs")})
+        if key in options.in_force and (others := {policy for name, policy in policies.items() if name not in own}):
+            _check_params(settings, options.in_force[key], others)
 
 
-def _per_queue(settings: Settings, key: str, queues: Queues) -> Iterator[tuple[str, str]]:
+def _per_queue(settings: Settings, option: Option, queues: Queues, listed: list[str]) -> Iterator[tuple[str, str]]:
     """The pairs of a string such as "batch:easy debug:fcfs"."""
-    path, text = (QMANAGER, key), settings.table(QMANAGER).get(key, "")
+    _, text, path = option
+    are_merged = settings.versions.has(Feature.VIRTUAL_QUEUES_SHARE_A_SCHEDULE)
     seen = set()
     for item in text.removesuffix(" ").split(" ") if text else ():
         name, colon, value = item.partition(":")
@@ -121,20 +139,24 @@ def _per_queue(settings: Settings, key: str, queues: Queues) -> Iterator[tuple[s
             settings.add("value-invalid", path, message)
         elif name in seen:
             settings.add("value-invalid", path, f"the queue {quote(name)} is given twice")
-        elif queues.real.get(name, name) != name:
+        elif option.is_argument and name not in listed:
+            message = f"in an argument, Fluxion does not know the queue {quote(name)}; set this under [{QMANAGER}]"
+            settings.add("queue-undefined", path, message)
+        elif are_merged and queues.real.get(name, name) != name:
             message = f"the virtual queue {quote(name)} is scheduled with its parent; name {quote(queues.real[name])}"
             settings.add("queue-virtual", path, message)
         elif name in queues.real:
             yield name, value
-        elif not settings.is_faulty("queues", name):
+        elif not settings.is_faulty("queues", name) and not option.is_argument:
             message = f"the queue {quote(name)} is not in [queues]"
             settings.add("queue-undefined", path, message + settings.hint(name, queues.real_names))
         seen.add(name)
 
 
-def _check_params(settings: Settings, path: Path, params: str | Mapping[str, Any], policies: set[str]) -> None:
+def _check_params(settings: Settings, option: Option, policies: set[str]) -> None:
     """`policies` are those of the queues that get these parameters."""
-    known = known_keys(QMANAGER, str(path[-1]).removesuffix("-per-queue"))
+    key, params, path = option
+    known = known_keys(QMANAGER, key)
     for place, name, value in _pairs(settings, path, params):
         if name not in known:
             message = f"Fluxion has no parameter {quote(name)} here; {suggestion(name, known)}"

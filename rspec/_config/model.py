@@ -28,6 +28,7 @@ from .._writers.base import Writer
 from .._writers.table import read_scheduling
 from .bootstrap import Bootstrap
 from .entries import read_entries
+from .options import Options
 from .queues import Queues
 from .scheduler import RESOURCE, Scheduler, read_scheduler
 from .settings import File, Settings
@@ -174,14 +175,15 @@ class SiteModel:
     def adopter(self, excluded: Ranges | None = None) -> Adopter:
         """Fluxion as this site would load it, or as it would with other ranks excluded."""
         inventory = self.inventory if self.has_inventory else None
-        return self.scheduler.adopter(inventory, self.excluded if excluded is None else excluded)
+        return self.scheduler.adopter(inventory, self.excluded if excluded is None else excluded, self.versions)
 
     def tables_for_jobs(self) -> Json:
         """The settings that bear on running jobs, as a mapping that names no file of resources."""
         table = self.settings.table
         tables = {"resource": {"exclude": table("resource").get("exclude", "")}}
-        names = ("queues", "policy", RESOURCE) if self.scheduler.name == "fluxion" else ("queues", "policy")
-        return {**tables, **{name: table(name) for name in names}}
+        if self.scheduler.name == "fluxion":
+            tables[RESOURCE] = {name: each.value for name, each in Options(self.settings, RESOURCE).in_force.items()}
+        return {**tables, "queues": table("queues"), "policy": table("policy")}
 
     def file_name(self, key: str) -> str | None:
         """Where the file of `resource.path` or `resource.scheduling` is on this machine, if there is one."""

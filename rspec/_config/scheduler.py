@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from .._document.document import Document, parsed_r
 from .._document.job import Adopter
 from .._ids.ranges import Ranges
+from .._versions import Versions
+from .modules import QMANAGER as QMANAGER
+from .modules import RESOURCE as RESOURCE
+from .modules import Modules
+from .options import Options
 from .settings import Settings
-
-RESOURCE = "sched-fluxion-resource"
-QMANAGER = "sched-fluxion-qmanager"
 
 
 class Scheduler(NamedTuple):
@@ -23,6 +24,9 @@ class Scheduler(NamedTuple):
     load_format: str = "rv1exec"
     load_file: str | None = None
     match_policy: str = "first"
+    # The module that [modules] chooses, if it chooses one, and the `args` that it gives the scheduler.
+    module: str | None = None
+    args: tuple[str, ...] = ()
 
     @property
     def reads_graph(self) -> bool:
@@ -41,28 +45,33 @@ class Scheduler(NamedTuple):
             return "Fluxion takes its resources from its load-file"
         return None
 
-    def adopter(self, inventory: Document | None, excluded: Ranges) -> Adopter:
+    def adopter(self, inventory: Document | None, excluded: Ranges, versions: Versions) -> Adopter:
         """Fluxion as it would be loaded with these settings."""
         return Adopter(
             None if inventory is None or self.blind_spot(inventory) else parsed_r(inventory),
             excluded=excluded,
             load_format=self.load_format,
             nodes_are_exclusive=self.gives_whole_nodes,
+            versions=versions,
         )
 
 
 def read_scheduler(settings: Settings) -> Scheduler:
-    alternatives = settings.merged_table("modules").get("alternatives")
-    chosen = alternatives.get("sched") if isinstance(alternatives, Mapping) else None
-    if isinstance(chosen, str) and chosen != QMANAGER:
-        return Scheduler("other")
-    if chosen is None and RESOURCE not in settings.merged and QMANAGER not in settings.merged:
-        return Scheduler()
-    table, default = settings.table(RESOURCE), Scheduler()
+    modules = Modules(settings)
+    named, loaded = modules.named_scheduler, modules.provider("sched") or QMANAGER
+    args = tuple(text for _, text in modules.args(loaded))
+    if loaded != QMANAGER:
+        return Scheduler("other", module=loaded, args=args)
+    if not modules.mentions_fluxion and "fluxion" not in (named or ""):
+        # A name that rspec does not know may be that of a module which the site has installed.
+        return Scheduler("other", module=named) if named else Scheduler(args=args)
+    options, default = Options(settings, RESOURCE), Scheduler()
     return Scheduler(
         "fluxion",
-        table.get("match-format", default.match_format),
-        table.get("load-format", default.load_format),
-        table.get("load-file"),
-        str(table.get("match-policy", table.get("policy", default.match_policy))),
+        options.value("match-format", default.match_format),
+        options.value("load-format", default.load_format),
+        options.value("load-file"),
+        options.value("match-policy", default.match_policy),
+        named,
+        args,
     )

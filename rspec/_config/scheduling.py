@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .._document.job import as_fluxion_reads
 from .._findings.findings import Findings, Path
 from .._findings.messages import quote, shorten
 from .._graph.adoption import refusal_without_graph
@@ -14,10 +15,12 @@ from .._graph.numbering import first_misnumbered
 from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._resources.resources import Resources
+from .._versions import Feature
 from .._writers.base import Writer
 from .fluxion import check_subsystems, match_policy_fault
 from .model import EXCLUDE, SiteModel
-from .scheduler import RESOURCE
+from .modules import FEASIBILITY, RESOURCE
+from .options import Options
 
 
 class Supplied(NamedTuple):
@@ -35,6 +38,8 @@ def check_scheduling(site: SiteModel, data: Supplied, resources: Resources | Non
     if scheduler.load_file is not None:
         return
     if writer.can_hold_graph:
+        writer = as_fluxion_reads(writer, site.versions)
+        data = data._replace(writer=writer)
         if scheduler.name != "other":
             writer.check_fluxion_loads(data.path, data.findings)
         if scheduler.reads_graph:
@@ -47,7 +52,14 @@ def check_scheduling(site: SiteModel, data: Supplied, resources: Resources | Non
 
 
 def _check_for_other_scheduler(site: SiteModel, data: Supplied, resources: Resources | None, excluded: Ranges) -> None:
-    writer = data.writer
+    writer, versions = data.writer, site.versions
+    if writer.has_own_scheduler and not versions.has(Feature.TREEPOOL):
+        message = f"{quote(writer.name)} {versions.lack(Feature.TREEPOOL)}"
+        if site.scheduler.name is None:
+            message += "; Fluxion, if it is installed, refuses this data"
+        rule = "scheduler-unnamed" if site.scheduler.name is None else "setting-ignored"
+        site.settings.add(rule, ("resource", data.key), message)
+        return
     if site.scheduler.name is None:
         message = f"the writer is {quote(writer.name)}, but nothing keeps Flux from loading Fluxion"
         site.settings.add("scheduler-unnamed", ("resource", data.key), f"{message}; set modules.alternatives.sched")
@@ -66,11 +78,16 @@ def _check_fluxion_settings(site: SiteModel, data: Supplied, resources: Resource
     loaded = GivenGraph(graph)
     if loaded.root is None:
         return
-    check_subsystems(settings, subsystems(graph))
+    options = Options(settings, RESOURCE)
+    for each in (options, Options(settings, FEASIBILITY)):
+        check_subsystems(settings, each, subsystems(graph))
 
     def report(rule: str, key: str, fault: str, value: str) -> None:
         place = (RESOURCE, key) if key in settings.merged_table(RESOURCE) else ("resource", data.key)
-        settings.add(rule, place, f'{fault}; set {key} = "{value}"')
+        place = options.in_force[key].path if key in options.in_force else place
+        # Several policies give whole nodes, but only one format keeps every job.
+        fix = options.edit(key, value) if key == "match-format" else None
+        settings.add(rule, place, f'{fault}; set {key} = "{value}"', fix=fix)
 
     if resources and scheduler.match_format == "rv1_nosched":
         refusal = refusal_without_graph(site.usable_resources, loaded)

@@ -207,18 +207,24 @@ def validate_config(
     >>> [(finding.rule, finding.pointer) for finding in reports[""].findings]
     [('exclude-unknown', '/resource/exclude')]
     """
+    return checked_site(path, path_map, Versions.parse(flux_core, fluxion))[1]
+
+
+def checked_site(
+    path: Site | FilePath | Mapping[str, Any], path_map: PathMap | None, versions: Versions
+) -> tuple[SiteModel | None, dict[str, Report]]:
+    """As `validate_config`, with the site that was checked. There is none if its files cannot be parsed."""
     # Most users of a site never check one, and need not pay for importing the checks.
     from .checking import check_site
 
-    versions = Versions.parse(flux_core, fluxion)
     if isinstance(path, Site):
         site = path._model.unchecked_copy()
     elif (settings := Settings(path)).is_whole:
         site = SiteModel(settings, path_map)
     else:
-        return settings.reports()
+        return None, settings.reports()
     site.versions = versions.otherwise(site.versions)
-    return check_site(site)
+    return site, check_site(site)
 
 
 def _model_of(given: ConfigLike | SiteModel | bytes, path_map: PathMap | None) -> SiteModel:

@@ -12,9 +12,12 @@ from .._graph.loaded import BuiltGraph, GivenGraph, Loaded
 from .._ids import ranges
 from .._ids.abridging import abridged
 from .._ids.ranges import Ranges
+from .._json.values import Json
 from .._resources.fit import misfit
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
+from .._versions import Feature, Versions
+from .._writers.base import Writer
 from .operations import remapped
 from .parsed import ParsedR
 
@@ -38,7 +41,9 @@ class Adopter:
         excluded: Ranges = (),
         load_format: str = "rv1exec",
         nodes_are_exclusive: bool = False,
+        versions: Versions | None = None,
     ) -> None:
+        self._versions = versions or Versions()
         self._inventory = inventory
         self._excluded = excluded
         self._nodes_are_exclusive = nodes_are_exclusive
@@ -59,7 +64,7 @@ class Adopter:
             message = "only TreePool can take this job back; Fluxion would kill it on reload"
             findings.add("job-not-fluxions", ("scheduling", "writer"), message)
             return
-        for refusal in (time_refusal(job), self.resource_refusal(job)):
+        for refusal in (self.time_refusal(job), self.resource_refusal(job)):
             if refusal and refusal.rule.startswith("job-"):
                 findings.add(refusal.rule, refusal.path, f"Fluxion would kill this job on reload: {refusal}")
 
@@ -69,20 +74,37 @@ class Adopter:
         if writer is None:
             held = job.resources
             return self._refusal_by_r_lite(held.select(ranges.difference(held.ranks, released)) if released else held)
+        writer = as_fluxion_reads(writer, self._versions)
         if fault := writer.fluxion_job_fault():
             return _unreadable(("writer",), fault)
+        if "writer" in writer.data and not writer.is_shorthand and not self._has(Feature.JOBS_MAY_NAME_FLUXION):
+            lack = self._versions.lack(Feature.JOBS_MAY_NAME_FLUXION)
+            return _unreadable(("writer",), f"its scheduling names the writer {quote(writer.name)}, which {lack}")
         if job.graph is None:
             return _unreadable((), "it has scheduling with no graph")
         if refusal := _unreadable_vertex(job.graph):
             return refusal
         loaded = self._loaded or GivenGraph(job.graph)
-        update = Update(job.graph, loaded, is_shorthand=writer.is_shorthand, released=released)
+        update = Update(job.graph, loaded, self._versions, is_shorthand=writer.is_shorthand, released=released)
         if refusal := update.refusal(nodes_are_exclusive=self._nodes_are_exclusive):
             return self._exclusion_refusal(job.resources) or refusal
         return None
 
+    def time_refusal(self, job: ParsedR, expiration: float | None = None) -> Refusal | None:
+        """Why Fluxion would not accept the job's times. If `expiration` is given, it replaces the one in R."""
+        execution = job.data.get("execution", {})
+        end = float(execution.get("expiration", 0) if expiration is None else expiration)
+        if not (end and "starttime" in execution) and not self._has(Feature.OPTIONAL_JOB_TIMES):
+            cause = f"a job with no {'start time' if end else 'expiration'}"
+            cause += f" {self._versions.lack(Feature.OPTIONAL_JOB_TIMES)}"
+            return Refusal("job-times", ("execution",), cause, f"give it both times, {OR_WAIT}")
+        return _duration_refusal(execution, end)
+
+    def _has(self, feature: Feature) -> bool:
+        return self._versions.has(feature)
+
     def _load(self, inventory: ParsedR, load_format: str) -> None:
-        writer = inventory.scheduling
+        writer = inventory.scheduling and as_fluxion_reads(inventory.scheduling, self._versions)
         if writer and (fault := writer.fluxion_inventory_fault()):
             self.failure = fault
         elif writer is None or writer.is_shorthand or load_format == "rv1exec_force":
@@ -113,11 +135,15 @@ class Adopter:
         return Refusal("job-vertex-missing", (), cause, "drain a busy host, and exclude it once its jobs have ended")
 
 
-def time_refusal(job: ParsedR, expiration: float | None = None) -> Refusal | None:
-    """Why Fluxion would not accept the job's times. If `expiration` is given, it replaces the one in R."""
-    execution = job.data.get("execution", {})
+def as_fluxion_reads(writer: Writer, versions: Versions) -> Writer:
+    """Before it had shorthand, Fluxion read any graph as a whole one, and never looked at the writer's name."""
+    if versions.has(Feature.SHORTHAND) or not writer.can_hold_graph:
+        return writer
+    return type(writer)({key: value for key, value in writer.data.items() if key != "writer"})
+
+
+def _duration_refusal(execution: Json, end: float) -> Refusal | None:
     start = float(execution.get("starttime", 0))
-    end = float(execution.get("expiration", 0) if expiration is None else expiration)
     # In floating point, as Fluxion does it: with no expiration, rounding decides whether the sum overflows.
     duration = int((end or float(_END_OF_TIME)) - start)
     if duration >= 1 and int(start) + duration < _END_OF_TIME:

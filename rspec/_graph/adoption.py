@@ -1,6 +1,6 @@
 """Whether Fluxion finds a running job in the graph that it has loaded.
 
-This follows `update` in the jgf, jgf_shorthand and rv1exec readers of flux-sched 0.54, and then its traverser.
+This follows `update` in the jgf, jgf_shorthand and rv1exec readers of flux-sched, and then its traverser.
 They stop at the first fault, so only the first is reported here.
 """
 
@@ -15,6 +15,8 @@ from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._resources import children as child
 from .._resources.resources import Resources
+from .._versions import FIRST_RELEASE, Feature, Versions
+from .dialect import property_names
 from .graph import Graph
 from .loaded import GivenGraph, Identity, Loaded, identity_in, node_of
 
@@ -78,7 +80,10 @@ class Update:
     The vertices of `released` ranks must still be found, but are not allocated.
     """
 
-    def __init__(self, job: Graph, loaded: Loaded, *, is_shorthand: bool, released: Ranges = ()) -> None:
+    def __init__(
+        self, job: Graph, loaded: Loaded, versions: Versions, *, is_shorthand: bool, released: Ranges = ()
+    ) -> None:
+        self._compares_properties = not versions.has(Feature.JOBS_SURVIVE_NEW_PROPERTIES)
         self._job = job
         self._loaded = loaded
         self._is_shorthand = is_shorthand
@@ -118,6 +123,8 @@ class Update:
         if (own := loaded.identity(found)) != wanted:
             cause = f"its {_named(wanted)} has {_differences(wanted, own, Identity._fields)}"
             return Refusal("job-vertex-differs", place, cause, _KEEP_BUSY_NODES)
+        if self._compares_properties and job.properties(vertex) != loaded.properties(found):
+            return _changed_properties(wanted, job.properties(vertex), loaded.properties(found), place)
         if refusal := self._record(job.label(vertex), found, place, is_exclusive=job.is_exclusive(vertex)):
             return refusal
         return self._expand(vertex, found, place) if self._is_shorthand and job.is_exclusive(vertex) else None
@@ -202,6 +209,17 @@ def _missing(wanted: Identity, loaded: Loaded, place: Path) -> Refusal:
         return Refusal("job-vertex-differs", place, cause, _KEEP_BUSY_NODES)
     cause = f"{graph} lacks its {_named(wanted)}" + (f", and has {_named(found)} instead" if found else "")
     return Refusal("job-vertex-missing", place, cause, _KEEP_BUSY_NODES if found else f"put that back, {OR_WAIT}")
+
+
+def _changed_properties(vertex: Identity, before: dict[str, str], after: dict[str, str], place: Path) -> Refusal:
+    def only_in(one: dict[str, str], other: dict[str, str]) -> list[str]:
+        return [quote(name) for name in property_names(dict(sorted(one.items() - other.items())))]
+
+    sides = {"gains": only_in(after, before), "loses": only_in(before, after)}
+    changes = " and ".join(f"{verb} {listed(names)}" for verb, names in sides.items() if names)
+    first = FIRST_RELEASE[Feature.JOBS_SURVIVE_NEW_PROPERTIES]
+    cause = f"its {_named(vertex)} {changes}, and before {first} a job does not survive a change of properties"
+    return Refusal("job-vertex-differs", place, cause, f"keep the properties of busy nodes, {OR_WAIT}")
 
 
 def _differences(wanted: Identity, found: Identity, keys: tuple[str, ...]) -> str:

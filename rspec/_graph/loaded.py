@@ -23,7 +23,7 @@ _ROOT = 0
 
 
 class Identity(NamedTuple):
-    """What must be the same in a job's vertex and in the inventory's. Properties, unit and status may differ."""
+    """What must be the same in a job's vertex and in the inventory's. Unit and status may differ."""
 
     type: str
     basename: str
@@ -68,6 +68,9 @@ class GivenGraph:
 
     def unique_id(self, vertex: int) -> int:
         return self._graph.unique_id(vertex)
+
+    def properties(self, vertex: int) -> dict[str, str]:
+        return self._graph.properties(vertex)
 
     def position(self, vertex: int) -> int:
         """Its index in "nodes"."""
@@ -189,6 +192,11 @@ class BuiltGraph:
 
     def unique_id(self, vertex: int) -> int:
         return vertex
+
+    def properties(self, vertex: int) -> dict[str, str]:
+        if vertex == _ROOT or (place := self._place(vertex)).node != vertex:
+            return {}
+        return {name: "" for name, ranks in self.resources.properties.items() if ranges.contains(ranks, place.rank)}
 
     def position(self, vertex: int) -> int:
         return vertex

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from .._config.model import SiteModel
 from .._document.document import parsed_r
-from .._document.job import time_refusal
 from .._findings.errors import Error
 from .._findings.messages import quote
 from .._graph.adoption import OR_WAIT, Refusal
@@ -58,7 +57,8 @@ class Reload:
             return None
         job = parsed_r(record.R)
         released = ranges.difference(job.resources.ranks, parsed_r(record.held).resources.ranks)
-        return time_refusal(job, record.stored_expiration) or self._adopter.resource_refusal(job, released)
+        adopter = self._adopter
+        return adopter.time_refusal(job, record.stored_expiration) or adopter.resource_refusal(job, released)
 
 
 class Prediction:

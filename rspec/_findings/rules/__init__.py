@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from . import document, job, site
+from . import document, job, modules, site
 from .rule import Rule
 
 SECTIONS: dict[str, Mapping[str, Rule]] = {
@@ -13,6 +13,7 @@ SECTIONS: dict[str, Mapping[str, Rule]] = {
     "An inventory": site.INVENTORY,
     "A running job": job.JOB,
     "A site's configuration": site.CONFIGURATION,
+    "A site's modules": modules.MODULES,
     "Checks on request": document.ON_REQUEST,
     "Limits": document.LIMITS,
 }

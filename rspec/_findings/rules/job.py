@@ -8,7 +8,7 @@ JOB: dict[str, Rule] = {
     "job-times": error(
         "Fluxion kills a job on reload if it lasts under a second, or if its end overflows a 64-bit integer. "
         "If the job has no expiration, its end overflows for about half of all start times, and always if it has no "
-        "start time either.",
+        "start time either. Before 0.43, Fluxion kills every job that lacks either time.",
         "Give every job an expiration. Fluxion's mark for no limit is 9223372036.",
         _SOURCE,
     ),
@@ -43,7 +43,7 @@ JOB: dict[str, Rule] = {
     "job-vertex-differs": error(
         "Fluxion kills a job on reload if one of its vertices differs from the inventory's in type, basename, name, "
         "id, size, rank or paths. With no graph in the job, a node's id must be the number that ends its name, or -1.",
-        "Keep the metadata of busy nodes, as `rspec graph sync` does. Properties may change.",
+        "Keep the metadata of busy nodes, as `rspec graph sync` does. Properties may change from Fluxion 0.53 on.",
         _SOURCE,
     ),
     "job-edge-missing": error(
