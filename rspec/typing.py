@@ -14,7 +14,7 @@ from ._inventories.hardware import XmlByHost
 from ._os.files import FilePath, PathOrFile
 from ._plan.admission import Verdict
 from ._pool.jobspec import Jobspec
-from ._pool.matching import PlacementPolicy
+from ._pool.order import PlacementPolicy
 from ._recovery.results import ProblemKind, QueueSource, SchedulerName
 from ._render.difference import DifferenceKind
 from ._render.drawing import PictureFormat

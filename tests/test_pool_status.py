@@ -43,7 +43,7 @@ def test_a_job_waits_for_the_cores_below_a_vertex_that_is_down(path, ranks_down,
 def test_so_it_does_for_gpus_memory_and_ssds(path, asked, slots_up):
     pool = rspec.Pool(marked_down(RACKED, path))
     nodes = "2 nodes have" if "ssd" in asked else "1 node has"
-    with pytest.raises(rspec.Busy, match=f"; {nodes} resources that the graph marks down$"):
+    with pytest.raises(rspec.Busy, match=f"; {nodes} resources that are down$"):
         pool.allocate(1, jobspec(slots=slots_up + 1, **asked))
     R = pool.allocate(1, jobspec(slots=slots_up, **asked))
     assert not [granted for granted in vertices(R, "gpu", "memory", "ssd") if path in granted]

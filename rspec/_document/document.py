@@ -118,8 +118,12 @@ class Document:
 
     @property
     def starttime(self) -> Optional[float]:
-        """The start time in seconds since 1970, or None if it is absent or 0."""
-        return self._term("starttime")  # type: ignore[no-any-return]
+        """The start time in seconds since 1970, or None if it is absent.
+
+        0 gives None too, as RFC 20 says, unless `nslots` and an expiration show that a job started then.
+        """
+        start: Optional[float] = self._parsed.data.get("execution", {}).get("starttime")
+        return start if start or (self.nslots and self.expiration) else None
 
     @property
     def expiration(self) -> Optional[float]:
@@ -409,7 +413,7 @@ class Document:
     def __hash__(self) -> int:
         resources = self._resources
         held = tuple(resources.children), resources.hostlist(), frozenset(resources.properties.items())
-        return hash((held, self.queue, self.starttime, self.expiration))
+        return hash((held, self.queue, self._term("starttime"), self.expiration))
 
     def __repr__(self) -> str:
         queue = f", queue {self.queue!r}" if self.queue else ""

@@ -1,5 +1,6 @@
 """What a scheduler keeps between calls: jobspec in, R out.
 
 `jobspec` reads a request. `inventory` indexes what there is, and a `node_table` tracks what of it is free.
-`matching` picks the nodes, and `slots` the ids on each. `pool` has the public class, which books the result.
+A `search` narrows the nodes by `groups` and `order`; `matching` picks among them, and `slots` the ids on each.
+`pool` has the public class, which books the result in `allocations`. `status` has what is down; `timeline` looks ahead.
 """

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
+from bisect import bisect_left, insort
+from collections.abc import Iterator, Sequence
 
 from .._ids import ranges, spans
 from .._ids.idset import idset_of
 from .._ids.ranges import Ranges
 from .._recovery.results import Job, Problem
-from .inventory import Inventory
+from .._resources.terms import NO_LIMIT
+from .masks import Mask
 from .node_table import Selection, Tables
+from .status import Status
 
 
 class Allocation:
     """What one job holds. A partial release makes another, so copies of a pool can share these."""
 
-    __slots__ = ("_job", "_original", "_original_job", "problems", "ranks", "serial")
+    __slots__ = ("_job", "_original", "_original_job", "expiration", "problems", "ranks", "serial")
 
     def __init__(
         self, serial: int, job: Job, held: Selection, problems: tuple[Problem, ...], ranks: Ranges | None = None
@@ -24,6 +27,7 @@ class Allocation:
         # Counts up in the order in which jobs came.
         self.serial = serial
         self.problems = problems
+        self.expiration = (job.R is not None and job.R.expiration) or NO_LIMIT
         # The job and its ids are kept as they came, and cut only when they are read, so that a release is cheap.
         self._original_job = job
         self._original = held
@@ -46,6 +50,12 @@ class Allocation:
             return self._original
         return Selection(spans.clip(self._original.nodes, self.ranks), self._original.containers)
 
+    def expiring_at(self, expiration: float) -> Allocation:
+        job = self._original_job
+        if job.R is not None:
+            job = dataclasses.replace(job, R=job.R.replace(expiration=expiration))
+        return Allocation(self.serial, job, self._original, self.problems, self.ranks)
+
     def split(self, released: Ranges) -> tuple[Selection, Allocation | None]:
         """What the release of some ranks frees, and what is left. What containers gave goes with the last rank."""
         ranks = spans.covered(self._original.nodes) if self.ranks is None else self.ranks
@@ -56,25 +66,32 @@ class Allocation:
         return Selection(freed), Allocation(self.serial, self._original_job, self._original, self.problems, left)
 
 
+# An allocation's expiration and serial, by which these sort, and the allocation.
+End = tuple[float, int, Allocation]
+
+
 class Allocations:
     """The allocations of all jobs, and the tables of what they leave free.
 
-    `by_id` is the record, and each change to it is a single assignment. The tables follow from it. They are set
-    aside while they change, so after an interrupt they are missing, and are built anew when they are next read.
+    `by_id` and `status` are the record, and each change to them is a single assignment. The tables and the list of ends
+    follow from them. Those are set aside while they change, so after an interrupt they are missing, and are built anew
+    when they are next read.
     """
 
-    def __init__(self, inventory: Inventory) -> None:
-        self._inventory = inventory
+    def __init__(self, status: Status) -> None:
+        self.status = status
         # An id has several allocations only if several records had it.
         self.by_id: dict[int | None, tuple[Allocation, ...]] = {}
         self._serial = 0
-        self._tables: Tables | None = inventory.new_tables()
+        self._tables: Tables | None = None
         self._jobs: dict[int, Job] | None = None
+        self._ends: list[End] | None = None
+        self._held_alone: dict[Allocation, Mask] = {}
 
     @property
     def tables(self) -> Tables:
         if self._tables is None:
-            tables = self._inventory.new_tables()
+            tables = self.status.tables.copy()
             for allocation in self:
                 tables.take(allocation.held)
             self._tables = tables
@@ -86,6 +103,21 @@ class Allocations:
             self._jobs = {job_id: first.job for job_id, (first, *_) in self.by_id.items() if job_id is not None}
         return self._jobs
 
+    @property
+    def ends(self) -> list[End]:
+        """The allocations that expire, soonest first."""
+        if self._ends is None:
+            self._held_alone = {}
+            self._ends = sorted((each.expiration, each.serial, each) for each in self if each.expiration < NO_LIMIT)
+        return self._ends
+
+    def held_alone(self, allocation: Allocation) -> Mask | None:
+        """The nodes of one of `ends`, if it has all of each and no other job has any."""
+        nodes = self._held_alone.get(allocation)
+        if nodes is None and (nodes := self.tables.nodes.left_idle_by(allocation.held.nodes)) is not None:
+            self._held_alone[allocation] = nodes
+        return nodes
+
     def __iter__(self) -> Iterator[Allocation]:
         """In the order in which the jobs came."""
         every = [allocation for allocations in self.by_id.values() for allocation in allocations]
@@ -93,29 +125,58 @@ class Allocations:
 
     def copy(self) -> Allocations:
         made = object.__new__(Allocations)
-        vars(made).update(vars(self), by_id=self.by_id.copy(), _tables=self.tables.copy())
+        vars(made).update(vars(self), by_id=self.by_id.copy(), _tables=self.tables.copy(), _ends=None, _held_alone={})
         return made
 
-    def add(self, job: Job, held: Selection, problems: tuple[Problem, ...] = ()) -> None:
-        tables = self.tables
-        self._tables = self._jobs = None
-        tables.take(held)
+    def set_status(self, status: Status) -> None:
+        self._tables = None
+        self.status = status
+
+    def add(self, job: Job, held: Selection) -> None:
+        """Book a new job, on resources that are free."""
         self._serial += 1
-        self.by_id[job.id] = (*self.by_id.get(job.id, ()), Allocation(self._serial, job, held, problems))
-        self._tables = tables
+        self._replace(job.id, (Allocation(self._serial, job, held, ()),), taken=held)
+
+    def adopt(self, job: Job, held: Selection, problems: tuple[Problem, ...]) -> None:
+        """Book a job that may share its id or its resources with others."""
+        self._ends = None
+        self._serial += 1
+        self._replace(job.id, (*self.by_id.get(job.id, ()), Allocation(self._serial, job, held, problems)), taken=held)
 
     def release(self, job_id: int, ranks: Ranges | None) -> None:
         """Free these ranks of a job, or all of it."""
-        tables = self.tables
-        self._tables = self._jobs = None
-        kept = []
-        for allocation in self.by_id[job_id]:
-            freed, rest = (allocation.held, None) if ranks is None else allocation.split(ranks)
-            tables.release(freed)
-            if rest:
-                kept.append(rest)
-        if kept:
-            self.by_id[job_id] = tuple(kept)
+        if ranks is None:
+            self._replace(job_id, (), freed=[allocation.held for allocation in self.by_id[job_id]])
+            return
+        parts = [allocation.split(ranks) for allocation in self.by_id[job_id]]
+        self._replace(job_id, tuple(rest for _, rest in parts if rest), freed=[freed for freed, _ in parts])
+
+    def set_expiration(self, job_id: int, expiration: float) -> None:
+        self._replace(job_id, tuple(allocation.expiring_at(expiration) for allocation in self.by_id[job_id]))
+
+    def _replace(
+        self,
+        job_id: int | None,
+        allocations: tuple[Allocation, ...],
+        taken: Selection | None = None,
+        freed: Sequence[Selection] = (),
+    ) -> None:
+        tables, ends = self.tables, self._ends
+        self._tables = self._jobs = self._ends = None
+        if taken:
+            tables.take(taken)
+        for selection in freed:
+            tables.release(selection)
+        if ends is not None:
+            for old in self.by_id.get(job_id, ()):
+                if old.expiration < NO_LIMIT:
+                    del ends[bisect_left(ends, (old.expiration, old.serial))]
+                    self._held_alone.pop(old, None)
+            for new in allocations:
+                if new.expiration < NO_LIMIT:
+                    insort(ends, (new.expiration, new.serial, new))
+        if allocations:
+            self.by_id[job_id] = allocations
         else:
             del self.by_id[job_id]
-        self._tables = tables
+        self._tables, self._ends = tables, ends

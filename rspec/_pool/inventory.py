@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import Literal
 
 from .._config.model import SiteModel
 from .._document import operations
 from .._document.document import parsed_r
 from .._document.parsed import ParsedR
 from .._findings.messages import listed, near_miss, quote
+from .._graph import domains
 from .._graph.graph import empty_graph
 from .._graph.join import Join
 from .._ids import ranges, spans
@@ -31,17 +33,6 @@ from .node_types import read_node_types
 _CONSTRAINTS_REMEMBERED = 64
 
 
-class _MarkedDown(NamedTuple):
-    """What the graph's `status` marks down."""
-
-    # The ranks whose own vertex is down.
-    nodes: Ranges = ()
-    # The ranks below a vertex that is down, such as a rack.
-    nodes_in_containers: Ranges = ()
-    # The vertices that are down, other than nodes, with all that they contain.
-    vertices: Ranges = ()
-
-
 class Inventory:
     def __init__(self, site: SiteModel) -> None:
         self.site = site
@@ -49,7 +40,7 @@ class Inventory:
         self.resources = resources = parts.resources
         writer = parts.scheduling
         join = writer.join(resources) if writer and writer.inventory_graph else Join(empty_graph(), resources)
-        self._join = join
+        self.join, self.graph = join, join.graph
         self._vertex_finder = VertexFinder(join.graph)
         self.consumables = Consumables(join)
         # The types that a jobspec can ask for.
@@ -67,26 +58,15 @@ class Inventory:
             for kind in containers:
                 self.sharing[kind] = self.sharing.get(kind, 0) | bits.mask_of_range(start, stop)
 
-        down = _read_status(join)
-        self.down_at_start = bits.mask_of(down.nodes)
-        self.in_up_containers = self.all_nodes & ~bits.mask_of(down.nodes_in_containers)
-        self._down = self._selection_of(down.vertices, resources.ranks)
-        # The nodes that have a core, a GPU or a consumable that is down, or that draw on a container that has.
-        self.partly_down = bits.mask_of(spans.covered(self._down.nodes))
-        down_containers = {number for number, _, _ in self._down.containers}
-        for start, stop, containers in self.consumables.sources:
-            if down_containers.intersection(containers.values()):
-                self.partly_down |= bits.mask_of_range(start, stop)
-
         self._queues = site.queues
         self._queue_nodes = {name: bits.mask_of(site.usable_in_queue(name)) for name in site.queues.real}
         self._constraint_nodes: dict[str, Mask] = {}
 
-    def new_tables(self) -> Tables:
-        """The state of the resources before any job."""
-        tables = self.all_up.copy()
-        tables.mark_down(self._down)
-        return tables
+    def groups(self, kind: str) -> Iterable[Ranges]:
+        """The ranks at or under each vertex of this type."""
+        if kind == "node":
+            return [((rank, rank + 1),) for rank in ranges.members(self.resources.ranks)]
+        return domains.groups(self.join, kind)
 
     def in_known_queue(self, request: JobRequest) -> JobRequest:
         """The request in a queue that exists: its own, or else the configuration's default."""
@@ -137,7 +117,7 @@ class Inventory:
             ids = combine(ids, [(start, stop, node_type.children) for start, stop, node_type in whole], child.unite)
         if not claim.vertices:
             return Selection(ids)
-        in_graph = self._selection_of(self._vertex_finder.held_by(claim), job.resources.ranks)
+        in_graph = self.selection_of(self._vertex_finder.held_by(claim), job.resources.ranks)
         return Selection(combine(ids, in_graph.nodes, child.unite), in_graph.containers)
 
     def _in_r_lite(self, ids: Spans[Children]) -> Spans[Children]:
@@ -147,12 +127,12 @@ class Inventory:
             for low, high, node_type in spans.clip(self._node_types, ((start, stop),))
         )
 
-    def _selection_of(self, vertices: Ranges, ranks: Ranges) -> Selection:
+    def selection_of(self, vertices: Ranges, ranks: Ranges) -> Selection:
         """The ids in the tables of the cores, GPUs and consumables among some vertices. Other ranks are left out."""
         if not vertices:
             return Selection()
-        graph, in_r_lite = self._join.graph, []
-        for rank, target, children in self._join.targets(self.resources.select(ranks)):
+        graph, in_r_lite = self.graph, []
+        for rank, target, children in self.join.targets(self.resources.select(ranks)):
             below = graph.below(target)
             ids = {kind: graph.ids(ranges.intersection(below.get(kind, ()), vertices)) for kind, _ in children}
             if found := child.intersect(children, child.children_of(ids)):
@@ -170,21 +150,3 @@ class Inventory:
                 del remembered[next(iter(remembered))]
             remembered[constraints] = self.bits.mask_of(ranks)
         return remembered[constraints]
-
-
-def _read_status(join: Join) -> _MarkedDown:
-    """Fluxion passes over a vertex whose status is not 0, and over all below it."""
-    graph = join.graph
-    down_shapes = {shape for shape in set(graph.vertices.shapes) if shape.metadata.get("status")}
-    if not down_shapes:
-        return _MarkedDown()
-    marked = ranges.from_ids(vertex for vertex in graph if graph.vertices.shapes[vertex] in down_shapes)
-    # A node's own status is kept apart, since `mark_up` changes that alone, as it does in Fluxion.
-    vertices = graph.subtree(ranges.difference(marked, graph.targets()))
-    return _MarkedDown(
-        nodes=ranges.from_ids(rank for rank, node in join.target_of.items() if ranges.contains(marked, node)),
-        nodes_in_containers=ranges.from_ids(
-            rank for rank, node in join.target_of.items() if ranges.contains(vertices, node)
-        ),
-        vertices=vertices,
-    )

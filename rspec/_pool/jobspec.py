@@ -57,6 +57,11 @@ class Shape(NamedTuple):
         return self.nodes or self.slots
 
     @property
+    def kinds(self) -> list[str]:
+        """The types that it asks for, other than nodes and slots."""
+        return [leaf.kind for leaf in self.leaves]
+
+    @property
     def has_inner_ranges(self) -> bool:
         """Whether any count is a range, beside that of the outermost resource."""
         for leaf in self.leaves:

@@ -7,8 +7,9 @@ have 8 free cores?" and "which have the most?" then take one operation for each 
 
 from __future__ import annotations
 
+import operator
 from bisect import bisect_right
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from .._findings.limits import check_listable
@@ -46,6 +47,11 @@ class RankBits:
         end_offset = self._offsets[index] + (stop - self._starts[index])
         return ((1 << (stop - start)) - 1) << (self._width - end_offset)
 
+    def mask_of_rank(self, rank: int) -> Mask:
+        """0 if the rank has no bit."""
+        rank = operator.index(rank)
+        return self.mask_of_range(rank, rank + 1) if ranges.contains(self._ranks, rank) else 0
+
     def mask_of(self, ranks: Ranges) -> Mask:
         """The mask of any ranks. Those that have no bit are left out."""
         mask = 0
@@ -72,15 +78,15 @@ class BitFields:
     """
 
     def __init__(self, largest: Iterable[Quantities]) -> None:
-        widths: dict[Hashable, int] = {}
+        self.largest: dict[Hashable, int] = {}
         for quantities in largest:
             for name, value in quantities.items():
-                widths[name] = max(widths.get(name, 0), value.bit_length())
+                self.largest[name] = max(self.largest.get(name, 0), value)
         self._fields: dict[Hashable, slice] = {}
         self.width = 0
-        for name, width in widths.items():
-            self._fields[name] = slice(self.width, self.width + width)
-            self.width += width
+        for name, value in self.largest.items():
+            self._fields[name] = slice(self.width, self.width + value.bit_length())
+            self.width += value.bit_length()
 
     def pack(self, quantities: Quantities) -> int:
         return sum(value << self._fields[name].start for name, value in quantities.items())
@@ -95,8 +101,12 @@ def set_bits(number: int) -> tuple[int, ...]:
     return tuple(index for index in range(number.bit_length()) if (number >> index) & 1)
 
 
-def node_count(nodes: Mask) -> int:
+def _count_ones(nodes: Mask) -> int:
     return bin(nodes).count("1")
+
+
+# Python 3.9 has no `bit_count`.
+node_count: Callable[[Mask], int] = getattr(int, "bit_count", _count_ones)
 
 
 def at_least(planes: Planes, amount: int, among: Mask) -> Mask:

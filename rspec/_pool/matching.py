@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from .._ids import spans
 from .._ids.spans import Spans
 from .._resources.children import Children
-from .counts import Count
+from .counts import UNBOUNDED, Count
 from .errors import Shortage
 from .inventory import Inventory
 from .jobspec import Shape
-from .masks import Mask, Planes, add_one, at_least, with_least, with_most
+from .masks import Mask, Planes, add_one, at_least
 from .node_table import NodeTable, Selection, Tables
-from .nodes import IDLE, NodeState
+from .order import NodeOrder
 from .slots import Amounts, Need, ids_covering, ids_for, totals, units_that_fit
 
-PlacementPolicy = Literal["first", "pack", "spread"]
 # Spans of ranks, each with how many of a job's units go on every one of its nodes.
 _UnitsByRank = list[tuple[int, int, int]]
 
@@ -30,6 +28,17 @@ class Match(NamedTuple):
     slots: int
 
 
+class Candidates(NamedTuple):
+    """What can be said of a job's nodes without a search."""
+
+    # No other node can take a part of the job.
+    nodes: Mask
+    # The job takes no fewer.
+    least: int
+    # Whether any `least` of the nodes will do.
+    suffice: bool
+
+
 class _Room(NamedTuple):
     """Where a job's units can go, and how many that makes."""
 
@@ -39,14 +48,18 @@ class _Room(NamedTuple):
     budget: _ContainerBudget | None
 
 
+def matcher_for(shape: Shape) -> type[Matcher]:
+    return Matcher
+
+
 class Matcher:
     """Places one job on the `eligible` nodes, in the state that `tables` gives."""
 
-    def __init__(self, inventory: Inventory, tables: Tables, eligible: Mask, policy: PlacementPolicy) -> None:
+    def __init__(self, inventory: Inventory, tables: Tables, eligible: Mask, order: NodeOrder) -> None:
         self._inventory = inventory
         self._nodes, self._containers = tables
         self._eligible = eligible
-        self._policy = policy
+        self._order = order
 
     def match(self, shape: Shape) -> Match | None:
         """Each range of counts gets the most that fit: first the nodes, then the slots, then what a slot holds."""
@@ -71,6 +84,12 @@ class Matcher:
         least = shape.units.least
         return self._find_room(self._least_need(shape), least).units == least
 
+    def candidates(self, shape: Shape) -> Candidates:
+        need = self._least_need(shape)
+        nodes, budget = self._nodes_with_enough(need)
+        least = -(-shape.units.least // self._most_per_node(need))
+        return Candidates(nodes, least, suffice=shape.nodes is not None and budget is None)
+
     def shortage(self, shape: Shape) -> Shortage:
         """What a job that does not fit is short of."""
         wanted = shape.units.least
@@ -87,21 +106,24 @@ class Matcher:
             amounts = ()
         elif len(amounts) > 1:
             amounts = next(((amount,) for amount in amounts if sets_the_limit((amount,))), amounts)
-        return Shortage(wanted, found, amounts, self._inventory.consumables.units)
+        kind = "node" if shape.nodes else "slot"
+        return Shortage(kind, wanted, found, amounts, self._inventory.consumables.units, shape.exclusive)
 
     def _find_room(self, need: Need, most: int) -> _Room:
         """Room for up to `most` units. Slots go to the finest domains that have room, on whichever nodes."""
         fitting, budget = self._nodes_with_enough(need)
         whole_node = len(self._nodes.domain_counts)
         # Neither a whole node nor a single core can straddle two domains.
-        minds_domains = whole_node > 0 and not need.exclusive and need.local != _ONE_CORE
+        minds_domains = whole_node > 0 and not need.exclusive and need.local != _ONE_CORE and not self._order.is_given
         first_level = 0 if minds_domains else whole_node
         by_rank: _UnitsByRank = []
         left = most
         for level in range(first_level, whole_node + 1):
             candidates = fitting if level == whole_node else self._nodes_with_room_in_domains(need, level, fitting)
             added = []
-            for start, stop, state in self._in_order_of_policy(candidates):
+            # So many nodes are used up whichever they are, unless they compete for what containers have.
+            used_up = 1 if budget or not self._order.is_given else max(1, left // self._most_per_node(need))
+            for start, stop, state in self._order.states(self._nodes, candidates, used_up):
                 per_node = units_that_fit(state, need, level)
                 if level > first_level:
                     per_node -= units_that_fit(state, need, level - 1)
@@ -117,6 +139,14 @@ class Matcher:
             if not left:
                 break
         return _Room(by_rank, most - left, budget)
+
+    def _most_per_node(self, need: Need) -> int:
+        """No node has room for more units."""
+        if need.slots_per_node is not None:
+            return 1
+        largest, sharing = self._nodes.largest, self._inventory.sharing
+        limits = [largest.get(kind, 0) // amount for kind, amount in need.per_slot if kind not in sharing]
+        return max(1, min(limits, default=UNBOUNDED))
 
     def _least_need(self, shape: Shape) -> Need:
         return self._need(shape, shape.slots.least, [leaf.amount.least for leaf in shape.leaves])
@@ -158,7 +188,7 @@ class Matcher:
     def _nodes_with_enough(self, need: Need) -> tuple[Mask, _ContainerBudget | None]:
         """The nodes that have enough for one unit, and a budget if some of that comes from containers."""
         nodes, sharing = self._nodes, self._inventory.sharing
-        fitting = at_least(nodes.planes(IDLE), 1, self._eligible) if need.exclusive else self._eligible
+        fitting = nodes.idle & self._eligible if need.exclusive else self._eligible
         budget = None
         for kind, amount in totals(need, 1):
             enough = at_least(nodes.planes(kind), amount, fitting)
@@ -182,19 +212,6 @@ class Matcher:
                     break
                 add_one(slots_that_fit, enough)
         return at_least(slots_that_fit, wanted, among)
-
-    def _in_order_of_policy(self, nodes: Mask) -> Iterator[tuple[int, int, NodeState]]:
-        """By available cores, then by available GPUs, then by rank, as in Flux's own pool."""
-        table = self._nodes
-        if self._policy == "first":
-            yield from table.states(nodes)
-            return
-        best = with_most if self._policy == "spread" else with_least
-        cores, gpus = table.planes("core"), table.planes("gpu")
-        while nodes:
-            tied = best(gpus, best(cores, nodes))
-            yield from table.states(tied)
-            nodes ^= tied
 
 
 class _ContainerBudget:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from .._ids import spans
 from .._ids.spans import Spans
 from .._resources.children import Children
 from .masks import BitFields, Mask, Planes, RankBits, set_bits
-from .nodes import NodeState, NodeType, after_marking_down, after_releasing, after_taking
+from .nodes import IDLE, NodeState, NodeType, after_marking_down, after_releasing, after_taking
 
 
 class NodeTable:
@@ -27,6 +26,8 @@ class NodeTable:
         largest = {each: each.quantities(each.children, level_count, is_idle=True) for each in distinct}
         self._fields = fields = BitFields(largest.values())
         self._planes: Planes = [0] * fields.width
+        # The most of each quantity that any node has.
+        self.largest = fields.largest
         # Each state lasts from its start to the next start. Ranks that the inventory lacks have None.
         self._starts = [-1, ID_LIMIT + 1]
         self._states: list[NodeState | None] = [None, None]
@@ -38,12 +39,31 @@ class NodeTable:
             self._set(len(self._starts) - 2, start, stop, idle[node_type])
 
     def copy(self) -> NodeTable:
-        made = copy.copy(self)
+        made = object.__new__(NodeTable)
+        vars(made).update(vars(self))
         made._planes, made._starts, made._states = self._planes[:], self._starts[:], self._states[:]
         return made
 
     def planes(self, quantity: Hashable) -> Planes:
         return self._fields.planes_of(quantity, self._planes)
+
+    @property
+    def idle(self) -> Mask:
+        """The nodes that no job uses."""
+        planes = self._fields.planes_of(IDLE, self._planes)
+        return planes[0] if planes else 0
+
+    def left_idle_by(self, ids: Spans[Children]) -> Mask | None:
+        """The nodes of these ids, if releasing the ids would turn them all from used to idle."""
+        nodes = 0
+        for start, stop, children in ids:
+            index = bisect_right(self._starts, start) - 1
+            state = self._states[index]
+            is_one_state = stop <= self._starts[index + 1]
+            if not (state and is_one_state and children and children == state.type.children and not state.overbooked):
+                return None
+            nodes |= self.bits.mask_of_range(start, stop)
+        return nodes
 
     def states(self, nodes: Mask) -> Iterator[tuple[int, int, NodeState]]:
         """The state of these nodes as spans, lowest first."""

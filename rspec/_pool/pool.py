@@ -14,7 +14,7 @@ from .._document.building import document_for
 from .._document.document import Document, document_of, parsed_r
 from .._findings.errors import Error
 from .._findings.messages import counted, describe
-from .._ids import spans
+from .._ids import ranges, spans
 from .._ids.idset import IdSet, IdSetLike, idset_of, ranges_of
 from .._public import public
 from .._recovery.jobid import JOB_IDS, parse_job_id
@@ -23,16 +23,17 @@ from .._recovery.results import Job, Problem, State
 from .._recovery.state import state_of
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
+from . import timeline
 from .allocations import Allocations
-from .errors import Unsatisfiable, busy, unsatisfiable
+from .errors import Unsatisfiable
 from .inventory import Inventory
-from .jobspec import JobRequest, Jobspec, read_jobspec
+from .jobspec import Jobspec
 from .masks import Mask, node_count
-from .matching import Matcher, PlacementPolicy
 from .node_table import Selection
-
-# Fluxion counts in whole seconds, and on reload kills a job that has none.
-SHORTEST_DURATION = 1
+from .order import PlacementPolicy
+from .search import Searches
+from .status import Status, marked_down, nodes_among, vertices_at
+from .timeline import Reservation, checked_time, expiration_of_job
 
 
 @public
@@ -67,11 +68,15 @@ class Pool:
         site = site_for_jobs(inventory, config)
         self._policy = policy
         self._expiration = site.inventory.expiration
-        self._inventory = Inventory(site)
-        self._allocations = Allocations(self._inventory)
+        self._inventory = inventory = Inventory(site)
+        self._searches = Searches(inventory, policy)
+        down = marked_down(inventory.graph)
         # Each call changes only one of these, so an interrupt cannot leave them at odds.
-        self._present: Mask = self._inventory.all_nodes
-        self._up: Mask = self._present & ~self._inventory.down_at_start
+        self._allocations = Allocations(Status(inventory, ranges.difference(down, inventory.graph.targets())))
+        self._present: Mask = inventory.all_nodes
+        self._up: Mask = self._present & ~nodes_among(inventory, down)
+        # Never changed in place, so copies share it.
+        self._reservations: dict[str, Reservation] = {}
 
     @property
     def policy(self) -> PlacementPolicy:
@@ -86,7 +91,7 @@ class Pool:
     @expiration.setter
     def expiration(self, seconds: Optional[float]) -> None:
         if seconds is not None:
-            seconds = _checked_time(seconds, "expiration", math.inf)
+            seconds = checked_time(seconds, "expiration", math.inf)
         # To Flux, an expiration of 0 means none.
         self._expiration = seconds or None
 
@@ -107,13 +112,18 @@ class Pool:
 
     @property
     def down(self) -> IdSet:
-        """The ranks that are down: by `mark_down`, or because the graph marks them or a vertex above them down."""
+        """The ranks that are down: by their own mark, or by that of a vertex above them, such as a rack."""
         return self._ranks_in(self._present & ~self._online())
 
     @property
     def jobs(self) -> Mapping[int, Job]:
         """The jobs by id, each with what it still holds. Later calls do not change the mapping that is returned."""
         return MappingProxyType(self._allocations.jobs)
+
+    @property
+    def reservations(self) -> dict[str, tuple[IdSet, float, float]]:
+        """The ranks, the start and the end of each reservation, by name."""
+        return {name: (self._ranks_in(nodes), start, end) for name, (nodes, start, end) in self._reservations.items()}
 
     def state(self) -> State:
         """What `rspec.recover` would say of the pool's jobs: the queue of each, and their problems."""
@@ -124,13 +134,57 @@ class Pool:
         by_queue = {name: part.select(ranks=free.ranks) for name, part in (state.free_by_queue or {}).items()}
         return dataclasses.replace(state, free=free, free_by_queue=by_queue)
 
-    def check(self, jobspec: Jobspec) -> None:
+    def check(self, jobspec: Jobspec, *, within: Optional[IdSetLike] = None, together: Optional[str] = None) -> None:
         """Raise `Unsatisfiable` if the job would not fit even with all resources free and up.
 
-        `jobspec` is a mapping or JSON text. A malformed one raises `Error`.
+        The arguments are as for `allocate`. A malformed jobspec raises `Error`.
         """
-        request = self._inventory.in_known_queue(read_jobspec(jobspec))
-        self._check_satisfiable(request, self._inventory.eligible(request))
+        self._searches.of(jobspec, within, None, together).check(self._present)
+
+    def fits(
+        self,
+        jobspec: Jobspec,
+        now: Optional[float] = None,
+        *,
+        within: Optional[IdSetLike] = None,
+        order: Optional[IdSetLike] = None,
+        together: Optional[str] = None,
+    ) -> bool:
+        """Whether `allocate` would succeed with these arguments. A malformed jobspec raises `Error`."""
+        start = time.time() if now is None else checked_time(now, "now")
+        try:
+            search = self._searches.of(jobspec, within, order, together)
+            end = expiration_of_job(start, search.request.duration, self._latest())
+        except Unsatisfiable:
+            return False
+        nodes, allocations = search.eligible & self._online(), self._allocations
+        if self._reservations:
+            nodes &= ~timeline.reserved(self._reservations, start, end)
+        if whole := search.whole_nodes(allocations.status):
+            return node_count(nodes & whole.nodes & allocations.tables.nodes.idle) >= whole.least
+        return search.fits(allocations.tables, nodes)
+
+    def earliest_start(
+        self,
+        jobspec: Jobspec,
+        now: Optional[float] = None,
+        *,
+        within: Optional[IdSetLike] = None,
+        order: Optional[IdSetLike] = None,
+        together: Optional[str] = None,
+    ) -> Optional[float]:
+        """The first time, from `now` on, at which `allocate` would succeed if jobs end when they expire.
+
+        It is None if that time never comes, as when the job needs nodes that are down, or that are held by a job with
+        no time limit. A job that is past its expiration counts as ending now. Raises `Unsatisfiable` as `check` does.
+        """
+        start = time.time() if now is None else checked_time(now, "now")
+        search = self._searches.of(jobspec, within, order, together)
+        nodes = search.eligible & self._online()
+        found = timeline.earliest_start(search, nodes, self._allocations, self._reservations, start, self._latest())
+        if found is None:
+            search.check(self._present)
+        return found
 
     def allocate(
         self,
@@ -138,11 +192,18 @@ class Pool:
         jobspec: Jobspec,
         now: Optional[float] = None,
         scheduling: Union[bool, Literal["shorthand"]] = True,
+        *,
+        within: Optional[IdSetLike] = None,
+        order: Optional[IdSetLike] = None,
+        together: Optional[str] = None,
     ) -> Document:
         """Give a job resources, and return its R.
 
         `job_id` is a number, or an id as Flux prints it. `jobspec` is a mapping or JSON text. The job starts at `now`,
         which by default is the clock's time. `scheduling` is as in `Document.allocate`.
+
+        The job gets only ranks that are `within`. The ranks of `order`, a list with the best first, are tried before
+        all others. With `together`, all the job's nodes are under one vertex of that type, such as "rack".
 
         Raises `Busy` if the job must wait, and `Unsatisfiable` if waiting cannot help. Raises `Error` if the jobspec
         is malformed, or if a job with this id already holds resources.
@@ -151,21 +212,18 @@ class Pool:
         inventory, allocations = self._inventory, self._allocations
         if job_id in allocations.by_id:
             raise Error(f"job {job_id} already holds resources")
-        request = inventory.in_known_queue(read_jobspec(jobspec))
-        eligible = inventory.eligible(request)
-        start = time.time() if now is None else _checked_time(now, "now", NO_LIMIT)
-        expiration = self._expiration_of_job(start, request.duration)
-        online = eligible & self._online()
-        matcher = Matcher(inventory, allocations.tables, online, self._policy)
-        match = matcher.match(request.shape)
+        search = self._searches.of(jobspec, within, order, together)
+        request = search.request
+        start = time.time() if now is None else checked_time(now, "now")
+        expiration = expiration_of_job(start, request.duration, self._latest())
+        online = search.eligible & self._online()
+        reserved = online & timeline.reserved(self._reservations, start, expiration)
+        tables, nodes = allocations.tables, online ^ reserved
+        match = search.match(tables, nodes)
         if match is None:
-            self._check_satisfiable(request, eligible)
-            raise busy(
-                request,
-                matcher.shortage(request.shape),
-                nodes_down=node_count((eligible & self._present) ^ online),
-                nodes_partly_down=node_count(online & inventory.partly_down),
-            )
+            search.check(self._present)
+            down, partly_down = (search.eligible & self._present) ^ online, online & allocations.status.partly_down
+            raise search.busy(tables, nodes, down=down, partly_down=partly_down, reserved=reserved)
         terms = {"starttime": start, "expiration": expiration, "nslots": match.slots}
         R = document_of(inventory.job_parts(match.held, request, terms, scheduling))
         job = Job(
@@ -197,18 +255,36 @@ class Pool:
 
         Ranks that the job does not hold are ignored. Raises `Error` if the pool has no such job.
         """
-        job_id = _checked_id(job_id)
-        if job_id not in self._allocations.by_id:
-            raise Error(f"job {job_id} holds no resources")
-        self._allocations.release(job_id, None if ranks is None else ranges_of(ranks))
+        self._allocations.release(self._running(job_id), None if ranks is None else ranges_of(ranks))
 
-    def mark_down(self, ranks: IdSetLike) -> None:
-        """Place no jobs on these ranks until they are marked up. Jobs that are already there keep their resources."""
-        self._up &= ~self._mask_of(ranks)
+    def set_expiration(self, job_id: Union[int, str], seconds: Optional[float]) -> None:
+        """Give a job a new expiration, in seconds since 1970, as after `flux update`. None or 0 is no time limit.
 
-    def mark_up(self, ranks: IdSetLike) -> None:
-        """Place jobs on these ranks again. A rack above them or a core in them that the graph marks down stays down."""
-        self._up |= self._mask_of(ranks)
+        Raises `Error` if the pool has no such job, or if the time is not after the job's start.
+        """
+        expiration = 0 if seconds is None else checked_time(seconds, "seconds", math.inf)
+        self._allocations.set_expiration(self._running(job_id), min(expiration or NO_LIMIT, NO_LIMIT))
+
+    def reserve(self, name: str, ranks: IdSetLike, start: float, end: float) -> None:
+        """Place no job on these ranks that would be running at any time from `start` to just before `end`.
+
+        The times are in seconds since 1970. It replaces a reservation of the same name. Running jobs are left alone.
+        """
+        self._reservations = {**self._reservations, name: timeline.reservation(self._mask_of(ranks), start, end)}
+
+    def unreserve(self, name: str) -> None:
+        """Remove a reservation. Raises `Error` if there is none of this name."""
+        if name not in self._reservations:
+            raise Error(f"there is no reservation named {describe(name)}")
+        self._reservations = {other: kept for other, kept in self._reservations.items() if other != name}
+
+    def mark_down(self, ranks: Optional[IdSetLike] = None, *, path: Optional[str] = None) -> None:
+        """Grant nothing on these ranks, or at or below the vertex with this `path`. Jobs keep what they have."""
+        self._mark(ranks, path, is_up=False)
+
+    def mark_up(self, ranks: Optional[IdSetLike] = None, *, path: Optional[str] = None) -> None:
+        """Undo `mark_down`, or the graph's `status`. A vertex above or below that is marked down stays down."""
+        self._mark(ranks, path, is_up=True)
 
     def remove(self, ranks: IdSetLike) -> None:
         """Take ranks out for good, so that a job that needs them is unsatisfiable. Jobs there keep their resources."""
@@ -233,6 +309,8 @@ class Pool:
             "expiration": self._expiration,
             "down": self._ranks_in(self._present & ~self._up),
             "removed": self._ranks_in(self._inventory.all_nodes & ~self._present),
+            "down_paths": [self._inventory.graph.path(each) for each in ranges.members(self._allocations.status.down)],
+            "reservations": self.reservations,
             "jobs": [(allocation.job, allocation.problems) for allocation in self._allocations],
         }
 
@@ -241,6 +319,12 @@ class Pool:
         self._expiration = stored["expiration"]
         self._up = self._present & ~self._mask_of(stored["down"])
         self.remove(stored["removed"])
+        # The first releases stored neither of these.
+        if "down_paths" in stored:
+            down = ranges.unite(vertices_at(self._inventory.graph, path) for path in stored["down_paths"])
+            self._allocations.set_status(Status(self._inventory, down))
+        for name, reservation in stored.get("reservations", {}).items():
+            self.reserve(name, *reservation)
         for job, problems in stored["jobs"]:
             self._add_from_R(job, problems)
 
@@ -252,7 +336,32 @@ class Pool:
 
     def _online(self) -> Mask:
         """The nodes that can take jobs."""
-        return self._present & self._up & self._inventory.in_up_containers
+        return self._present & self._up & self._allocations.status.in_up_containers
+
+    def _latest(self) -> float:
+        """The latest expiration that a job can have."""
+        return min(self._expiration, NO_LIMIT) if self._expiration else NO_LIMIT
+
+    def _running(self, job_id: int | str) -> int:
+        job_id = _checked_id(job_id)
+        if job_id not in self._allocations.by_id:
+            raise Error(f"job {job_id} holds no resources")
+        return job_id
+
+    def _mark(self, ranks: IdSetLike | None, path: str | None, *, is_up: bool) -> None:
+        inventory, down = self._inventory, self._allocations.status.down
+        if path is None and ranks is not None:
+            nodes = self._mask_of(ranks)
+        elif path is None or ranks is not None:
+            raise TypeError("give either ranks or path")
+        else:
+            vertices = vertices_at(inventory.graph, path)
+            nodes = nodes_among(inventory, vertices)
+            others = ranges.difference(vertices, inventory.graph.targets())
+            after = ranges.difference(down, others) if is_up else ranges.union(down, others)
+            if after != down:
+                self._allocations.set_status(Status(inventory, after))
+        self._up = self._up | nodes if is_up else self._up & ~nodes
 
     def _mask_of(self, ranks: IdSetLike) -> Mask:
         return self._inventory.bits.mask_of(ranges_of(ranks))
@@ -262,22 +371,7 @@ class Pool:
 
     def _add_from_R(self, job: Job, problems: tuple[Problem, ...]) -> None:
         held = self._inventory.held_by(parsed_r(job.R)) if job.R else Selection()
-        self._allocations.add(job, held, problems)
-
-    def _check_satisfiable(self, request: JobRequest, eligible: Mask) -> None:
-        matcher = Matcher(self._inventory, self._inventory.all_up, eligible & self._present, "first")
-        if not matcher.fits(request.shape):
-            raise unsatisfiable(request, matcher.shortage(request.shape), self._inventory.kinds)
-
-    def _expiration_of_job(self, start: float, duration: float) -> float:
-        latest = min(self._expiration or NO_LIMIT, NO_LIMIT)
-        if start >= latest:
-            raise Unsatisfiable(f"the inventory expired {start - latest:,.0f} s ago")
-        if start + SHORTEST_DURATION > latest:
-            raise Unsatisfiable("the inventory expires within a second")
-        if duration == 0 or duration >= NO_LIMIT:
-            return latest
-        return min(start + max(duration, SHORTEST_DURATION), latest)
+        self._allocations.adopt(job, held, problems)
 
 
 def _checked_id(job_id: int | str) -> int:
@@ -285,9 +379,3 @@ def _checked_id(job_id: int | str) -> int:
     if not isinstance(number, int) or isinstance(number, bool) or int(number) not in JOB_IDS:
         raise Error(f"job_id must be a job id, as a number or as Flux prints it, not {describe(job_id)}")
     return int(number)
-
-
-def _checked_time(seconds: float, name: str, limit: float) -> float:
-    if isinstance(seconds, bool) or not isinstance(seconds, (int, float)) or not 0 <= seconds < limit:
-        raise Error(f"{name} must be in seconds since 1970, not {describe(seconds)}")
-    return seconds if type(seconds) is int else float(seconds)

@@ -15,8 +15,9 @@ from .._findings.errors import Error, InvalidDocument
 from .._ids.idset import IdSet
 from .._json.values import Json
 from .._pool.errors import Busy
-from .._pool.matching import PlacementPolicy
-from .._pool.pool import SHORTEST_DURATION, Pool
+from .._pool.order import PlacementPolicy
+from .._pool.pool import Pool
+from .._pool.timeline import SHORTEST_DURATION
 from .._resources.terms import NO_LIMIT
 from .._writers.table import writer_for
 

@@ -1,0 +1,160 @@
+"""One job's search for a placement: its request, and where the caller lets it go."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Generic, TypeVar
+
+from .._findings.errors import Error
+from .._findings.messages import describe
+from .._ids import ranges
+from .._ids.idset import IdSet, IdSetLike, ranges_of
+from .errors import Busy, Scope, Shortage, busy, no_such_group, unsatisfiable
+from .groups import Groups
+from .inventory import Inventory
+from .jobspec import JobRequest, Jobspec, Shape, read_jobspec
+from .masks import Mask, node_count
+from .matching import Candidates, Match, Matcher, matcher_for
+from .node_table import Tables
+from .order import BY_RANK, NodeOrder, PlacementPolicy, Ranking
+from .status import Status
+
+T = TypeVar("T")
+
+
+class Search:
+    """Each method takes the state of the resources and the nodes to use, and changes nothing."""
+
+    __slots__ = ("_groups", "_inventory", "_is_within_ranks", "_order", "eligible", "request")
+
+    def __init__(
+        self, inventory: Inventory, request: JobRequest, within: Mask | None, order: NodeOrder, groups: Groups | None
+    ) -> None:
+        self._inventory = inventory
+        self.request = request
+        eligible = inventory.eligible(request)
+        # The nodes that the queue, the constraints and the caller allow.
+        self.eligible = eligible if within is None else eligible & within
+        self._is_within_ranks = within is not None
+        self._order = order
+        self._groups = groups
+
+    def whole_nodes(self, status: Status) -> Candidates | None:
+        """If all that the job needs is so many idle nodes of some set, that set and that number."""
+        shape = self.request.shape
+        if self._groups or not isinstance(shape, Shape) or not shape.exclusive:
+            return None
+        candidates = status.candidates(shape)
+        return candidates if candidates.suffice else None
+
+    def match(self, tables: Tables, nodes: Mask) -> Match | None:
+        for part in self._parts(tables, nodes, self._order):
+            if match := self._matcher(tables, part, self._order).match(self.request.shape):
+                return match
+        return None
+
+    def fits(self, tables: Tables, nodes: Mask) -> bool:
+        shape = self.request.shape
+        return any(self._matcher(tables, part).fits(shape) for part in self._parts(tables, nodes, BY_RANK))
+
+    def check(self, present: Mask) -> None:
+        """Raise Unsatisfiable if the job would not fit these nodes with all free and up."""
+        inventory, nodes = self._inventory, self.eligible & present
+        if self.fits(inventory.all_up, nodes):
+            return
+        if self._groups and not self._groups.nodes:
+            raise no_such_group(self.request, self._groups.kind, inventory.graph.below(None))
+        raise unsatisfiable(self.request, self._shortage(inventory.all_up, nodes), self._scope(), inventory.kinds)
+
+    def busy(self, tables: Tables, nodes: Mask, *, down: Mask, partly_down: Mask, reserved: Mask) -> Busy:
+        return busy(
+            self.request,
+            self._shortage(tables, nodes),
+            self._scope(),
+            down=node_count(down),
+            partly_down=node_count(partly_down),
+            reserved=node_count(reserved),
+        )
+
+    def _scope(self) -> Scope:
+        return Scope(self._is_within_ranks, self._groups.kind if self._groups else None)
+
+    def _matcher(self, tables: Tables, nodes: Mask, order: NodeOrder = BY_RANK) -> Matcher:
+        return matcher_for(self.request.shape)(self._inventory, tables, nodes, order)
+
+    def _parts(self, tables: Tables, nodes: Mask, order: NodeOrder) -> Iterable[Mask]:
+        """The sets of nodes to try, best first."""
+        if not self._groups:
+            return (nodes,)
+        candidates = self._matcher(tables, nodes).candidates(self.request.shape)
+        groups = self._groups.with_at_least(candidates.least, candidates.nodes, tables.nodes, order)
+        return (group & nodes for group in groups)
+
+    def _shortage(self, tables: Tables, nodes: Mask) -> Shortage:
+        """What is short, in the group that comes nearest if the job must keep to one."""
+        parts = list(self._nearest_groups(self._groups, tables, nodes)) if self._groups else [nodes]
+        shortages = [self._matcher(tables, part).shortage(self.request.shape) for part in parts or [0]]
+        return max(shortages, key=lambda shortage: shortage.found)
+
+    def _nearest_groups(self, groups: Groups, tables: Tables, nodes: Mask) -> Iterator[Mask]:
+        candidates = self._matcher(tables, nodes).candidates(self.request.shape)
+        if candidates.suffice:
+            yield groups.fullest(candidates.nodes, tables.nodes) & nodes
+        else:
+            yield from (group & nodes for group in groups.with_at_least(1, candidates.nodes, tables.nodes, BY_RANK))
+
+
+class Searches:
+    """Makes searches from a caller's arguments. A scheduler gives the same ones again and again, so they are kept."""
+
+    def __init__(self, inventory: Inventory, policy: PlacementPolicy) -> None:
+        self._inventory = inventory
+        self._by_policy = NodeOrder(policy)
+        self._masks = _Recent(lambda ranks: inventory.bits.mask_of(ranges_of(ranks)))
+        self._orders = _Recent(lambda ranks: NodeOrder(policy, self._ranking(ranks)))
+        self._groups: dict[str, Groups] = {}
+
+    def of(self, jobspec: Jobspec, within: IdSetLike | None, order: IdSetLike | None, together: str | None) -> Search:
+        inventory = self._inventory
+        return Search(
+            inventory,
+            inventory.in_known_queue(read_jobspec(jobspec)),
+            None if within is None else self._masks.get(within),
+            self._by_policy if order is None else self._orders.get(order),
+            None if together is None else self._groups_of(together),
+        )
+
+    def _ranking(self, ranks: Any) -> Ranking | None:
+        if not isinstance(ranks, (list, tuple, range)):
+            ranks = list(ranges.members(ranges.intersection(ranges_of(ranks), self._inventory.resources.ranks)))
+        return Ranking(ranks, self._inventory.bits) if ranks else None
+
+    def _groups_of(self, kind: str) -> Groups:
+        if not isinstance(kind, str):
+            raise Error(f'together must be a type of vertex such as "rack", not {describe(kind)}')
+        if kind not in self._groups:
+            self._groups[kind] = Groups(kind, self._inventory.groups(kind), self._inventory.bits)
+        return self._groups[kind]
+
+
+class _Recent(Generic[T]):
+    """What a function made of the last few sets or lists of ranks. Comparing a long list is faster than hashing it."""
+
+    def __init__(self, make: Callable[[Any], T]) -> None:
+        self._make = make
+        self._made: list[tuple[Any, T]] = []
+
+    def get(self, ranks: Any) -> T:
+        if isinstance(ranks, Iterable) and not isinstance(
+            ranks, (list, tuple, range, str, bytes, IdSet, set, frozenset)
+        ):
+            ranks = list(ranks)
+        for earlier, made in self._made:
+            if type(earlier) is type(ranks) and earlier == ranks:
+                return made
+        # The caller may go on to change its own.
+        ranks = copy.copy(ranks) if isinstance(ranks, (list, set)) else ranks
+        made = self._make(ranks)
+        self._made = [(ranks, made), *self._made[:7]]
+        return made
