@@ -86,6 +86,8 @@ class Modules:
 
     def check(self) -> None:
         """Report the names that Flux does not find, and a second scheduler that it would load."""
+        if not self._table:
+            return
         known = self._names()
         for key in self._table:
             if key != "alternatives" and key not in known:
@@ -113,8 +115,12 @@ class Modules:
         """Another scheduler answers for feasibility too, and cannot be loaded beside Fluxion's module for that."""
         is_installed = self.mentions_fluxion or self._settings.versions.fluxion is not None
         scheduler, feasibility = self.provider("sched"), self.provider("feasibility")
-        if is_installed and scheduler != QMANAGER and feasibility == FEASIBILITY and self._is_loadable(FEASIBILITY):
-            assert scheduler is not None
+        if (
+            is_installed
+            and scheduler not in (None, QMANAGER)
+            and feasibility == FEASIBILITY
+            and self._is_loadable(FEASIBILITY)
+        ):
             message = f"Flux would load both {scheduler} and {FEASIBILITY}, and does not start"
             path = (*_ALTERNATIVES, "sched") if self.named_scheduler else ("modules",)
             advice = f'set modules.alternatives.feasibility = "{scheduler}"'
