@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from ._inventories.sync import sync
     from ._inventories.topology import add_topology
     from ._plan.admission import Answer
+    from ._plan.harm import Harm
+    from ._plan.plan import plan
+    from ._plan.report import Plan
+    from ._plan.steps import Step
     from ._plan.why import why
     from ._pool.errors import Busy, Unsatisfiable
     from ._pool.pool import Pool
@@ -56,11 +60,13 @@ __all__ = [
     "Document",
     "Error",
     "Finding",
+    "Harm",
     "Hostlist",
     "IdSet",
     "InvalidDocument",
     "Job",
     "Node",
+    "Plan",
     "Pool",
     "Problem",
     "Recovery",
@@ -69,6 +75,7 @@ __all__ = [
     "Scheduling",
     "Site",
     "State",
+    "Step",
     "Synced",
     "Unsatisfiable",
     "Verification",
@@ -91,6 +98,7 @@ __all__ = [
     "load_scheduling",
     "load_site",
     "loads",
+    "plan",
     "read_records",
     "recover",
     "rules",
@@ -126,6 +134,10 @@ _MODULES = {
     "_inventories.sync": ["sync"],
     "_inventories.topology": ["add_topology"],
     "_plan.admission": ["Answer"],
+    "_plan.harm": ["Harm"],
+    "_plan.plan": ["plan"],
+    "_plan.report": ["Plan"],
+    "_plan.steps": ["Step"],
     "_plan.why": ["why"],
     "_pool.errors": ["Busy", "Unsatisfiable"],
     "_pool.pool": ["Pool"],

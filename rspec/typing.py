@@ -12,7 +12,9 @@ from ._inventories.changes import ChangeKind
 from ._inventories.groups import Groups
 from ._inventories.hardware import XmlByHost
 from ._os.files import FilePath, PathOrFile
+from ._plan.action import Action
 from ._plan.admission import Verdict
+from ._plan.harm import Fate
 from ._pool.jobspec import Jobspec
 from ._pool.order import PlacementPolicy
 from ._recovery.results import ProblemKind, QueueSource, SchedulerName
@@ -22,10 +24,12 @@ from ._render.export import ExportFormat
 from ._resources.selection import PropertyRanks
 
 __all__ = [
+    "Action",
     "ChangeKind",
     "ConfigLike",
     "DifferenceKind",
     "ExportFormat",
+    "Fate",
     "FilePath",
     "Groups",
     "HostlistLike",

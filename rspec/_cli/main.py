@@ -23,6 +23,7 @@ _COMMANDS = {
     "validate": ("find every fault in R files, or in a whole site", "validate.validate"),
     "explain": ("say why a rule exists, and how to fix what it finds", "reference.explain"),
     "schema": ("print the JSON Schema of R, or of Flux's configuration", "reference.schema"),
+    "plan": ("say what a change of a site costs, and print the commands that make it", "plan.plan"),
     "recover": ("list each running job's queue and what is free; it only reads", "recover.recover"),
     "why": ("say why a job waits, and whether it could ever run", "why.why"),
     "show": ("summarize an R or a bare scheduling file", "views.show"),

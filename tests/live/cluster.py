@@ -61,7 +61,13 @@ class Cluster:
             command = ["sh", "-c", _HOUSEKEEPING, str(self.folder)]
             self.config["job-manager"] = {"housekeeping": {"command": command, "release-after": "0"}}
         (self.folder / "config.json").write_text(json.dumps(self.config))
-        command = ["flux", "start", f"--test-size={R.nnodes}", f"--test-hosts={R.nodelist}"]
+        self.boot(R.nodelist)
+        self.flux("queue", "start", "--all")
+
+    def boot(self, hosts, *options):
+        """Start a broker for each host, on the folder's config.json."""
+        self.environment.pop("FLUX_URI", None)
+        command = ["flux", "start", f"--test-size={len(hosts)}", f"--test-hosts={hosts}", *options]
         command += [f"--config-path={self.folder / 'config.json'}", "sh", "-c", _INITIAL_PROGRAM]
         # Brokers on one machine talk over ipc. Should they choose TCP, it is on loopback.
         self.environment["FLUX_IPADDR_INTERFACE"] = "lo"
@@ -74,7 +80,6 @@ class Cluster:
         self.uri = self._process.stdout.readline().strip() if ready else ""
         assert self.uri, f"Flux did not start:\n{self.log()}"
         self.environment["FLUX_URI"] = self.uri
-        self.flux("queue", "start", "--all")
 
     def stop(self):
         if self._process is None:

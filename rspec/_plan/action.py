@@ -1,0 +1,143 @@
+"""The least that puts a change of a site into effect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple, get_args
+
+from .._config.keys import Key, Takes, root
+from .._config.model import SiteModel
+from .._config.modules import QMANAGER, RESOURCE
+from .._findings.messages import listed, printable
+from .._render.difference import Difference
+from .schedulers import SchedulerModule
+
+Action = Literal["none", "config-reload", "scheduler-reload", "restart"]
+_ORDER = get_args(Action)
+
+# The resource module reads these when it loads, and the scheduler then acquires them from it.
+_OF_RESOURCES = {
+    "children": "the hosts' cores or GPUs",
+    "property": "the properties",
+    "exclude": "the exclusions",
+    "topology": "TreePool's data",
+    **dict.fromkeys(("place", "vertex", "metadata", "numbering", "edge"), "the graph"),
+}
+
+
+class Need(NamedTuple):
+    """Something that changes, and what puts that into effect. `table` is the top-level table, if it is a key."""
+
+    takes: Takes
+    what: str
+    table: str | None = None
+
+
+class Change(NamedTuple):
+    """Two sites, the scheduler of each, and what differs."""
+
+    old: SiteModel
+    new: SiteModel
+    old_scheduler: SchedulerModule
+    new_scheduler: SchedulerModule
+    needs: list[Need]
+
+    @property
+    def action(self) -> Action:
+        names: list[Action] = ["none", *(need.takes for need in self.needs)]
+        return max(names, key=_ORDER.index)
+
+    @property
+    def reasons(self) -> list[str]:
+        """What changes that no lesser action would put into effect."""
+        action = self.action
+        return list(dict.fromkeys(need.what for need in self.needs if need.takes == action))
+
+    @property
+    def lost_queues(self) -> list[str | None]:
+        return _queues_only_in(self.old, self.new)
+
+    @property
+    def new_queues(self) -> list[str | None]:
+        return _queues_only_in(self.new, self.old)
+
+    @property
+    def unknown_tables(self) -> list[str]:
+        """The tables that change, and that neither flux-core nor Fluxion reads."""
+        return sorted({need.table for need in self.needs if need.table and need.table not in root().keys})
+
+
+def change_between(
+    old: SiteModel,
+    new: SiteModel,
+    old_scheduler: SchedulerModule,
+    new_scheduler: SchedulerModule,
+    differences: Iterable[Difference],
+) -> Change:
+    needs = []
+    for difference in differences:
+        path = tuple(step.replace("~1", "/").replace("~0", "~") for step in difference.subject.split("/")[1:])
+        if difference.kind in ("host", "rank"):
+            # A broker learns the hosts and their ranks once, as it starts.
+            needs.append(Need("restart", "the hosts" if difference.kind == "host" else "the hosts' ranks"))
+        elif difference.kind == "queue":
+            needs.append(Need("config-reload", "the hosts of a queue"))
+        elif difference.kind == "key" and path and (path[0] in old.settings.merged or path[0] in new.settings.merged):
+            needs += _needs_of_key(path, difference.left, difference.right, new_scheduler)
+        else:
+            needs.append(Need("scheduler-reload", _OF_RESOURCES.get(difference.kind, "the resources")))
+    if old.queues.real != new.queues.real:
+        # Fluxion makes its queues when it loads. The other schedulers know of none.
+        needs.append(Need("scheduler-reload" if new_scheduler.is_fluxion else "config-reload", "the set of queues"))
+    return Change(old, new, old_scheduler, new_scheduler, needs)
+
+
+def queue_names(site: SiteModel) -> list[str | None]:
+    """A site that configures no queue has the anonymous one, None."""
+    return list(site.queues.real) or [None]
+
+
+def summary_of(reasons: list[str]) -> str:
+    return listed(reasons, most=len(reasons))
+
+
+def _queues_only_in(site: SiteModel, other: SiteModel) -> list[str | None]:
+    others = set(queue_names(other))
+    return [name for name in queue_names(site) if name not in others]
+
+
+def _needs_of_key(path: tuple[str, ...], left: Any, right: Any, scheduler: SchedulerModule) -> Iterator[Need]:
+    """A table that only one side has counts as the keys in it."""
+    tables = [value for value in (left, right) if isinstance(value, dict)]
+    if any(tables) and all(value is None or isinstance(value, dict) for value in (left, right)):
+        for name in {**(left or {}), **(right or {})}:
+            yield from _needs_of_key((*path, name), (left or {}).get(name), (right or {}).get(name), scheduler)
+        return
+    key, known = _nearest_key(path)
+    takes = key.takes_to_unset if right is None else key.takes
+    if not known:
+        # Flux hands every table to its modules and plugins. Whether they heed a new value is theirs to say.
+        takes = "config-reload"
+    elif path[0] in (RESOURCE, QMANAGER) and not scheduler.is_fluxion:
+        takes = "config-reload"
+    elif path[0] == "modules" and _is_of_scheduler(path[1:]):
+        takes = "scheduler-reload"
+    name = ".".join(step for step in path[: max(known, 1) + 1] if not step.isdigit())
+    yield Need(takes, printable(name), path[0])
+
+
+def _nearest_key(path: tuple[str, ...]) -> tuple[Key, int]:
+    """The innermost entry of the schema on a path, and how many steps lead to it."""
+    key = root()
+    for depth, step in enumerate(path):
+        if (inner := key.inner(step)) is None:
+            return key, depth
+        key = inner
+    return key, len(path)
+
+
+def _is_of_scheduler(path: tuple[str, ...]) -> bool:
+    """Whether a key of [modules] chooses the scheduler or its arguments, which `flux modprobe load` reads anew."""
+    if path[:1] == ("alternatives",):
+        return path[1:2] in (("sched",), ("feasibility",))
+    return path[1:2] == ("args",) and (path[0] in ("sched", "feasibility") or path[0].startswith("sched-"))

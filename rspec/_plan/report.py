@@ -1,0 +1,229 @@
+"""Plan, and what it says."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Optional
+
+from .._findings.messages import counted, listed, printable
+from .._findings.report import Report
+from .._ids.abridging import abridged
+from .._ids.hostlist import Hostlist
+from .._public import public
+from .._recovery.jobid import f58
+from .._render.difference import Difference, difference_lines
+from .._render.text import date, table
+from .._resources.terms import NO_LIMIT
+from .action import Action
+from .harm import Harm
+from .layout import Block, Section, as_markdown, as_text
+from .steps import Step
+
+# What the messages of differences call the two sides.
+OLD, NEW = "old", "new"
+_ACTIONS = {
+    "config-reload": "a reload of the configuration",
+    "scheduler-reload": "a reload of the resources and the scheduler",
+    "restart": "a restart of Flux",
+}
+_SIZES = ("nnodes", "ncores", "ngpus")
+# A graph may differ in thousands of ways. Of all other kinds, every difference is shown.
+_OF_GRAPH = ("vertex", "metadata", "edge", "numbering", "topology")
+
+
+@public
+@dataclass(frozen=True)
+class Plan:
+    """What a change of a site costs, and how to make it.
+
+    - `reports`: what `validate_config` finds in the new site, by file.
+    - `differences`: as `compare` has them.
+    - `queues`: for each queue, its `name`, and its size `before` and `after`. A size has `nnodes`, `ncores` and
+      `ngpus`, and is None where the queue does not exist. The anonymous queue's name is None.
+    - `action`: the least that puts the new site into effect: "none", "config-reload", "scheduler-reload" or "restart".
+      None if the new site's errors leave that unknown.
+    - `reasons`: the things that change, and that no lesser action would put into effect.
+    - `running`, `pending`: how many jobs of each kind were given.
+    - `harmed`: the jobs that the action would cost.
+    - `unjudged`: a sentence for each job whose record leaves its fate unknown.
+    - `drain`: the hosts on which a job would be killed, and which must therefore be idle.
+    - `stop`: the queues whose running jobs would be killed, wherever they run.
+    - `safe_at`: the latest expiration of a job that would be killed, or None if there is none.
+    - `steps`, `rollback`: how to make the change, and how to undo it. Both are empty if the new site has errors.
+    - `notes`: what was assumed, or could not be checked.
+    """
+
+    reports: dict[str, Report]
+    differences: list[Difference] = field(default_factory=list)
+    queues: list[dict[str, Any]] = field(default_factory=list)
+    action: Optional[Action] = None
+    reasons: list[str] = field(default_factory=list)
+    running: int = 0
+    pending: int = 0
+    harmed: list[Harm] = field(default_factory=list)
+    unjudged: list[str] = field(default_factory=list)
+    drain: Hostlist = field(default_factory=Hostlist)
+    stop: list[Optional[str]] = field(default_factory=list)
+    safe_at: Optional[float] = None
+    steps: list[Step] = field(default_factory=list)
+    rollback: list[Step] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def valid(self) -> bool:
+        """Whether the new site has no error. It may have warnings."""
+        return all(self.reports.values())
+
+    @property
+    def ok(self) -> bool:
+        """Whether the change can be made now, and costs none of the jobs."""
+        return self.valid and not self.harmed and not self.unjudged
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON value, as `rspec plan --format json` prints it."""
+        findings = [{"path": path, **each._asdict()} for path, one in self.reports.items() for each in one.findings]
+        return {
+            "ok": self.ok,
+            "valid": self.valid,
+            "findings": findings,
+            **{name: value for name, value in vars(self).items() if name != "reports"},
+            "differences": [difference.to_dict() for difference in self.differences],
+            "harmed": [dict(vars(harm)) for harm in self.harmed],
+            "drain": str(self.drain),
+            "steps": list(map(asdict, self.steps)),
+            "rollback": list(map(asdict, self.rollback)),
+        }
+
+    def to_text(self, users: Optional[Mapping[int, str]] = None) -> str:
+        """Return what `rspec plan` prints. `users` has names to show in place of user ids."""
+        return as_text(_sections(self, users or {}), _verdict(self))
+
+    def to_markdown(self, users: Optional[Mapping[int, str]] = None) -> str:
+        """Return the same in Markdown, as for a comment on a pull request."""
+        return as_markdown(_sections(self, users or {}), _verdict(self))
+
+
+def _sections(plan: Plan, users: Mapping[int, str]) -> Iterator[Section]:
+    yield _validity(plan)
+    if plan.action == "none":
+        yield Section("Changes", "none")
+    elif plan.action:
+        changes = [Block(list(_change_lines(plan.differences)), "diff"), Block(_queue_table(plan.queues))]
+        yield Section("Changes", counted(len(plan.differences), "difference"), changes)
+        yield Section("Takes", _ACTIONS[plan.action], [Block([f"for {listed(plan.reasons, len(plan.reasons))}"])])
+        yield _cost(plan, users)
+    if plan.steps:
+        yield _waiting(plan)
+        order = "run these on rank 0 as the instance's owner, and stop at the first that fails"
+        yield Section("Steps", order, [Block(list(_script(plan.steps)), "sh")])
+        caution = "from any step; once jobs have started on the new site, plan the way back as a change of its own"
+        yield Section("Way back", caution, [Block(list(_script(plan.rollback)), "sh")])
+    if plan.notes:
+        yield Section("Notes", "what was assumed, or not checked", [Block(plan.notes)])
+
+
+def _verdict(plan: Plan) -> str:
+    if not plan.valid or plan.action is None:
+        return "Plan: none, until the new site's errors are fixed."
+    warnings = f" The new site has {counted(count, 'warning')}." if (count := _count(plan, "warning")) else ""
+    if plan.action == "none":
+        return f"Plan: nothing to do.{warnings}"
+    if plan.running or plan.pending:
+        cost = f"It costs {counted(len(plan.harmed), 'job') if plan.harmed else 'no job'}"
+        cost += f", and {len(plan.unjudged):,} could not be judged" if plan.unjudged else ""
+    else:
+        cost = f"{counted(len(plan.drain), 'host')} must be idle" if plan.drain else "No host need be idle"
+    return f"Plan: {_ACTIONS[plan.action]}. {cost}.{warnings}"
+
+
+def _count(plan: Plan, severity: str) -> int:
+    return sum(finding.severity == severity for report in plan.reports.values() for finding in report.findings)
+
+
+def _validity(plan: Plan) -> Section:
+    lines = [
+        f"{printable(path)}:{finding}" if path else str(finding)
+        for path, report in plan.reports.items()
+        for finding in report.findings
+    ]
+    if not plan.valid:
+        return Section("Valid", f"no, the new site has {counted(_count(plan, 'error'), 'error')}", [Block(lines)])
+    return Section("Valid", f"yes, with {counted(len(lines), 'warning')}" if lines else "yes", [Block(lines)])
+
+
+def _change_lines(differences: list[Difference]) -> Iterator[str]:
+    for difference in differences:
+        if difference.kind not in _OF_GRAPH:
+            yield _signed(difference.message)
+            if abridged(hosts := str(difference.hosts)) != hosts or (hosts and difference.kind == "rank"):
+                yield f"    on {printable(hosts)}"
+            elif difference.kind == "key" and "..." in difference.message:
+                yield f"    {OLD}: {json.dumps(difference.left)}"
+                yield f"    {NEW}: {json.dumps(difference.right)}"
+    for line in difference_lines(each for each in differences if each.kind in _OF_GRAPH):
+        yield line if line.startswith(" ") else _signed(line)
+
+
+def _signed(message: str) -> str:
+    for sign, side in (("-", OLD), ("+", NEW)):
+        if message.startswith(prefix := f"only in {side}: "):
+            return f"{sign} {message.removeprefix(prefix)}"
+    return f"~ {message}"
+
+
+def _queue_table(queues: list[dict[str, Any]]) -> list[str]:
+    rows = [["QUEUE", "NODES", "CORES", "GPUS"]]
+    for queue in queues:
+        sides = queue["before"], queue["after"]
+        counts = (dict.fromkeys("none" if side is None else f"{side[key]:,}" for side in sides) for key in _SIZES)
+        rows.append([_queue_name(queue["name"]), *map(" -> ".join, counts)])
+    return table(rows, right=[1, 2, 3])
+
+
+def _queue_name(name: Optional[str]) -> str:
+    return "(anonymous)" if name is None else printable(name)
+
+
+def _cost(plan: Plan, users: Mapping[int, str]) -> Section:
+    if not plan.running and not plan.pending:
+        return Section("Costs", "there are no jobs to judge")
+    fates = Counter(harm.fate == "killed" for harm in plan.harmed)
+    running, pending = (f"{fates[is_killed]:,}" if fates[is_killed] else "none" for is_killed in (True, False))
+    sentence = f"{running} of {counted(plan.running, 'running job')}, and {pending} of {plan.pending:,} pending"
+    causes: dict[str, dict[str, list[str]]] = {}
+    for harm in plan.harmed:
+        whose = [f"queue {printable(harm.queue)}"] if harm.queue else []
+        if harm.userid is not None:
+            whose.insert(0, f"user {printable(users.get(harm.userid, str(harm.userid)))}")
+        owners = causes.setdefault(f"{harm.fate}: {harm.why}", {})
+        owners.setdefault(", ".join(whose), []).append("?" if harm.id is None else f58(harm.id))
+    lines = []
+    for cause, owners in causes.items():
+        lines += [cause, *(f"  {' '.join(ids)}" + (f" ({whose})" if whose else "") for whose, ids in owners.items())]
+    return Section("Costs", sentence, [Block([*lines, *plan.unjudged])])
+
+
+def _waiting(plan: Plan) -> Section:
+    lines = [printable(str(plan.drain))] if plan.drain else []
+    lines += [f"queue {_queue_name(name)}" for name in plan.stop]
+    if not lines:
+        return Section("Drain", "nothing")
+    if plan.safe_at is None:
+        return Section("Drain", "these must be idle, since a job running there would be killed", [Block(lines)])
+    when = "; one has no time limit" if plan.safe_at >= NO_LIMIT else f", by {date(plan.safe_at)}"
+    return Section("Drain", f"these now, then wait for the jobs above to end{when}", [Block(lines)])
+
+
+def _script(steps: list[Step]) -> Iterator[str]:
+    """Commands that follow each other are joined, so that a pasted script stops at the first that fails."""
+    for number, (step, following) in enumerate(zip(steps, [*steps[1:], None]), 1):
+        yield f"# {number}. {step.what}"
+        if step.command:
+            *parts, last = step.command.split(" && flux ")
+            yield (step.command if "'" in step.command else " &&\n  flux ".join([*parts, last])) + (
+                " &&" if following and following.command else ""
+            )
