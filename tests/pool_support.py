@@ -78,3 +78,9 @@ def marked_down(inventory, *endings):
         if vertex["metadata"]["paths"]["containment"].endswith(endings):
             vertex["metadata"]["status"] = 1
     return rspec.from_dict(data)
+
+
+def in_racks(racks, cores):
+    """Nodes oak0, oak1, ... in racks that have these sets of ranks."""
+    hosts = [f"oak[{rspec.IdSet(ranks)}]" for ranks in racks]
+    return rspec.add_topology(rspec.build(f"oak[0-{sum(map(len, racks)) - 1}]", range(cores)), groups={"rack": hosts})

@@ -13,7 +13,7 @@ from .._config.site import ConfigLike
 from .._document.building import document_for
 from .._document.document import Document, document_of, parsed_r
 from .._findings.errors import Error
-from .._findings.messages import counted, describe
+from .._findings.messages import counted, describe, quote
 from .._ids import ranges, spans
 from .._ids.idset import IdSet, IdSetLike, idset_of, ranges_of
 from .._public import public
@@ -275,7 +275,7 @@ class Pool:
     def unreserve(self, name: str) -> None:
         """Remove a reservation. Raises `Error` if there is none of this name."""
         if name not in self._reservations:
-            raise Error(f"there is no reservation named {describe(name)}")
+            raise Error(f"there is no reservation named {quote(str(name))}")
         self._reservations = {other: kept for other, kept in self._reservations.items() if other != name}
 
     def mark_down(self, ranks: Optional[IdSetLike] = None, *, path: Optional[str] = None) -> None:
