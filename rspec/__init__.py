@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ._findings.errors import Error, InvalidDocument
     from ._findings.report import Finding, Report
     from ._findings.rules.rule import Rule
+    from ._fixing.fix import Fixed, fix
     from ._ids.hostlist import Hostlist
     from ._ids.idset import IdSet
     from ._inventories.changes import Change, Synced
@@ -60,6 +61,7 @@ __all__ = [
     "Document",
     "Error",
     "Finding",
+    "Fixed",
     "Harm",
     "Hostlist",
     "IdSet",
@@ -89,6 +91,7 @@ __all__ = [
     "excluded_ranks",
     "explain",
     "export",
+    "fix",
     "from_config",
     "from_dict",
     "from_hwloc",
@@ -128,6 +131,7 @@ _MODULES = {
     "_findings.errors": ["Error", "InvalidDocument"],
     "_findings.report": ["Finding", "Report"],
     "_findings.rules.rule": ["Rule"],
+    "_fixing.fix": ["Fixed", "fix"],
     "_ids.hostlist": ["Hostlist"],
     "_ids.idset": ["IdSet"],
     "_inventories.changes": ["Change", "Synced"],

@@ -56,7 +56,7 @@ def test_json_format(cli, folder):
     ]
     assert good == {"path": "good.json", "ok": True, "findings": []}
     assert (absent["ok"], absent["error"]) == (False, "x: No such file or directory")
-    assert list(bad["findings"][0]) == ["rule", "severity", "pointer", "line", "column", "message"]
+    assert list(bad["findings"][0]) == ["rule", "severity", "pointer", "line", "column", "message", "fix"]
 
 
 def test_github_format_keeps_text_as_text(cli, folder):
@@ -161,6 +161,7 @@ def test_a_plain_r_needs_only_its_own_reader():
         [sys.executable, "-c", script], input=GOOD, text=True, capture_output=True, cwd=ROOT, check=True
     )
     heavy = ("rspec._graph", "rspec._config", "rspec._render", "rspec._document.document", "rspec._writers.fluxion")
+    heavy += ("rspec._fixing",)
     assert "valid" in done.stderr
     assert [module for module in done.stdout.split() if module.startswith(heavy)] == []
 
@@ -173,4 +174,4 @@ def test_a_clean_file_needs_no_heavy_import(arguments):
         [sys.executable, "-c", script], input=text, text=True, capture_output=True, cwd=ROOT, check=True
     )
     assert "valid" in done.stderr
-    assert not {"jsonschema", "networkx", "shtab"} & set(done.stdout.split())
+    assert not {"jsonschema", "networkx", "shtab", "tomlkit"} & set(done.stdout.split())

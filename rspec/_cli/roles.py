@@ -10,17 +10,19 @@ from .._config.site import site_of
 from .._config.validation import RoleChecker
 from .._document.checker import Checker
 from .docio import read_inventory
-from .sites import is_config, note_blind_spot
+from .sites import is_config, note_blind_spot, versions_in
 from .streams import Refused, UsageError, about
 
 
 def checker(arguments: Namespace, schema: Any) -> Checker:
     if arguments.role == "job" and arguments.scheduling:
         raise UsageError("a job is a whole R, so --as job cannot go with --scheduling")
-    site = None if arguments.inventory is None else _read_site(arguments.inventory, dict(arguments.path_map))
+    has_inventory = arguments.inventory is not None
+    site = _read_site(arguments.inventory, dict(arguments.path_map)) if has_inventory else site_of(None)
+    site = site_of(site, versions=versions_in(arguments))
     with about(arguments.schema or ""):
-        made = RoleChecker(schema, site, arguments.role, is_bare=arguments.scheduling)
-    if site and made.adopter:
+        made = RoleChecker(schema, site, arguments.role, is_bare=arguments.scheduling, has_inventory=has_inventory)
+    if has_inventory and made.adopter:
         failure = made.adopter.failure and f"Fluxion would not start, since {made.adopter.failure}"
         note_blind_spot(site.scheduler.blind_spot(site.inventory) or failure)
     return made

@@ -5,21 +5,19 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
 from importlib import import_module
 from typing import Any, get_args
 
 import rspec
 
-from .._document.checker import Checked, Checker, Role
+from .._document.checker import Checker, Role
 from .._document.reader import read_or_raise
 from .._findings.errors import Error
-from .._findings.messages import counted, printable
+from .._findings.messages import printable
 from .._findings.report import Report
-from .._os import files
 from . import streams
-from .reports import Outcome, as_json, print_findings, tally
-from .sites import add_path_map, is_config
+from .reports import Outcome, as_json, print_diff, print_findings, print_fixed, tally
+from .sites import add_path_map, add_versions, is_config
 from .streams import UsageError, working
 
 
@@ -30,6 +28,8 @@ def validate(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--ignore", action="append", default=[], metavar="RULE", help="ignore a rule's findings; may be repeated"
     )
+    parser.add_argument("--fix", action="store_true", help="fix the faults that have just one reading, in place")
+    parser.add_argument("--diff", action="store_true", help="print what --fix would change, and write nothing")
     parser.add_argument(
         "--as",
         dest="role",
@@ -46,10 +46,13 @@ def validate(parser: ArgumentParser) -> None:
         help='each file is the bare value of "scheduling", which must describe any --inventory exactly',
     )
     add_path_map(parser)
+    add_versions(parser)
     parser.add_argument("--conf-d", action="store_true", help="for a TOML file in a conf.d folder, check that folder")
     parser.epilog = """examples:
   rspec validate /etc/flux/system/conf.d
   rspec validate --strict --format github conf.d --path-map /etc/flux/system=.
+  rspec validate --flux-core 0.78 --fluxion 0.47 conf.d
+  rspec validate --diff conf.d; rspec validate --fix conf.d
   rspec validate --as inventory cluster.json
   rspec validate --scheduling graph.json --inventory cluster.json
   flux job info $JOB R | rspec validate --as job --inventory cluster.json"""
@@ -59,6 +62,10 @@ def validate(parser: ArgumentParser) -> None:
 def _validate(arguments: Namespace) -> int:
     ignored = _ignored_rules(arguments.ignore)
     paths = streams.or_stdin(arguments.files)
+    if arguments.diff and arguments.format != "text":
+        raise UsageError(f"--diff prints only a diff, so it cannot go with --format {arguments.format}")
+    if arguments.fix and not arguments.diff and "-" in paths:
+        raise UsageError("--fix cannot change standard input; name a file, or use --diff")
     if arguments.conf_d:
         paths = list(dict.fromkeys(map(_conf_d_of, paths)))
     checker = _checker(arguments, paths)
@@ -69,20 +76,17 @@ def _validate(arguments: Namespace) -> int:
     for path in paths:
         try:
             with working(f"checking {streams.name_of(path)}"):
-                results = dict(_checked(path, checker, dict(arguments.path_map)))
+                results = _outcomes(path, checker, arguments, ignored)
         except (OSError, Error) as error:
             reason = streams.explained(error) if isinstance(error, OSError) else str(error)
             streams.complain(reason)
-            outcomes.append(Outcome(path, Report(), ok=False, failure=reason))
+            outcomes.append(Outcome(path, Report(), failure=reason))
             continue
-        for name, (whole, text) in results.items():
-            kept = (finding for finding in whole.findings if finding.rule not in ignored)
-            report = Report(kept, {rule: count for rule, count in whole.omitted.items() if rule not in ignored})
-            outcomes.append(Outcome(name, report, ok=not report.findings if arguments.strict else report.ok))
-            if arguments.format != "json":
-                print_findings(streams.name_of(name), report, text, arguments.format, sys.stdout)
-    _print_summary(outcomes, arguments.format)
-    return max(2 if outcome.failure else int(not outcome.ok) for outcome in outcomes)
+        for outcome in results:
+            _print(outcome, arguments)
+            outcomes.append(outcome._replace(text="", diff=""))
+    _print_summary(outcomes, arguments)
+    return max(2 if outcome.failure else int(not outcome.passes(strict=arguments.strict)) for outcome in outcomes)
 
 
 def _conf_d_of(path: str) -> str:
@@ -91,25 +95,36 @@ def _conf_d_of(path: str) -> str:
     return folder if path.endswith(".toml") and os.path.basename(folder) == "conf.d" else path
 
 
-def _checked(path: str, checker: Checker, path_map: dict[str, str]) -> Iterator[tuple[str, Checked]]:
-    """Each file that an argument stands for, by name."""
-    if not is_config(path):
-        yield path, checker.check_text(streams.read_input(path), several=True)
-        return
-    for name, report in rspec.validate_config(path, path_map).items():
-        # The text is needed only to show the lines of findings.
-        data = files.read(name) if report.findings and os.path.isfile(name) else ""
-        yield name, Checked(report, data.decode("utf-8-sig", "replace") if isinstance(data, bytes) else data)
+def _outcomes(path: str, checker: Checker, arguments: Namespace, ignored: set[str]) -> list[Outcome]:
+    """One for each file that an argument stands for. What fixes need is loaded late, and not for a clean R."""
+    outcomes: list[Outcome]
+    if is_config(path):
+        outcomes = import_module(".fixing", __package__).of_site(path, arguments, ignored)
+        return outcomes
+    content = streams.read_input(path)
+    checked = checker.check_text(content, several=True)
+    if not checked.report.findings:
+        return [Outcome(path, checked.report)]
+    outcomes = import_module(".fixing", __package__).of_documents(path, content, checker, checked, arguments, ignored)
+    return outcomes
 
 
-def _print_summary(outcomes: list[Outcome], output_format: str) -> None:
-    checked = [outcome.report for outcome in outcomes if not outcome.failure]
-    if output_format == "json":
-        print(as_json(outcomes))
+def _print(outcome: Outcome, arguments: Namespace) -> None:
+    name = streams.name_of(outcome.path)
+    if arguments.diff:
+        print_diff(outcome.diff)
+    elif arguments.format != "json":
+        print_fixed(name, outcome.fixed)
+        print_findings(name, outcome.report, outcome.text, arguments.format, sys.stdout)
+
+
+def _print_summary(outcomes: list[Outcome], arguments: Namespace) -> None:
+    checked = [outcome for outcome in outcomes if not outcome.failure]
+    if arguments.format == "json":
+        print(as_json(outcomes, strict=arguments.strict))
     elif checked:
         sys.stdout.flush()
-        verdict = tally(checked) if any(report.findings for report in checked) else "valid"
-        streams.complain(f"{counted(len(checked), 'file')} checked: {verdict}")
+        streams.complain(tally(checked, is_diff=arguments.diff))
 
 
 def _checker(arguments: Namespace, paths: list[str]) -> Checker:

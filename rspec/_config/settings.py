@@ -5,16 +5,14 @@ from __future__ import annotations
 import copy
 import os
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
-from .._document.reader import Reader, read_text
 from .._findings.edits import Edit
-from .._findings.errors import Error, InvalidDocument, RuleBroken
-from .._findings.findings import Findings, Path
+from .._findings.errors import Error, RuleBroken
+from .._findings.findings import Path
 from .._findings.limits import FINDINGS_PER_RULE
-from .._findings.messages import describe, printable
-from .._findings.places import Source
 from .._findings.report import Report
 from .._findings.rules import RULES
 from .._ids import ranges, runs
@@ -24,7 +22,9 @@ from .._json.values import Json
 from .._os import files
 from .._os.files import FilePath
 from .._versions import Versions
-from . import toml
+from . import folder
+from .allowances import Allowance
+from .file import File as File
 from .schema import Tables, suggestion
 
 T = TypeVar("T")
@@ -34,75 +34,25 @@ _BRACKET_OR_GAP = re.compile(r"(\[[^\]]*\]?)|[\t, ]+")
 _SPARE_COMMA = re.compile(r"(?<![^\[,]),|,(?=,*\]?$)")
 
 
-class File:
-    """One file of a site, with its faults. A mapping that was given in place of a file has no name."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.text: str | None = None
-        self.findings = Findings()
-        self.is_toml = False
-
-    def read_json(self, content: str | bytes, reader: Reader[T]) -> T | None:
-        found, self.text = read_text(content, reader, self.findings, several=False)
-        return found[0] if found else None
-
-    def read_tables(self) -> Json | None:
-        """As in Flux, a `.json` file is JSON and any other is TOML."""
-        if self.name.endswith(".json"):
-            return self.read_json(files.read(self.name), _json_tables)
-        text = cast(bytes, files.read(self.name)).decode("utf-8", "surrogateescape")
-        self.text, self.is_toml = text.removeprefix("\ufeff"), True
-        if self.text != text:
-            message = "the text starts with a byte order mark, which Flux refuses; save it as UTF-8 without one"
-            self.findings.add("toml-unsupported", (), message)
-        return toml.parse(self.text, self.findings)
-
-    def report(self) -> Report:
-        faults = self.findings.faults
-        if not faults or not self.is_toml or self.text is None:
-            return self.findings.report(self.text)
-        # Source can follow a path only through JSON, so paths in TOML are turned into offsets first.
-        if any(fault.path for fault in faults):
-            index = toml.KeyIndex(self.text)
-            faults = [fault._replace(path=(), offset=index.offset(fault.path, at_key=fault.at_key)) for fault in faults]
-        unplaced = self.findings.report()
-        places = Source(self.text).places(faults)
-        found = [each._replace(line=line, column=column) for each, (line, column) in zip(unplaced.findings, places)]
-        return Report(sorted(found, key=lambda finding: (finding.line, finding.column)), unplaced.omitted)
-
-    def error_lines(self, pointers: str | tuple[str, ...] = "") -> list[str]:
-        """The errors at or below some pointers, as the lines of an exception."""
-        wanted = [finding for finding in self.report().findings if finding.pointer.startswith(pointers)]
-        prefix = f"{printable(self.name)}:" if self.name else ""
-        return [prefix + line for line in str(InvalidDocument(wanted)).splitlines()]
-
-    def refusal(self) -> Error:
-        """The exception for all errors of this file."""
-        return Error("\n".join(self.error_lines()))
-
-    def copy(self) -> File:
-        file = copy.copy(self)
-        file.findings = copy.deepcopy(self.findings)
-        return file
-
-
-def _json_tables(value: Any, findings: Findings) -> Json | None:
-    if type(value) is not dict:
-        findings.add("type-invalid", (), f"a configuration must be an object, not {describe(value)}")
-        return None
-    return value
-
-
 class Settings:
-    """A file, a folder whose TOML files are merged in order of name as Flux merges them, or a mapping."""
+    """A file, a folder whose TOML files are merged in order of name as Flux merges them, or a mapping.
 
-    def __init__(self, config: FilePath | Mapping[str, Any]) -> None:
+    `read` gives the content of a file. A mapping has no comments, so what those `allowed` is given with it.
+    """
+
+    def __init__(
+        self,
+        config: FilePath | Mapping[str, Any],
+        read: Callable[[str], str | bytes] = files.read,
+        allowed: Iterable[tuple[str, Path]] = (),
+    ) -> None:
         self._as_read: dict[File, Mapping[str, Any] | None]
         if isinstance(config, Mapping):
-            self._as_read = {File(""): config}
+            self._as_read = {File("", (Allowance(rule, frozenset([path])) for rule, path in allowed)): config}
         else:
-            self._as_read = {file: file.read_tables() for file in map(File, _names_in(os.fspath(config)))}
+            found = map(File, folder.names_in(os.fspath(config)))
+            self._as_read = {file: file.read_tables(cast(bytes, read(file.name))) for file in found}
+        self._folder = None if isinstance(config, Mapping) or not os.path.isdir(config) else os.fspath(config)
         # If one file cannot be parsed, the merged tables cannot be trusted.
         self.is_whole = None not in self._as_read.values()
         self.versions = Versions()
@@ -118,14 +68,16 @@ class Settings:
         return settings
 
     def _forget_faults(self) -> None:
-        self._contents = {file.copy(): content for file, content in self._as_read.items()}
-        self.files = list(self._contents)
+        self.contents = {file.copy(): content for file, content in self._as_read.items()}
+        self.files = list(self.contents)
+        # The files of the folder that Flux passes over by mistake, once `reports` has looked for them.
+        self.unread: list[File] = []
         self._tables: dict[str, Json] = {}
         self._faulty: set[Path] = set()
         self._hints_given = 0
         # The files that have each top-level table, and each key of one.
         self._files_with: dict[Path, list[File]] = {}
-        for file, content in self._contents.items():
+        for file, content in self.contents.items():
             for name, table in (content or {}).items():
                 keys = table if isinstance(table, Mapping) else ()
                 for path in ((name,), *((name, key) for key in keys)):
@@ -160,16 +112,35 @@ class Settings:
 
         A comment `# rspec: ignore RULE` allows the fault on its own line, and on those of the keys `allowed_at`.
         """
-        candidates = self._files_with.get(path[:2]) or self._files_with.get(path[:1]) or self.files
-        file = max(reversed(candidates), key=lambda file: _depth_reached(self._contents[file], path))
-        file.findings.add(rule, path, message, at_key=at_key, fix=fix)
-        if RULES[rule].severity == "error":
+        file = self.file_with(path)
+        allowing = [file.allows(rule, [path[: _depth_reached(self.contents[file], path)]])]
+        allowing += [other.allows(rule, allowed_at) for other in self.files if allowed_at]
+        if not any(allowing):
+            file.findings.add(rule, path, message, at_key=at_key, fix=fix)
+        # An allowed key is passed over, but no comment makes a faulty value fit for use.
+        if RULES[rule].severity == "error" and not (any(allowing) and at_key):
             self._faulty.update(path[:length] for length in range(len(path) + 1))
+            if any(allowing):
+                file.unreadable.add(rule, path, message)
+
+    def file_with(self, path: Path, otherwise: str | None = None) -> File:
+        """The last file that has a key, or else the last that has most of the tables above it.
+
+        If none has even the first of those, it is the file named `otherwise`, or the last of all.
+        """
+        candidates = self._files_with.get(path[:2]) or self._files_with.get(path[:1])
+        candidates = candidates or [file for file in self.files if otherwise in (None, file.name)]
+        return max(reversed(candidates), key=lambda file: _depth_reached(self.contents[file], path))
+
+    @property
+    def allowed(self) -> list[tuple[str, Path]]:
+        """Each rule that a comment allows, with each place at which it does."""
+        return [(each.rule, path) for file in self.files for each in file.allowances for path in each.paths]
 
     def overridden(self, table: str, key: str) -> dict[str, Any]:
         """The values of a key that a later file overrides, by the name of their file."""
         earlier = self._files_with.get((table, key), [])[:-1]
-        return {file.name: content[table][key] for file in earlier if (content := self._contents[file])}
+        return {file.name: content[table][key] for file in earlier if (content := self.contents[file])}
 
     def parse_hosts(self, text: str, path: Path) -> list[Run] | None:
         """A setting's hostlist, or None if it has a fault, which is reported.
@@ -203,20 +174,24 @@ class Settings:
         return path in self._faulty
 
     def reports(self) -> dict[str, Report]:
-        return {file.name: file.report() for file in self.files}
+        """The end of a check, when it is known which comments allow nothing."""
+        if not self.is_whole:
+            return {file.name: file.report() for file in self.files}
+        if self._folder is not None:
+            for rule, path, message in folder.conflicts({file.name: self.contents[file] or {} for file in self.files}):
+                self.add(rule, path, message, at_key=True, allowed_at=[path])
+            self.unread = list(folder.unread_files(self._folder, self.merged))
+        is_checked_whole = not any(map(self.is_faulty, ("resource", "bootstrap", "queues")))
+        for file in self.files:
+            file.report_unused_allowances(is_checked_whole=is_checked_whole)
+        unchecked = defaultdict(list)
+        for name in self.schema.unchecked():
+            unchecked[self.file_with((name,) if name in self.merged else tuple(name.split(".")))].append(name)
+        return {file.name: file.report(unchecked[file]) for file in (*self.files, *self.unread)}
 
     def refusal(self, *pointers: str) -> Error:
         """The exception for the errors below these pointers."""
         return Error("\n".join(line for file in self.files for line in file.error_lines(pointers)))
-
-
-def _names_in(path: str) -> list[str]:
-    if not os.path.isdir(path):
-        return [path]
-    names = sorted(name for name in os.listdir(path) if name.endswith(".toml") and not name.startswith("."))
-    if not names:
-        raise Error(f"{printable(path)} is a folder with no *.toml file")
-    return [os.path.join(path, name) for name in names]
 
 
 def _merge(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Json:

@@ -101,6 +101,7 @@ class Site:
         model = self._model
         return {
             "config": self.settings if model.is_configured else self.inventory,
+            "allowed": model.settings.allowed,
             "files": model.contents,
             "path_map": model.path_map,
             "flux_core": self.flux_core,
@@ -108,7 +109,10 @@ class Site:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._model = site_of(state["config"], path_map=state["path_map"])
+        config = state["config"]
+        if state.get("allowed"):
+            config = SiteModel(Settings(config, allowed=state["allowed"]), state["path_map"])
+        self._model = site_of(config, path_map=state["path_map"])
         self._model.contents = dict(state["files"])
         self._model.versions = Versions.parse(state["flux_core"], state["fluxion"])
 

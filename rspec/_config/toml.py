@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime, time
 from typing import Any, NamedTuple
 
@@ -46,6 +46,25 @@ class Place(NamedTuple):
     value: int
 
 
+class Mention(NamedTuple):
+    """One part of a dotted key or of a header, which starts at `first` and leads on from `table`."""
+
+    table: Path
+    first: int
+    start: int
+    end: int
+
+
+class Pair(NamedTuple):
+    """A key with its value, under the header of `table` or between its braces."""
+
+    table: Path
+    path: Path
+    start: int
+    end: int
+    is_inline: bool
+
+
 def parse(text: str, findings: Findings) -> Json | None:
     """The tables, or None if the text cannot be parsed. Bytes that are not UTF-8 are surrogates in `text`.
 
@@ -74,6 +93,22 @@ def parse(text: str, findings: Findings) -> Json | None:
         for path, message in KeyIndex(text).refused:
             findings.add("toml-unsupported", path, message, at_key=True)
     return tables
+
+
+def leaves(value: Any, path: Path = (), *, in_arrays: bool = True) -> dict[Path, Any]:
+    """The values inside tables, and `in_arrays` of tables, by path. An empty table is a value too."""
+    if isinstance(value, Mapping) and value:
+        inside: Any = value.items()
+    elif in_arrays and isinstance(value, list) and value and isinstance(value[0], Mapping):
+        inside = enumerate(value)
+    else:
+        return {path: value}
+    return {at: leaf for step, item in inside for at, leaf in leaves(item, (*path, step), in_arrays=in_arrays).items()}
+
+
+def comments(text: str) -> Iterator[tuple[str, int]]:
+    """Each comment, with its offset."""
+    return ((found[0], found.start()) for found in _TOKEN.finditer(text) if found[0][0] == "#")
 
 
 def _overlong_key(text: str) -> int | None:
@@ -146,10 +181,15 @@ class KeyIndex:
 
     def __init__(self, text: str) -> None:
         self.places: dict[Path, Place] = {(): Place(0, 0)}
+        self.mentions: dict[Path, list[Mention]] = {}
+        self.pairs: list[Pair] = []
+        # Where the header of each table ends, if it has one.
+        self.headers: dict[Path, int] = {}
         # What the text spells in a way that Flux refuses, though its value is valid.
         self.refused: list[tuple[Path, str]] = []
         self._last_index: dict[Path, int] = {}
         self._tokens = _tokens(text)
+        self._token, self._offset = "", 0
         self._advance()
         table: Path = ()
         while self._token:
@@ -158,7 +198,7 @@ class KeyIndex:
             elif self._token == "[":
                 table = self._header()
             else:
-                self._key_and_value(table)
+                self._key_and_value(table, is_inline=False)
 
     def offset(self, path: Path, *, at_key: bool) -> int:
         while path not in self.places:
@@ -166,36 +206,42 @@ class KeyIndex:
         return self.places[path].key if at_key else self.places[path].value
 
     def _advance(self) -> None:
+        self._last_end = self._offset + len(self._token)
         self._token, self._offset = next(self._tokens, ("", 0))
 
-    def _keys(self) -> Iterator[tuple[str, int]]:
+    def _keys(self, table: Path) -> Iterator[tuple[str, Mention]]:
         """The parts of a dotted key, each with its place."""
+        first = self._offset
         while True:
             key = self._token
             if key[0] in "\"'":
                 key = tomllib.loads(f"key = {key}")["key"]
-            yield key, self._offset
+            yield key, Mention(table, first, self._offset, self._offset + len(self._token))
             self._advance()
             if self._token != ".":
                 return
             self._advance()
+
+    def _note(self, path: Path, mention: Mention) -> None:
+        self.places.setdefault(path, Place(mention.start, mention.start))
+        self.mentions.setdefault(path, []).append(mention)
 
     def _header(self) -> Path:
         start = self._offset
         self._advance()
         if is_array := self._token == "[":
             self._advance()
-        keys = list(self._keys())
+        keys = list(self._keys(()))
         path: Path = ()
-        for key, offset in keys:
+        for key, mention in keys:
             # A name that goes through an array of tables means that array's latest table.
             if path in self._last_index:
                 path = (*path, self._last_index[path])
             path = (*path, key)
-            self.places.setdefault(path, Place(offset, offset))
+            self._note(path, mention)
         # A table's own header is a better place than that of a table inside it.
         if not is_array:
-            self.places[path] = Place(offset, offset)
+            self.places[path] = Place(mention.start, mention.start)
         else:
             self._last_index[path] = self._last_index.get(path, -1) + 1
             path = (*path, self._last_index[path])
@@ -204,15 +250,18 @@ class KeyIndex:
             self.refused.append((path, f"Flux refuses a header with more than {_DEEPEST_HEADER} parts"))
         while self._token == "]":
             self._advance()
+        self.headers[path] = self._last_end
         return path
 
-    def _key_and_value(self, path: Path) -> None:
-        for key, offset in self._keys():
+    def _key_and_value(self, table: Path, *, is_inline: bool) -> None:
+        path = table
+        for key, mention in self._keys(table):
             path = (*path, key)
-            self.places.setdefault(path, Place(offset, offset))
+            self._note(path, mention)
         self._advance()
-        self.places[path] = Place(offset, self._offset)
+        self.places[path] = Place(mention.start, self._offset)
         self._value(path)
+        self.pairs.append(Pair(table, path, mention.first, self._last_end, is_inline))
 
     def _value(self, path: Path) -> None:
         closing = {"[": "]", "{": "}"}.get(self._token)
@@ -227,7 +276,7 @@ class KeyIndex:
                 has_line_break |= self._token == "\n"
                 self._advance()
             elif closing == "}":
-                self._key_and_value(path)
+                self._key_and_value(path, is_inline=True)
             else:
                 self.places[(*path, index)] = Place(self._offset, self._offset)
                 self._value((*path, index))

@@ -21,8 +21,9 @@ from .._os import files
 from .._os.files import PathOrFile
 from .._resources.fit import misfit
 from .._resources.resources import Resources
+from .._versions import Versions
 from .._writers.base import Writer
-from .model import SiteModel
+from .model import PathMap, SiteModel
 from .site import ConfigLike, site_of
 
 
@@ -34,6 +35,8 @@ def validate(
     role: Optional[Role] = None,
     scheduling: bool = False,
     exclude: IdSetLike = "",
+    flux_core: Optional[str] = None,
+    fluxion: Optional[str] = None,
 ) -> Report:
     """Find every fault of one document, given as JSON text or as its value. Bad content never raises.
 
@@ -41,7 +44,7 @@ def validate(
     rules of that use: an "inventory" must be one that Flux runs on, and a "job" one that Fluxion adopts on reload.
     With `scheduling`, the source is a bare value of that key, which must then describe the `inventory` exactly.
     `exclude` has ranks that are kept from the scheduler. If `inventory` is a `Site` or a configuration, its excluded
-    ranks and its settings for Fluxion apply too.
+    ranks and its settings for Fluxion apply too. `flux_core` and `fluxion` are as for `load_site`.
 
     >>> R = {"version": 1, "execution": {"R_lite": [{"rank": "1", "children": {"core": "0"}}], "nodelist": ["oak1"]}}
     >>> validate(R).findings
@@ -52,7 +55,8 @@ def validate(
     if isinstance(source, os.PathLike) or hasattr(source, "read"):
         raise TypeError("validate takes text or a mapping; use validate_file for a file")
     is_bare = scheduling or isinstance(source, Scheduling)
-    checker = RoleChecker(schema, _site_of_inventory(inventory), role, is_bare=is_bare, exclude=exclude)
+    versions = Versions.parse(flux_core, fluxion)
+    checker = checker_for(schema, inventory, role, is_bare=is_bare, exclude=exclude, versions=versions)
     if isinstance(source, (str, bytes, bytearray)):
         return checker.check_text(source if isinstance(source, str) else bytes(source), several=False).report
     return checker.check_value(source.to_dict() if isinstance(source, (Document, Scheduling)) else source)
@@ -66,14 +70,27 @@ def validate_file(
     role: Optional[Role] = None,
     scheduling: bool = False,
     exclude: IdSetLike = "",
+    flux_core: Optional[str] = None,
+    fluxion: Optional[str] = None,
 ) -> Report:
     """As `validate`, for a path or an open file, which may hold several documents one after another."""
-    checker = RoleChecker(schema, _site_of_inventory(inventory), role, is_bare=scheduling, exclude=exclude)
+    versions = Versions.parse(flux_core, fluxion)
+    checker = checker_for(schema, inventory, role, is_bare=scheduling, exclude=exclude, versions=versions)
     return checker.check_text(files.read(file), several=True).report
 
 
-def _site_of_inventory(inventory: ConfigLike | None) -> SiteModel | None:
-    return None if inventory is None else site_of(inventory)
+def checker_for(
+    schema: Any,
+    inventory: ConfigLike | None,
+    role: Role | None,
+    *,
+    is_bare: bool,
+    versions: Versions,
+    exclude: IdSetLike = "",
+    path_map: PathMap | None = None,
+) -> RoleChecker:
+    site = site_of(inventory, path_map=path_map, versions=versions)
+    return RoleChecker(schema, site, role, is_bare=is_bare, has_inventory=inventory is not None, exclude=exclude)
 
 
 class RoleChecker(Checker):
@@ -82,10 +99,11 @@ class RoleChecker(Checker):
     def __init__(
         self,
         schema: Any,
-        site: SiteModel | None,
+        site: SiteModel,
         role: Role | None,
         *,
         is_bare: bool,
+        has_inventory: bool,
         exclude: IdSetLike = "",
     ) -> None:
         if role not in (None, *get_args(Role)):
@@ -93,9 +111,9 @@ class RoleChecker(Checker):
         if is_bare and role == "job":
             raise Error('a job is a whole R, so role="job" cannot go with a bare scheduling value')
         super().__init__(schema, is_bare=is_bare)
-        self._resources = None if site is None else parsed_r(site.base_inventory).resources
-        self._is_inventory = role == "inventory" or (is_bare and site is not None)
-        site = site or site_of(None)
+        self.role, self.site = role, site
+        self._resources = parsed_r(site.base_inventory).resources if has_inventory else None
+        self._is_inventory = role == "inventory" or (is_bare and has_inventory)
         self._excluded = ranges.union(site.excluded, ranges_of(exclude))
         self.adopter = site.adopter(self._excluded) if role == "job" else None
 

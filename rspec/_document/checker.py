@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from .._findings.findings import Findings
+from .._findings.places import Fault
 from .._findings.report import Report
 from .._json.copying import checked_copy
 from .._json.schema import SiteSchema
@@ -17,10 +19,16 @@ class Checked(NamedTuple):
     report: Report
     # The text that the report's lines and columns refer to.
     text: str
+    # What the findings were made from, with the edits that their rules propose.
+    faults: Sequence[Fault] = ()
 
 
 class Checker:
     """Checks any number of documents, or of bare scheduling values, against rspec's rules and a site's `schema`."""
+
+    # What a subclass checks the documents as, and the site that it checks them against.
+    role: Role | None = None
+    site: Any = None
 
     def __init__(self, schema: Any, *, is_bare: bool) -> None:
         self._schema = None if schema is None else SiteSchema(schema)
@@ -29,7 +37,7 @@ class Checker:
     def check_text(self, data: str | bytes, *, several: bool) -> Checked:
         findings = Findings()
         _, text = read_text(data, self._check, findings, several=several)
-        return Checked(self._judged(findings.report(text)), text)
+        return Checked(self._judged(findings.report(text)), text, findings.faults)
 
     def check_value(self, value: Any) -> Report:
         findings = Findings()

@@ -6,8 +6,9 @@ from typing import Any
 
 from .._findings.findings import Findings
 from .._findings.messages import quote
-from .._json.schema import check_unknown_keys, malformed
+from .._json.schema import RightPlace, check_unknown_keys, malformed
 from .._json.values import Json
+from .._resources.execution import AT_TOP, QUEUE_PLACE
 
 IN_ATTRIBUTES = ("attributes", "system", "queue")
 UNDER_SCHEDULER = ("attributes", "system", "scheduler", "queue")
@@ -18,9 +19,9 @@ _ATTRIBUTE_KEYS = frozenset({"system"})
 _SYSTEM_KEYS = frozenset({"queue", "scheduler"})
 _SCHEDULER_KEYS = frozenset({"queue"})
 _RIGHT_PLACES = {
-    "queue": "at attributes.system.queue",
-    "scheduler": "at attributes.system.scheduler",
-    "scheduling": 'at the top, beside "execution"',
+    "queue": QUEUE_PLACE,
+    "scheduler": RightPlace("at attributes.system.scheduler", IN_ATTRIBUTES[:2]),
+    "scheduling": AT_TOP,
 }
 _ABSENT = object()
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from .._findings.edits import misspelling_of
 from .._findings.findings import Findings
 from .._findings.messages import near_miss, quote
 from .._json import values
 from .._json.decoder import Decoder, to_text
 from .._json.packing import PackingDecoder
-from .._json.schema import check_unknown_keys, malformed
+from .._json.schema import RightPlace, check_unknown_keys, malformed
 from .._json.values import Json
 from .._os.collector import collector_paused
-from .._resources.execution import read_execution
+from .._resources.execution import IN_EXECUTION, QUEUE_PLACE, read_execution
 from .._resources.resources import Resources
 from .._writers.base import Writer
 from .._writers.table import all_routes, read_scheduling
@@ -25,10 +26,10 @@ Reader = Callable[[Any, Findings], T]
 
 _KEYS = frozenset({"version", "execution", "scheduling", "attributes"})
 _RIGHT_PLACES = {
-    **dict.fromkeys(["R_lite", "nodelist", "properties", "starttime", "expiration", "nslots"], 'in "execution"'),
-    **dict.fromkeys(["graph", "writer"], 'in "scheduling"'),
-    "queue": "at attributes.system.queue",
-    "system": 'in "attributes"',
+    **dict.fromkeys(["R_lite", "nodelist", "properties", "starttime", "expiration", "nslots"], IN_EXECUTION),
+    **dict.fromkeys(["graph", "writer"], RightPlace('in "scheduling"', ("scheduling",))),
+    "queue": QUEUE_PLACE,
+    "system": RightPlace('in "attributes"', ("attributes",)),
 }
 _LOOKALIKES = {
     "tasks": "a jobspec, which asks for resources; `flux job info ID R` prints what a job was given",
@@ -150,7 +151,8 @@ def is_bare_scheduling(data: Any) -> bool:
 def _implied_resources(data: Json, scheduling: Writer, findings: Findings) -> Resources | None:
     # A job's graph may be the whole cluster's, so it must not stand in for an execution that was meant.
     if typo := next((key for key in data if key == "R_lite" or near_miss(key, ["execution"])), None):
-        findings.add("key-missing", (), f'"execution" is missing, though there is {quote(typo)}')
+        message = f'"execution" is missing, though there is {quote(typo)}'
+        findings.add("key-missing", (), message, fix=misspelling_of("execution", data, ()))
         return None
     resources = scheduling.implied_resources()
     if resources:

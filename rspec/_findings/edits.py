@@ -14,6 +14,8 @@ from .messages import near_miss
 # Keys and indexes from the top of a document. It becomes a pointer only when it is printed.
 Path = tuple[Union[str, int], ...]
 
+_OPPOSITES = (("enable", "disable"), ("min", "max"), ("start", "stop"), ("lo", "hi"))
+
 
 class Edit:
     __slots__ = ()
@@ -48,19 +50,37 @@ class SetValue(Edit):
         self.path = path
 
 
+class DropByteOrderMark(Edit):
+    __slots__ = ()
+
+
 def only_near_miss(word: str, choices: Iterable[str]) -> str | None:
     """As `near_miss`, but None if a second choice is near as well. Case, "_" and "-" alone leave no doubt."""
     choices = list(choices)
     if len(same := [choice for choice in choices if _letters(choice) == _letters(word)]) == 1:
         return same[0]
     near = [choice for choice in choices if near_miss(word, [choice])]
-    return near[0] if len(near) == 1 else None
+    return near[0] if len(near) == 1 and not _may_be_meant(_letters(word), _letters(near[0])) else None
 
 
 def respelling(key: str, known: Iterable[str], path: Path | None = None) -> RenameKey | None:
     """The edit for a misspelt key, if it can stand for just one of the known keys."""
     meant = only_near_miss(key, known)
     return RenameKey(meant, path) if meant else None
+
+
+def misspelling_of(key: str, table: Iterable[str], path: Path) -> RenameKey | None:
+    """The edit for a missing key, if just one key of the table at `path` can stand for it."""
+    typos = [found for found in table if only_near_miss(found, [key])]
+    return RenameKey(key, (*path, typos[0])) if len(typos) == 1 else None
+
+
+def _may_be_meant(word: str, choice: str) -> bool:
+    """Whether a word differs as "verify" does from "noverify", or "vgpu" from "gpu", which is no slip."""
+    if word.endswith(choice):
+        return word != choice[0] + choice
+    is_opposite = any(word.replace(one, other) == choice for pair in _OPPOSITES for one, other in (pair, pair[::-1]))
+    return is_opposite or choice in (f"no{word}", f"un{word}")
 
 
 def _letters(word: str) -> str:

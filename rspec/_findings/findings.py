@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from .edits import Edit
@@ -13,6 +14,18 @@ from .places import Fault, Source
 from .places import Path as Path
 from .report import Finding, Report
 from .rules import RULES
+
+_keeps_all = ContextVar("keeps_all", default=False)
+
+
+@contextmanager
+def unabridged() -> Iterator[None]:
+    """Keep every finding inside this block, and not only the first hundred of a rule."""
+    token = _keeps_all.set(True)
+    try:
+        yield
+    finally:
+        _keeps_all.reset(token)
 
 
 class Findings:
@@ -33,8 +46,13 @@ class Findings:
         self.errors += RULES[rule].severity == "error"
         if (self.offset, path) not in self._settled:
             self._counts[rule] = self._counts.get(rule, 0) + 1
-            if self._counts[rule] <= FINDINGS_PER_RULE:
+            if self._counts[rule] <= FINDINGS_PER_RULE or _keeps_all.get():
                 self.faults.append(Fault(rule, path, message, self.offset, at_key, fix))
+
+    def remove(self, fault: Fault) -> None:
+        self.faults.remove(fault)
+        self._counts[fault.rule] -= 1
+        self.errors -= RULES[fault.rule].severity == "error"
 
     def settle(self, path: Path) -> None:
         """Pass over further faults of this value: they follow from the one just reported."""
@@ -58,7 +76,7 @@ class Findings:
 
     def is_full(self, rule: str) -> bool:
         """Whether further findings of this rule are only counted."""
-        return self._counts.get(rule, 0) >= FINDINGS_PER_RULE
+        return self._counts.get(rule, 0) >= FINDINGS_PER_RULE and not _keeps_all.get()
 
     def report(self, text: str | None = None) -> Report:
         """The findings, with lines and columns if they were found in a text."""
@@ -71,7 +89,7 @@ class Findings:
         ]
         found.sort(key=lambda finding: (finding.line or 0, finding.column or 0))
         extra = {rule: count - FINDINGS_PER_RULE for rule, count in self._counts.items()}
-        return Report(found, {rule: count for rule, count in extra.items() if count > 0})
+        return Report(found, {rule: count for rule, count in extra.items() if count > 0 and not _keeps_all.get()})
 
     def raise_errors(self, text: str | None = None) -> None:
         if self.errors:

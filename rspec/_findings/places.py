@@ -17,6 +17,12 @@ _SEPARATORS = re.compile(r"[ \t\r\n,:]*")
 skip_value = json.JSONDecoder(object_pairs_hook=bool, parse_int=bool, parse_float=bool).raw_decode
 
 
+def next_token(text: str, position: int) -> int:
+    """Step over blanks, commas and colons."""
+    separators = _SEPARATORS.match(text, position)
+    return separators.end() if separators else position
+
+
 class Fault(NamedTuple):
     """A finding that has not been located yet."""
 
@@ -53,7 +59,7 @@ class Source:
             while path not in found[fault.offset]:
                 path = path[:-1]
             offsets.append(found[fault.offset][path][0 if fault.at_key else 1])
-        places = self._lines_and_columns(offsets)
+        places = self.lines_and_columns(offsets)
         return [places[offset] for offset in offsets]
 
     def _descend(self, start: int, wanted: _Wanted, path: Path, found: dict[Path, tuple[int, int]]) -> int:
@@ -62,29 +68,25 @@ class Source:
         if not wanted or text[start] not in "[{":
             return skip_value(text, start)[1]
         is_object = text[start] == "{"
-        position = self._next(start + 1)
+        position = next_token(text, start + 1)
         index = 0
         while text[position] not in "]}":
             step: str | int = index
             value = position
             if is_object:
                 step, end = skip_value(text, position)
-                value = self._next(end)
+                value = next_token(text, end)
             if step in wanted:
                 # Of a repeated key the last is kept, as it is by the decoder.
                 found[(*path, step)] = (position, value)
                 end = self._descend(value, wanted[step], (*path, step), found)
             else:
                 end = skip_value(text, value)[1]
-            position = self._next(end)
+            position = next_token(text, end)
             index += 1
         return position + 1
 
-    def _next(self, position: int) -> int:
-        separators = _SEPARATORS.match(self.text, position)
-        return separators.end() if separators else position
-
-    def _lines_and_columns(self, offsets: list[int]) -> dict[int, tuple[int | None, int | None]]:
+    def lines_and_columns(self, offsets: list[int]) -> dict[int, tuple[int | None, int | None]]:
         places: dict[int, tuple[int | None, int | None]] = {}
         line, line_start, previous = 1, 0, 0
         for offset in sorted(set(offsets)):

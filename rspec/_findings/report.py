@@ -1,6 +1,6 @@
 """What users get from a check: findings, in a report or in an exception."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, Optional
 
 from .._public import public
@@ -32,11 +32,17 @@ def message_with_pointer(finding: Finding) -> str:
 class Report:
     """What validation found."""
 
-    __slots__ = ("_findings", "_omitted")
+    __slots__ = ("_findings", "_omitted", "_unchecked")
 
-    def __init__(self, findings: Iterable[Finding] = (), omitted: Optional[Mapping[str, int]] = None) -> None:
+    def __init__(
+        self,
+        findings: Iterable[Finding] = (),
+        omitted: Optional[Mapping[str, int]] = None,
+        unchecked: Iterable[str] = (),
+    ) -> None:
         self._findings = tuple(findings)
         self._omitted = dict(omitted or {})
+        self._unchecked = tuple(unchecked)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -49,6 +55,12 @@ class Report:
         return dict(self._omitted)
 
     @property
+    def unchecked(self) -> tuple[str, ...]:
+        """The tables of a configuration file that rspec does not know, such as another project's."""
+        # A report that an earlier release pickled has none.
+        return getattr(self, "_unchecked", ())
+
+    @property
     def ok(self) -> bool:
         """Whether there is no error. There may be warnings."""
         return all(finding.severity != "error" for finding in self._findings)
@@ -58,3 +70,8 @@ class Report:
 
     def __repr__(self) -> str:
         return f"<Report ok={self.ok} findings={len(self._findings)}>"
+
+
+def without_rules(report: Report, rules: Collection[str]) -> Report:
+    kept = (finding for finding in report.findings if finding.rule not in rules)
+    return Report(kept, {rule: count for rule, count in report.omitted.items() if rule not in rules}, report.unchecked)

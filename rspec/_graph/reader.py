@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, count, repeat
 from typing import Any, TypeVar
 
+from .._findings.edits import misspelling_of
 from .._findings.findings import Findings, Path
 from .._findings.limits import ID_LIMIT
 from .._findings.messages import counted, quote, shorten
 from .._json.packing import Routes
-from .._json.schema import check_unknown_keys, malformed
+from .._json.schema import RightPlace, check_unknown_keys, malformed
 from .._json.values import Json, PackedArray
 from .columns import NO_DIRECTORY, NO_LABEL, EdgeShape, LabelledEdges, VertexShape, Vertices
 from .dialect import CONTAINMENT, UPWARD, points_up
@@ -118,8 +119,8 @@ _TYPES: dict[str, Any] = {
 }
 _EDGE_KEYS = frozenset({"source", "target", "metadata"})
 _VERTEX_KEYS = frozenset({"id", "metadata"})
-_VERTEX_KEY_PLACES = dict.fromkeys(_TYPES, 'in the vertex\'s "metadata"')
-_EDGE_KEY_PLACES = {"subsystem": 'in the edge\'s "metadata"'}
+_VERTEX_KEY_PLACES = dict.fromkeys(_TYPES, RightPlace('in the vertex\'s "metadata"', ("metadata",), is_below=True))
+_EDGE_KEY_PLACES = {"subsystem": RightPlace('in the edge\'s "metadata"', ("metadata",), is_below=True)}
 
 
 def read_graph(value: Any, path: Path, findings: Findings) -> Graph | None:
@@ -241,7 +242,8 @@ def _check_vertex(shape: VertexShape, path: Path, findings: Findings, label: str
     elif shape.has_label:
         check_unknown_keys(shape.metadata, _TYPES, path, findings, required=["paths"])
         if not shape.paths:
-            findings.add("vertex-paths", path, f'vertex {quote(label)} has no "paths", which Fluxion needs')
+            message = f'vertex {quote(label)} has no "paths", which Fluxion needs'
+            findings.add("vertex-paths", path, message, fix=misspelling_of("paths", shape.metadata, path))
 
 
 def _is_well_formed(metadata: Any) -> bool:

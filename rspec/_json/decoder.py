@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from .._findings.edits import DropByteOrderMark
 from .._findings.findings import Findings
 from .._findings.limits import DOCUMENT_BYTES, INTEGERS, NESTING
 from .._findings.messages import BadNumber, quote
@@ -84,7 +85,8 @@ def to_text(data: str | bytes, findings: Findings) -> tuple[str, bool]:
         return "", False
     has_mark = data.startswith(b"\xef\xbb\xbf") if isinstance(data, bytes) else data.startswith("\ufeff")
     if has_mark:
-        findings.add("byte-order-mark", (), "the text starts with a byte order mark, which Flux refuses")
+        message = "the text starts with a byte order mark, which Flux refuses"
+        findings.add("byte-order-mark", (), message, fix=DropByteOrderMark())
     if isinstance(data, str):
         return data.removeprefix("\ufeff"), True
     try:

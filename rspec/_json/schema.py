@@ -9,11 +9,13 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
+from .._findings.edits import Edit, MoveKey, SetValue, misspelling_of, respelling
 from .._findings.errors import Error
 from .._findings.findings import Findings, Path
 from .._findings.messages import describe, near_miss, quote, shorten
@@ -63,41 +65,56 @@ def malformed(part: str, value: Any, path: Path, findings: Findings) -> None:
         for rule in rules:
             findings.add(rule, path, "")
         return
-    faults = list(dict.fromkeys(_faults(part, value, path)))
+    faults = dict(_faults(part, value, path))
     findings.notes[shape] = [rule for rule, _, _ in faults]
-    for fault in faults:
-        findings.add(*fault)
+    for fault, edit in faults.items():
+        findings.add(*fault, fix=edit)
 
 
-def _faults(part: str, value: Any, path: Path) -> Iterator[tuple[str, Path, str]]:
+def _faults(part: str, value: Any, path: Path) -> Iterator[tuple[tuple[str, Path, str], Edit | None]]:
     wrong_places = set()
     for error in _validator(part).iter_errors(value):
         place = (*path, *error.path)
         if error.validator == "required":
-            yield from (("key-missing", place, message) for message in _missing(error, part))
+            yield from ((("key-missing", place, message), edit) for message, edit in _missing(error, part, place))
         elif place not in wrong_places:
             wrong_places.add(place)
             rule = "type-invalid" if error.validator == "type" else "value-invalid"
             if place == ("version",):
                 rule = "version-unsupported"
             wanted = error.schema.get("title") or f"as its schema's {error.validator} says"
-            yield rule, place, f"{_subject(place)} must be {wanted}, not {describe(error.instance)}"
+            message = f"{_subject(place)} must be {wanted}, not {describe(error.instance)}"
+            meant = _retyped(error.instance, error.validator_value, place) if error.validator == "type" else None
+            yield (rule, place, message), None if meant is None else SetValue(meant)
 
 
-def _missing(error: Any, part: str) -> Iterator[str]:
+def _retyped(value: Any, wanted: str, path: Path) -> Any:
+    """The value of the wanted type that one of another type must stand for, or None."""
+    text = value if type(value) is str else json.dumps(value) if type(value) in (int, float) else ""
+    if wanted == "boolean":
+        return {"true": True, "false": False}.get(text.lower())
+    if wanted in ("integer", "number") and re.fullmatch(r"-?(0|[1-9][0-9]{0,15})(\.0)?", text):
+        return int(text.removesuffix(".0"))
+    # Elsewhere, as in "core": 4, a number may be a count.
+    if wanted == "string" and type(value) is int and value >= 0 and path[-1] in ("rank", "id", "source", "target"):
+        return text
+    return [value] if wanted == "array" and type(value) is str and path[-1] == "nodelist" else None
+
+
+def _missing(error: Any, part: str, path: Path) -> Iterator[tuple[str, Edit | None]]:
     known = _definitions(part)[part.partition("/")[2]].get("properties", {})
     for key in error.validator_value:
         if key not in error.instance:
-            typos = (found for found in error.instance if found not in known and near_miss(found, [key]))
-            typo = next(typos, None)
+            unknown = [found for found in error.instance if found not in known]
+            typo = next((found for found in unknown if near_miss(found, [key])), None)
             own = known.get(key, {})
             wanted = own.get("title") or _definitions(part).get(own.get("$ref", "").rpartition("/")[2], {}).get("title")
             if typo:
-                yield f'"{key}" is missing; is {quote(typo)} a typo for it?'
+                yield f'"{key}" is missing; is {quote(typo)} a typo for it?', misspelling_of(key, unknown, path)
             elif wanted:
-                yield f'"{key}" is missing; it must be {wanted}'
+                yield f'"{key}" is missing; it must be {wanted}', None
             else:
-                yield f'"{key}" is missing; add it'
+                yield f'"{key}" is missing; add it', None
 
 
 def _subject(path: Path) -> str:
@@ -195,6 +212,15 @@ def _site_message(error: Any) -> str:
     return shorten(error.message.replace(value, describe(error.instance), 1) if len(value) > 60 else error.message, 240)
 
 
+class RightPlace(NamedTuple):
+    """Where a key belongs: in words, and as the path of an object, if there is just one."""
+
+    words: str
+    table: Path | None = None
+    # Whether `table` starts at the object that has the key, and not at the top of the document.
+    is_below: bool = False
+
+
 def check_unknown_keys(
     value: Json,
     known: Collection[str],
@@ -202,21 +228,25 @@ def check_unknown_keys(
     findings: Findings,
     *,
     required: Collection[str] = (),
-    right_places: Mapping[str, str] | None = None,
+    right_places: Mapping[str, RightPlace] | None = None,
 ) -> None:
     """Warn of keys that look like a typo for a known one, and of keys that belong somewhere else."""
     for key in value:
         if key in known:
             continue
         if right_places and key in right_places:
-            message = f"{quote(key)} has no effect here; it belongs {right_places[key]}"
-            findings.add("key-misplaced", (*path, key), message, at_key=True)
+            words, table, is_below = right_places[key]
+            move = None if table is None else MoveKey((*path, *table) if is_below else table)
+            message = f"{quote(key)} has no effect here; it belongs {words}"
+            findings.add("key-misplaced", (*path, key), message, at_key=True, fix=move)
             continue
         memo = (key, id(known))
         if memo not in findings.notes:
-            findings.notes[memo] = near_miss(key, known)
-        meant = findings.notes[memo]
+            findings.notes[memo] = near_miss(key, known), respelling(key, known)
+        meant, rename = findings.notes[memo]
         # A missing required key has its own finding, which names the typo.
         if meant and meant not in value and meant not in required:
             message = f'{quote(key)} is unknown and has no effect; did you mean "{meant}"?'
-            findings.add("key-misspelt", (*path, key), message, at_key=True)
+            # "cores": "4" may be a count, which the right key would make an id.
+            may_be_count = key == f"{meant}s" and path[-1:] == ("children",) and str(value[key]).isdigit()
+            findings.add("key-misspelt", (*path, key), message, at_key=True, fix=None if may_be_count else rename)

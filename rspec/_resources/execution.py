@@ -14,7 +14,7 @@ from .._ids import runs as hostruns
 from .._ids.ranges import Ranges
 from .._ids.runs import Run
 from .._ids.spans import Spans
-from .._json.schema import check_unknown_keys, malformed
+from .._json.schema import RightPlace, check_unknown_keys, malformed
 from .._json.values import Json
 from . import placement, terms
 from .children import Children, parse_child
@@ -30,14 +30,18 @@ _KEYS = frozenset({"R_lite", "nodelist", "properties", "starttime", "expiration"
 _ENTRY_KEYS = frozenset({"rank", "children", "node"})
 _ABSENT = object()
 _KINDS = frozenset({"core", "gpu"})
+AT_TOP = RightPlace('at the top, beside "execution"', ())
+IN_EXECUTION = RightPlace('directly in "execution"', _PATH)
+QUEUE_PLACE = RightPlace("at attributes.system.queue", ("attributes", "system"))
 _HOMES = {
-    **dict.fromkeys(["version", "scheduling", "attributes"], 'at the top, beside "execution"'),
-    **dict.fromkeys(["rank", "children"], 'in an entry of "R_lite"'),
-    "queue": "at attributes.system.queue",
+    **dict.fromkeys(["version", "scheduling", "attributes"], AT_TOP),
+    **dict.fromkeys(["rank", "children"], RightPlace('in an entry of "R_lite"')),
+    "queue": QUEUE_PLACE,
 }
 _ENTRY_HOMES = {
-    **dict.fromkeys(_KEYS, 'directly in "execution"'),
-    **dict.fromkeys(_KINDS, 'in the entry\'s "children"'),
+    # What one entry has may be meant for its ranks alone.
+    **dict.fromkeys(_KEYS, IN_EXECUTION._replace(table=None)),
+    **dict.fromkeys(_KINDS, RightPlace('in the entry\'s "children"', ("children",), is_below=True)),
 }
 
 

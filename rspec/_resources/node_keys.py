@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Optional
 
+from .._findings.edits import misspelling_of
 from .._findings.findings import Findings, Path
 from .._findings.messages import near_miss, quote, shorten
 from .._ids import ranges, spans
@@ -48,7 +49,9 @@ def hosts_without_nodelist(execution: Json, hosts_by_entry: NamedBy, findings: F
     if not hosts_by_entry:
         typo = next((key for key in execution if near_miss(key, ["nodelist"])), None)
         hint = f"is {quote(typo)} a typo for it?" if typo else 'it names each rank\'s host, as in ["oak[1-4]"]'
-        findings.add("key-missing", _PATH, f'"nodelist" is missing; {hint}')
+        findings.add(
+            "key-missing", _PATH, f'"nodelist" is missing; {hint}', fix=misspelling_of("nodelist", execution, _PATH)
+        )
         return None
     message = 'hosts are in "node" keys, as in 2020; Flux needs "nodelist", which `rspec fmt` writes'
     findings.add("legacy-node-key", _PATH, message)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import ClassVar
 
+from .._findings.edits import SetValue, misspelling_of
 from .._findings.errors import Error
 from .._findings.findings import Findings, Path
 from .._findings.messages import near_miss, quote
@@ -19,7 +20,7 @@ from .._graph.topology import topologies
 from .._ids.ranges import Ranges
 from .._ids.spans import Spans
 from .._json.packing import Routes
-from .._json.schema import check_unknown_keys
+from .._json.schema import RightPlace, check_unknown_keys
 from .._json.values import Json
 from .._resources.children import Children
 from .._resources.resources import Moves, Resources
@@ -30,7 +31,10 @@ SHORTHAND = "fluxion:jgf_shorthand"
 # The writers that Fluxion accepts in the R of a job that it takes back.
 _JOB_WRITERS = ("fluxion", "fluxion:", "fluxion:jgf", SHORTHAND)
 _KEYS = frozenset({"graph", "writer", "attributes"})
-_RIGHT_PLACES = {"queue": "at attributes.system.queue", "nodes": 'in "graph"', "edges": 'in "graph"'}
+_RIGHT_PLACES = {
+    "queue": RightPlace("at attributes.system.queue"),
+    **dict.fromkeys(["nodes", "edges"], RightPlace('in "graph"', ("graph",), is_below=True)),
+}
 
 
 class Fluxion(Writer):
@@ -100,12 +104,12 @@ class Fluxion(Writer):
             findings.add("writer-refused", (*path, "writer"), message)
         elif not self.is_shorthand and near_miss(self.data.get("writer", ""), [SHORTHAND]):
             message = f'the writer {quote(self.data["writer"])} is unknown; did you mean "{SHORTHAND}"?'
-            findings.add("writer-misspelt", (*path, "writer"), message)
+            findings.add("writer-misspelt", (*path, "writer"), message, fix=SetValue(SHORTHAND))
         if "graph" not in self.data:
             typo = next((key for key in self.data if near_miss(key, ["graph"])), None)
             hint = f"is {quote(typo)} a typo for it?" if typo else "add one, name another writer, or remove scheduling"
             message = f'there is no "graph", so Fluxion cannot read this, and kills a job that has it on reload; {hint}'
-            findings.add("graph-missing", path, message)
+            findings.add("graph-missing", path, message, fix=misspelling_of("graph", self.data, path))
         elif graph := read_graph(self.data["graph"], (*path, "graph"), findings):
             self.data["graph"] = graph
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from .._findings import rules
+from .._findings.edits import SetValue
 from .._findings.findings import Findings, Path
 from .._findings.messages import near_miss, quote
 from .._json import schema, values
@@ -58,7 +59,7 @@ def read_scheduling(data: Any, path: Path, findings: Findings) -> Writer | None:
     scheme, errors = scheme_of(data), findings.errors
     if scheme not in WRITERS and (meant := near_miss(scheme, WRITERS)):
         message = f'the writer {quote(data["writer"])} is unknown, so its data is not read; did you mean "{meant}"?'
-        findings.add("writer-misspelt", (*path, "writer"), message)
+        findings.add("writer-misspelt", (*path, "writer"), message, fix=SetValue(meant + data["writer"][len(scheme) :]))
     writer = writer_for(data)
     # An array is packed before its writer is known.
     values.unpack(data, but=writer.routes)

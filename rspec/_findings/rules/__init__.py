@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from . import document, job, modules, site
+from . import document, folder, job, modules, site
 from .rule import Rule
 
 SECTIONS: dict[str, Mapping[str, Rule]] = {
@@ -14,6 +14,7 @@ SECTIONS: dict[str, Mapping[str, Rule]] = {
     "A running job": job.JOB,
     "A site's configuration": site.CONFIGURATION,
     "A site's modules": modules.MODULES,
+    "A configuration's files and comments": folder.FOLDER,
     "Checks on request": document.ON_REQUEST,
     "Limits": document.LIMITS,
 }

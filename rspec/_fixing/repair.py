@@ -1,0 +1,172 @@
+"""Fixing in memory: apply what can be applied, check again, and go on until nothing changes."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import cast
+
+from .._findings.findings import pointer, unabridged
+from .._findings.report import Finding
+from .._os import files, inputs
+from .fixes import Fix, Fixes, Inspection, Read
+from .text import Replacement, decoded, encoded, replaced, unified_diff
+
+# Checks some files, whose contents it gets from its argument.
+Inspect = Callable[[Read], Inspection]
+
+
+def read_bytes(name: str) -> bytes:
+    return cast(bytes, files.read(name))
+
+
+class Repair:
+    """The files that `inspect` checks, with the findings of all rules but those `ignored`.
+
+    `before` is what was found in them as they are. `run` makes the fixes, and `after` is then what is left.
+    """
+
+    def __init__(
+        self, inspect: Inspect, ignored: Collection[str], read: Read = read_bytes, before: Inspection | None = None
+    ) -> None:
+        self._inspect = inspect
+        self._ignored = ignored
+        self._read_original = read
+        # Contents are kept by real path, since two names may lead to one file.
+        self._originals: dict[str, bytes] = {}
+        self._edited: dict[str, bytes] = {}
+        self._withdrawn: set[tuple[str, str, str]] = set()
+        self.before = self.after = before or inspect(self._read)
+        self.applied: list[Fix] = []
+
+    def run(self) -> None:
+        is_abridged = any(checked.report.omitted for checked in self.before.files.values())
+        with unabridged() if is_abridged else contextlib.nullcontext():
+            self._fix_keys(self._inspect(self._read) if is_abridged else self.before, only_once=False)
+            if syncs := list(self._syncs(self.after)):
+                self._apply(syncs, self.after)
+                self.after = self._inspect(self._read)
+        if is_abridged:
+            self.after = self._inspect(self._read)
+
+    def available(self) -> list[Fix]:
+        """The fixes that `run` would make for the findings of `before`."""
+        # Past the findings that a report shows, each round would find only the next hundred.
+        self._fix_keys(self.before, only_once=any(checked.report.omitted for checked in self.before.files.values()))
+        fixes = list(Fixes(self.before, self._is_wanted))
+        # Other fixes may have moved the place of a stale graph's finding, but not its pointer.
+        syncs = {_identity(fix.found_in, fix.finding): fix for fix in self._syncs(self.after)}
+        for name, checked in self.before.files.items():
+            found = ((finding, syncs.get(_identity(name, finding))) for finding in checked.report.findings)
+            fixes += [fix._replace(finding=finding) for finding, fix in found if fix]
+        return fixes
+
+    def diff(self, name: str, label: str | None = None) -> str:
+        key = os.path.realpath(name)
+        return unified_diff(label or name, self._originals[key], self._edited[key]) if key in self._edited else ""
+
+    def write(self) -> None:
+        names = {os.path.realpath(name): name for name in self.before.files}
+        for key in self._edited:
+            if not os.path.isfile(key):
+                raise OSError(errno.EINVAL, "this is not a plain file, so it cannot be fixed in place", names[key])
+            if read_bytes(key) != self._originals[key]:
+                raise OSError(errno.EBUSY, "the file changed while it was checked, so nothing was fixed", names[key])
+        # A command may not otherwise replace a configuration that it has read.
+        with inputs.protected():
+            for key, content in self._edited.items():
+                files.write_atomically(key, content)
+
+    def _read(self, name: str) -> bytes:
+        key = os.path.realpath(name)
+        if key not in self._originals:
+            self._originals[key] = self._read_original(name)
+        return self._edited.get(key, self._originals[key])
+
+    def _is_wanted(self, name: str, finding: Finding) -> bool:
+        return finding.rule not in self._ignored and _identity(name, finding) not in self._withdrawn
+
+    def _fix_keys(self, start: Inspection, *, only_once: bool) -> None:
+        """Make all fixes but a sync, and start again without any that turns out to do harm."""
+        while True:
+            self._edited, self.applied, self.after = {}, [], start
+            seen = set()
+            while fixes := _together(Fixes(self.after, self._is_wanted), self.after):
+                self._apply(fixes, self.after)
+                self.after = self._inspect(self._read)
+                # Two rules that undid each other's edits would go on for ever.
+                state = hash(tuple(self._edited.items()))
+                if only_once or state in seen:
+                    break
+                seen.add(state)
+            if not (harmful := self._harmful(start)):
+                return
+            self._withdrawn.update(_identity(fix.found_in, fix.finding) for fix in harmful)
+
+    def _harmful(self, start: Inspection) -> list[Fix]:
+        """Flux ignores a misspelt key, whatever its value. To correct only the key could keep Flux from starting."""
+        of_warnings = [fix for fix in self.applied if fix.finding.severity == "warning" and fix.target]
+        errors = self._errors(self.after) if of_warnings else []
+        places = {(name, "/".join(steps[:size])) for name, steps in errors for size in range(len(steps) + 1)}
+        at_error = [fix for fix in of_warnings if (fix.file, pointer(fix.target)) in places]
+        return at_error or (of_warnings if errors and not self._errors(start) else [])
+
+    def _errors(self, inspection: Inspection) -> list[tuple[str, list[str]]]:
+        """The file of each error that no fix is left for, and the steps of its pointer."""
+        fixable = {fix.finding for fix in Fixes(inspection, self._is_wanted)} if inspection is self.after else set()
+        return [
+            (name, finding.pointer.split("/"))
+            for name, checked in inspection.files.items()
+            for finding in checked.report.findings
+            if finding.severity == "error" and finding.rule not in self._ignored and finding not in fixable
+        ]
+
+    def _syncs(self, inspection: Inspection) -> Iterator[Fix]:
+        rules = {finding.rule for checked in inspection.files.values() for finding in checked.report.findings}
+        if any(rule.startswith(("graph-", "topology-")) for rule in rules):
+            from .graphs import syncs  # It needs most of the library, which a plain R does not.
+
+            yield from syncs(inspection, self._is_wanted)
+
+    def _apply(self, fixes: list[Fix], inspection: Inspection) -> None:
+        for name in dict.fromkeys(fix.file for fix in fixes):
+            own, content = [fix for fix in fixes if fix.file == name], self._read(name)
+            if replacements := {replacement for fix in own for replacement in fix.replacements}:
+                content = encoded(replaced(decoded(content), replacements), content)
+            for rewrite in {fix.rewrite for fix in own if fix.rewrite}:
+                content = rewrite(content)
+            self._edited[os.path.realpath(name)] = content
+        self.applied += fixes
+
+
+def _identity(name: str, finding: Finding) -> tuple[str, str, str]:
+    return name, finding.rule, finding.pointer
+
+
+def _together(fixes: Iterable[Fix], inspection: Inspection) -> list[Fix]:
+    """Fixes that can be made at one time. The others are proposed again by the next check."""
+    chosen: list[Fix] = []
+    taken: defaultdict[str, list[Replacement]] = defaultdict(list)
+    name_of: dict[str, str] = {}
+    for fix in fixes:
+        # A key may be moving to a table that has yet to get its name. And in TOML, two moves may each add one header.
+        if fix.is_structural and chosen and (inspection.settings or not chosen[0].is_structural):
+            break
+        spans = taken[fix.file]
+        is_only_name = name_of.setdefault(os.path.realpath(fix.file), fix.file) == fix.file
+        if is_only_name and not any(_touches(replacement, spans) for replacement in fix.replacements):
+            chosen.append(fix)
+            for replacement in fix.replacements:
+                insort(spans, replacement)
+    return chosen
+
+
+def _touches(new: Replacement, spans: list[Replacement]) -> bool:
+    """Whether a replacement meets one of some that are in order, and is not just the same."""
+    index = bisect_left(spans, new)
+    near = spans[max(index - 1, 0) : index + 1]
+    return new not in near and any(new.start <= other.end and other.start <= new.end for other in near)
