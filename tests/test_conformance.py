@@ -41,8 +41,9 @@ def test_a_case_has_its_finding_and_no_other(case):
 def test_a_site_has_its_finding_and_no_other(case, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for file, content in case["files"].items():
+        (tmp_path / file).parent.mkdir(exist_ok=True)
         (tmp_path / file).write_text(content if isinstance(content, str) else json.dumps(content))
-    reports = rspec.validate_config("flux.toml")
+    reports = rspec.validate_config("flux.toml" if "flux.toml" in case["files"] else "conf.d")
     found = [(file, *finding[:4]) for file, report in reports.items() for finding in report.findings]
     keys = ("file", "rule", "verdict", "pointer", "line")
     assert found == ([tuple(case[key] for key in keys)] if "rule" in case else [])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from argparse import Namespace
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 from .._document.checker import Checked, Checker
@@ -18,7 +17,8 @@ from .streams import name_of
 
 
 def of_site(path: str, arguments: Namespace, ignored: set[str]) -> list[Outcome]:
-    inspect_site = import_module("rspec._fixing.sites").inspect_site
+    from .._fixing.sites import inspect_site  # An R with faults need not pay for the checks of a site.
+
     inspect = partial(inspect_site, path, dict(arguments.path_map), versions_in(arguments))
     return _outcomes(Repair(inspect, ignored), arguments, ignored)
 

@@ -97,16 +97,17 @@ def _conf_d_of(path: str) -> str:
 
 def _outcomes(path: str, checker: Checker, arguments: Namespace, ignored: set[str]) -> list[Outcome]:
     """One for each file that an argument stands for. What fixes need is loaded late, and not for a clean R."""
-    outcomes: list[Outcome]
     if is_config(path):
-        outcomes = import_module(".fixing", __package__).of_site(path, arguments, ignored)
-        return outcomes
+        from .fixing import of_site
+
+        return of_site(path, arguments, ignored)
     content = streams.read_input(path)
     checked = checker.check_text(content, several=True)
     if not checked.report.findings:
         return [Outcome(path, checked.report)]
-    outcomes = import_module(".fixing", __package__).of_documents(path, content, checker, checked, arguments, ignored)
-    return outcomes
+    from .fixing import of_documents
+
+    return of_documents(path, content, checker, checked, arguments, ignored)
 
 
 def _print(outcome: Outcome, arguments: Namespace) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from .._findings.edits import Path
@@ -56,7 +57,7 @@ class JsonText:
         return list(self._differences(self._start(path), new, new._top))
 
     def _differences(self, start: int, new: JsonText, new_start: int) -> Iterator[Replacement]:
-        own, others = self._scan(start), new._scan(new_start)
+        own, others = self._members(start), new._scan(new_start)
         for step, member in own.items():
             if (other := others.get(step)) is None:
                 continue
@@ -124,8 +125,10 @@ class JsonText:
         return [self._appended(start, list(self._members(start).values()), [self._labelled(path[-1], value)])]
 
     def _appended(self, start: int, members: list[Member], added: list[str]) -> Replacement:
-        gap = self._gap_before(members[0]) if members else ""
-        comma = self._text[members[-2].end : members[-1].start] if len(members) > 1 else f",{gap or self._space()}"
+        """Put some more after the last of `members`, which are those that stay."""
+        two = list(islice(self._members(start).values(), 2))
+        gap = self._gap_before(two[0]) if two else ""
+        comma = self._text[two[0].end : two[1].start] if len(two) == 2 else f",{gap or self._space()}"
         if members:
             return Replacement(members[-1].end, members[-1].end, comma + comma.join(added))
         return Replacement(start + 1, start + 1, comma.join(added))
