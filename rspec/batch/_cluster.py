@@ -19,7 +19,7 @@ from .._recovery.results import Problem
 from .._recovery.snapshot import Snapshot
 from .._resources.terms import is_property_name
 from ._fields import check_host, hosts_text, short_name
-from ._interface import ClusterInfo, IdsOrCount, JobInfo, NodeInfo, Options, Share, ids_of, lowest_ids
+from ._interface import ClusterInfo, IdsOrCount, JobInfo, NodeInfo, Options, Share, filled, ids_of, lowest_ids
 from ._job import HostField, assumptions_in, job_document, one_share_per_host, resources_of
 from ._sources import Sources
 from ._systems import SystemName, check_options, enclosing_system, installed_system, options_for, system_named
@@ -180,11 +180,11 @@ class _FreeIds:
         if amount and not isinstance(amount, int):
             self._free[rank] = ranges.difference(self._free[rank], amount)
 
-    def assign(self, rank: int, amount: IdsOrCount) -> Ranges:
+    def assign(self, rank: int, amount: IdsOrCount, known: Ranges = ()) -> Ranges:
         """Turn a count into the lowest free ids. If too few are free, the rest are the lowest ids of other jobs."""
         if not amount or not isinstance(amount, int):
             return ids_of(amount)
-        taken = lowest_ids(self._free[rank], amount)
+        taken = filled(known, amount, self._free[rank])
         self.reserve(rank, taken)
         if lacking := amount - ranges.size(taken):
             self.oversubscribed.add(rank)
@@ -222,6 +222,7 @@ class _IdAssigner:
         info.shares = [share for share in shares if share.host in self._ranks]
         for share in info.shares:
             self._cores.reserve(self._ranks[share.host], share.cores)
+            self._cores.reserve(self._ranks[share.host], share.known_cores)
             self._gpus.reserve(self._ranks[share.host], share.gpus)
         return info
 
@@ -233,8 +234,8 @@ class _IdAssigner:
         by_rank = {}
         for share in info.shares:
             rank = self._ranks[share.host]
-            cores, gpus = self._cores.assign(rank, share.cores), self._gpus.assign(rank, share.gpus)
-            by_rank[rank] = Share(share.host, cores, gpus)
+            cores = self._cores.assign(rank, share.cores, share.known_cores)
+            by_rank[rank] = Share(share.host, cores, self._gpus.assign(rank, share.gpus))
         return by_rank
 
     def notes(self) -> list[str]:
@@ -280,7 +281,7 @@ def _job_records(system: str, cluster: ClusterInfo, notes: list[str]) -> list[di
         fields = {"userid": info.userid, "t_submit": info.submitted or None, "queue": R.queue}
         known = {key: value for key, value in fields.items() if value is not None}
         records.append({"id": record_id, **known, "R": R.to_dict()})
-        job_notes += [f"job {job}: {note}" for note in dict.fromkeys(info.notes)]
+        job_notes += [f"job {shorten(job)}: {note}" for note in dict.fromkeys(info.notes)]
     notes += assigner.notes() + job_notes[:_JOB_NOTES_SHOWN]
     if hidden := job_notes[_JOB_NOTES_SHOWN:]:
         notes.append(f"not shown: {counted(len(hidden), 'more warning')} about single jobs")

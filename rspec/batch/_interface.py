@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Union
 
 from .._findings.errors import Error
+from .._findings.limits import ID_LIMIT
+from .._findings.messages import counted, quote
 from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._resources import placement
@@ -58,6 +60,8 @@ class Share(NamedTuple):
     memory: int = 0
     # Whether `cores` has Linux's CPU numbers, and not hwloc's logical cores as R should.
     os_numbered: bool = False
+    # Where `cores` is a count, those of them whose ids are known all the same.
+    known_cores: Ranges = ()
 
 
 @dataclass
@@ -78,6 +82,15 @@ class JobInfo:
     # These two go in the job's record in a snapshot.
     userid: int | None = None
     submitted: int = 0
+
+    def check_count(self, noun: str, listed: int, stated: int, source: str) -> None:
+        """Compare the length of a list with the count that `source` gives for it. One that is short is not exact."""
+        if listed < stated:
+            self.notes.append(f"{source} gives the job {counted(stated, noun)}, but R has only the {listed:,} listed")
+            self.attributes["gpu_ids" if noun == "GPU" else "core_ids"] = "assumed"
+
+    def note_unknown_state(self, state: str) -> None:
+        self.notes.append(f"rspec does not know the state {quote(state)}, and takes the job to hold what is listed")
 
 
 class NodeInfo(NamedTuple):
@@ -132,6 +145,14 @@ def ids_of(amount: IdsOrCount) -> Ranges:
 def lowest_ids(ids: Ranges, count: int) -> Ranges:
     """The lowest `count` of the ids, or all of them if there are fewer."""
     return placement.ranks_at(ids, ids_of(count))
+
+
+def filled(known: Ranges, count: int, free: Ranges = ((0, ID_LIMIT),)) -> Ranges:
+    """The known ids, and enough free ones to make up the count. A list that was cut goes on above its last id."""
+    above = ranges.difference(free, ids_of(known[-1][1] if known else 0))
+    for candidates in (above, ranges.difference(free, ranges.union(above, known))):
+        known = ranges.union(known, lowest_ids(candidates, max(0, count - ranges.size(known))))
+    return known
 
 
 def sum_of(amounts: Sequence[IdsOrCount]) -> IdsOrCount:

@@ -9,15 +9,16 @@ from .._document.building import document_for
 from .._document.document import Document
 from .._findings.errors import Error
 from .._findings.messages import listed, quote
-from .._ids import spans
+from .._ids import ranges, spans
 from .._ids.hostlist import runs_of
+from .._ids.ranges import Ranges
 from .._public import public
 from .._resources import placement
 from .._resources.children import children_of
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
 from ._fields import check_host, hosts_text
-from ._interface import JobInfo, Options, Share, count_of, ids_of, sum_of
+from ._interface import JobInfo, Options, Share, count_of, filled, ids_of, sum_of
 from ._sources import NotRunning, Sources
 from ._systems import (
     TABLE,
@@ -65,6 +66,10 @@ def import_job(
     - `site` stands for the three keywords below, which name what differs from site to site.
     - `gpu_property` is OAR's property that numbers a host's GPUs, by default "gpudevice".
     - `gpu_resource` and `memory_resource` are Grid Engine's resources, by default "gpu" and "h_vmem".
+
+    A job that has its nodes to itself gets all their cores and GPUs, and the attribute `exclusive`. A list of ids or
+    hosts that is shorter than the system's own count gives a warning, and the ids are then marked as assumed. So that
+    nothing is taken for free, a job in a state that rspec does not know is imported too, with a warning.
 
     Some jobs need more explanation:
 
@@ -149,6 +154,7 @@ def _added_up(shares: Sequence[Share]) -> Share:
         sum_of([share.gpus for share in shares]),
         sum(share.memory for share in shares),
         any(share.os_numbered for share in shares),
+        ranges.unite([share.known_cores if isinstance(share.cores, int) else share.cores for share in shares]),
     )
 
 
@@ -193,12 +199,15 @@ def assumptions_in(shares: Sequence[Share]) -> IdAssumptions:
 def resources_of(shares_by_rank: Mapping[int, Share], aliases: Mapping[str, str]) -> Resources:
     ordered = sorted(shares_by_rank.items())
     children = spans.joined(
-        (rank, rank + 1, children_of({"core": ids_of(share.cores), "gpu": ids_of(share.gpus)}))
-        for rank, share in ordered
+        (rank, rank + 1, children_of({"core": _core_ids(share), "gpu": ids_of(share.gpus)})) for rank, share in ordered
     )
     ranks = spans.covered(children)
     hosts = runs_of([aliases.get(share.host, share.host) for _, share in ordered])
     return Resources(ranks, children, placement.place(ranks, hosts))
+
+
+def _core_ids(share: Share) -> Ranges:
+    return filled(share.known_cores, share.cores) if isinstance(share.cores, int) else share.cores
 
 
 def job_document(system: str, job: str, info: JobInfo, resources: Resources) -> Document:

@@ -67,6 +67,7 @@ def request(
 
     - `parallel_environment` is by default R's, or else any. Its allocation rule decides the slots on each host.
     - `gpu_resource` and `memory_resource` name the site's resources, by default "gpu" and "h_vmem".
+    - `exclusive_resource` names the one that gives a job whole hosts, by default "exclusive".
 
     Raises Error for a name that could break out of a directive. Hosts and queues may have letters, digits, `_`, `.`
     and `-`. Accounts may also have `+`, `@`, `/` and `:`.

@@ -26,7 +26,12 @@ _ATTRIBUTE_PUNCTUATION = ".-+@/:"
 _ESSENTIAL_ATTRIBUTES = ("account", "qos", "reservation")
 # These say where R came from, or have a field of their own in Requirements.
 _OTHER_ATTRIBUTES = {"name", "job", "queue", "core_ids", "gpu_ids", "down", "memory_per_core", "memory_per_node"}
-_NOUNS = {"gpu_type": "GPU type", "parallel_environment": "parallel environment", "other_requests": "other requests"}
+_NOUNS = {
+    "exclusive": "exclusive use of each",
+    "gpu_type": "GPU type",
+    "parallel_environment": "parallel environment",
+    "other_requests": "other requests",
+}
 
 
 class HostShape(NamedTuple):

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable, Mapping
-from itertools import groupby
 from typing import Optional
 
 from .._config.site import ConfigLike, site_of
@@ -120,18 +119,16 @@ def _without_domain(run: Run) -> Run:
 
 
 def assignments(values: Mapping[str, str]) -> str:
-    """Lines that any POSIX shell can `eval`, and that a terminal can show."""
-    return "\n".join(f"{name}={_shell_word(value)}" for name, value in values.items())
+    """A line for each value, which any POSIX shell can `eval` and a terminal can show."""
+    return "\n".join(_assignment(name, value) for name, value in values.items())
 
 
-def _shell_word(text: str) -> str:
-    # A newline stays as it is, since command substitution would drop it.
-    stretches = groupby(text, lambda character: character.isprintable() or character == "\n")
-    words = [shlex.quote("".join(stretch)) if plain else _printf_word("".join(stretch)) for plain, stretch in stretches]
-    return "".join(words) or "''"
-
-
-def _printf_word(text: str) -> str:
-    """A shell word that makes control characters without containing them."""
-    escapes = "".join(f"\\{byte:03o}" for byte in text.encode())
-    return f"\"$(printf '{escapes}')\""
+def _assignment(name: str, value: str) -> str:
+    if value.isprintable():
+        return f"{name}={shlex.quote(value)}"
+    octets = value.encode(errors="surrogatepass")
+    escaped = "".join(chr(octet) if bytes([octet]).isalnum() else f"\\{octet:03o}" for octet in octets)
+    if value.endswith("\n"):
+        # Command substitution drops the newlines at the end, so a full stop guards them.
+        return f"{name}=\"$(printf '{escaped}.')\"; {name}=${{{name}%.}}"
+    return f"{name}=\"$(printf '{escaped}')\""

@@ -12,6 +12,7 @@ _PROGRAMS = ("scontrol", "oarstat", "qstat", "qhost", "qconf", "oarnodes", "pbsn
 # Prints the file that is named after its first words, or fails with the one that ends in .err.
 _REPLAY = """#!/bin/sh
 file="${0%/*}/../${0##*/}-${1#-}"
+case "$*" in "-v "*) file="${file%-v}-av";; esac
 case "$*" in *"-F json"*) file="$file-F";; "-p -J"*) file="$file-J";; esac
 echo "${0##*/} $* $SLURM_TIME_FORMAT" >> "${0%/*}/../calls"
 PATH=/usr/bin:/bin

@@ -113,9 +113,10 @@ def test_bad_values():
 @example("'; echo no; '")
 @example('$(echo no) `echo no` "$HOME" ~ \\')
 @example("a\n\x1b[2J\r\n")
+@example("-%s\\n\n1.\n\n")
 def test_eval_gives_the_very_text_and_a_terminal_sees_no_control_character(queue):
     script = assignments({"partition": queue})
-    assert script.replace("\n", "").isprintable()
+    assert script.isprintable()
     shell = subprocess.run(
         ["sh", "-c", 'eval "$(cat)"; printf %s "$partition"'], input=script.encode(), capture_output=True
     )

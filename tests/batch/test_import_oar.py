@@ -9,6 +9,15 @@ def rows(*cpusets, more=""):
     return "".join(f" cpuset = '{cpuset}' , network_address = 'gpu1' , type = 'default' {more}\n" for cpuset in cpusets)
 
 
+def give_rows(job, text):
+    """Replace the job's rows, and the counts that OAR gives for them."""
+    job.write(PROPERTIES, text)
+    job.write("OAR_NODEFILE", "gpu1\n")
+    record = json.loads(job.read("oarstat-f"))
+    record["6"]["assigned_resources"] = list(range(len(text.splitlines())))
+    job.write("oarstat-f", json.dumps(record))
+
+
 def test_ids_are_the_hosts_own_and_not_the_clusters(recorded_job):
     got = recorded_job("oar/gpu").imported()
     assert got.hosts == ["gpu1 2-5 1-2"]
@@ -61,7 +70,7 @@ def test_rows_of_other_types_are_no_cores(recorded_job):
     job = recorded_job("oar/gpu")
     disk = " type = 'disk' , network_address = 'gpu1' , cpuset = '0' \n"
     licence = " type = 'licence' , network_address = '' , cpuset = '0' \n"
-    job.write(PROPERTIES, disk + rows(3, more=", disk_type = 'ssd' ") + licence)
+    give_rows(job, disk + rows(3, more=", disk_type = 'ssd' ") + licence)
     assert job.imported().hosts == ["gpu1 3"]
 
 
@@ -76,7 +85,7 @@ def test_rows_of_other_types_are_no_cores(recorded_job):
 )
 def test_a_row_is_one_core_whatever_its_cpuset(recorded_job, cpusets, cores, core_ids):
     job = recorded_job("oar/gpu")
-    job.write(PROPERTIES, rows(*cpusets))
+    give_rows(job, rows(*cpusets))
     got = job.imported()
     assert (got.hosts, got.scheduler["core_ids"]) == ([f"gpu1 {cores}"], core_ids)
 
@@ -92,7 +101,7 @@ def test_the_gpu_property_is_the_sites(recorded_job):
 
 def test_a_site_without_gpus_gets_no_warning_unless_it_names_the_property(recorded_job):
     job = recorded_job("oar/gpu")
-    job.write(PROPERTIES, rows(0))
+    give_rows(job, rows(0))
     assert "GPU" not in job.imported().err
     assert 'no property "card"' in job.imported("--gpu-property", "card").err
 
@@ -157,7 +166,7 @@ def on_host(job, cpusets, own):
     ]
     job.write("oarnodes-J", json.dumps(dict(enumerate(table))))
     lines = (" , ".join(f"{key} = '{value}'" for key, value in table[index].items()) for index in own)
-    job.write(PROPERTIES, "\n".join(lines))
+    give_rows(job, "\n".join(lines))
     return job.imported()
 
 

@@ -88,7 +88,7 @@ def test_a_chunk_counts_all_its_vnodes_where_exec_host_counts_the_first(recorded
     got = job.imported("pbs", "--job", "6")
     assert (got.hosts, got.R.nslots) == (["oak1 0-5", "oak2 0-1 0"], 3)
     assert (got.scheduler["project"], got.scheduler["memory_per_node"]) == ("proj", 1024)
-    assert not any("pbsnodes" in call for call in job.calls)
+    assert not any(call.startswith("pbsnodes -a") for call in job.calls)
 
 
 def test_exec_host_may_be_a_service_node(recorded_job):

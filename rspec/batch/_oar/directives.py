@@ -18,7 +18,9 @@ def directives(wanted: Requirements, options: Options) -> list[str]:
     gpu_property = safe_name(options["gpu_property"], "the GPU property", punctuation="")
     if wanted.exact_ids:
         check_listable(sum((shape.cores + shape.gpus) * count for shape, count in wanted.shapes.items()), "ids")
-    if wanted.hosts:
+    if wanted.take_attribute("exclusive"):
+        groups = _whole_hosts(gpu_property, wanted)
+    elif wanted.hosts:
         groups = [_on_host(host, gpu_property, wanted) for host in wanted.hosts]
     else:
         groups = [_anywhere(shape, count, gpu_property, wanted) for shape, count in wanted.shapes.items()]
@@ -34,6 +36,15 @@ def directives(wanted: Requirements, options: Options) -> list[str]:
     # The directives name the ids, so they need no warning.
     wanted.exact_ids.clear()
     return [f"#OAR {name} {value}" for name, value in flags.items() if value]
+
+
+def _whole_hosts(gpu_property: str, wanted: Requirements) -> list[str]:
+    """With no level below the host, a job gets all of it."""
+    if wanted.hosts:
+        return [f"{{network_address='{host.name}'}}/network_address=1" for host in wanted.hosts]
+    wanted.notes.append("OAR is asked for whole hosts of any size; `where` can choose among them")
+    test = f"{{{gpu_property} IS NOT NULL}}"
+    return [f"{test if shape.gpus else ''}/network_address={count}" for shape, count in wanted.shapes.items()]
 
 
 def _on_host(host: WantedHost, gpu_property: str, wanted: Requirements) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,12 +14,25 @@ from ..._findings.messages import quote
 from .._fields import duration, hosts_text, is_number, json_object, number, scalars
 from .._interface import ClusterInfo, JobInfo, NodeInfo, Options, Share
 from .._sources import Sources, ended, not_started, unknown
-from .rows import Row, by_host, cores_among, logical_cores, rows_in_json, rows_in_text, share_of, text_of
+from .rows import (
+    Row,
+    all_rows_in_json,
+    by_host,
+    cores_among,
+    logical_cores,
+    rows_in_json,
+    rows_in_text,
+    share_of,
+    text_of,
+)
 
 GPU_PROPERTY = "gpudevice"
 
 _NOT_STARTED = {"Waiting", "Hold", "toAckReservation"}
 _ENDED = {"Terminated", "Error", "toError"}
+_HOLDING = {"toLaunch", "Launching", "Running", "Suspended", "Resuming", "Finishing"}
+# The end of one group of a request, such as /host=2 or /host=2/core=1.
+_LAST_LEVEL = re.compile(r"/(\w+)=\w+(?=[+,])")
 # Past this many hosts, all are asked about.
 _MOST_ARGUMENTS = 1000
 _PLAIN_HOST = re.compile(r"\w[\w.-]*")
@@ -27,6 +41,12 @@ _NOT_FEATURES = {
     *("type", "network_address", "host", "cpuset", "state", "next_state", "finaud_decision", "next_finaud_decision"),
     *("suspended_jobs", "besteffort", "deploy", "desktop_computing", "drain", "jobs"),
 }
+
+
+@dataclass
+class _OarJob(JobInfo):
+    # How many rows the job has, counting disks and the like. 0 if unknown.
+    nresources: int = 0
 
 
 def current_job(environment: Mapping[str, str]) -> str | None:
@@ -39,11 +59,14 @@ def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
     info = sources.command(
         ["oarstat", "-f", "-j", job, "-J"], lambda text: _job_without_resources(_job_records(text).get(job), job)
     )
-    info = info or JobInfo([])
+    info = info or _OarJob([])
     core_hosts = sources.file("OAR_NODEFILE", str.split) or []
     rows = sources.file("OAR_RESOURCE_PROPERTIES_FILE", rows_in_text)
-    if not rows:
-        rows = sources.command(["oarstat", "-p", "-j", job], rows_in_text)
+    if not rows or len(rows) < info.nresources:
+        rows = sources.command(["oarstat", "-p", "-j", job], rows_in_text) or rows
+    if rows:
+        info.check_count("resource", len(rows), max(info.nresources, len(core_hosts)), "OAR")
+        rows = cores_among(rows)
     if rows:
         if core_hosts:
             info.shares = [Share(host) for host in core_hosts]
@@ -52,6 +75,7 @@ def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
         _check_gpu_property(rows, options, sources)
     else:
         info.shares = [Share(host, 1) for host in core_hosts]
+        info.check_count("resource", len(core_hosts), info.nresources, "OAR")
         sources.note("R lacks any GPUs that the job has")
     if info.starttime and not info.expiration:
         walltime = number(variables.get("OAR_JOB_WALLTIME_SECONDS") or 0, "$OAR_JOB_WALLTIME_SECONDS")
@@ -64,7 +88,8 @@ def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
 
 
 def read_cluster(sources: Sources, options: Options, with_jobs: bool) -> ClusterInfo:
-    rows = sorted(sources.command(["oarnodes", "-J"], rows_in_json) or (), key=_resource_id)
+    table = sorted(sources.command(["oarnodes", "-J"], all_rows_in_json) or (), key=_resource_id)
+    rows = cores_among(table)
     hosts = by_host(rows)
     logical = {host: logical_cores(own) for host, own in hosts.items()}
     cluster = ClusterInfo([_node(host, own, logical[host], options["gpu_property"]) for host, own in hosts.items()])
@@ -73,13 +98,14 @@ def read_cluster(sources: Sources, options: Options, with_jobs: bool) -> Cluster
     states = {job: scalars(record).get("state") for job, record in records.items()}
     cluster.suspended = [job for job, state in states.items() if state == "Suspended"]
     running = {job: records[job] for job, state in states.items() if state not in (*_NOT_STARTED, "Suspended")}
-    held = _rows_of_jobs(running, rows, sources)
+    held = _rows_of_jobs(running, table, sources)
 
     def read(job: str) -> JobInfo:
         info = _job_without_resources(running[job], job)
         if job not in held:
             raise Error("oarstat does not give its resources")
-        _add_resources(info, held[job], hosts, logical, options)
+        info.check_count("resource", len(held[job]), info.nresources, "OAR")
+        _add_resources(info, cores_among(held[job]), hosts, logical, options)
         return info
 
     for job in running:
@@ -92,7 +118,7 @@ def _job_records(text: str) -> dict[str, Any]:
     return json_object(text) if text.strip() else {}
 
 
-def _job_without_resources(record: object, job: str) -> JobInfo:
+def _job_without_resources(record: object, job: str) -> _OarJob:
     """All but the job's cores and GPUs. Its shares are empty, and give the order of its hosts."""
     if not isinstance(record, dict):
         raise unknown(job)
@@ -108,7 +134,7 @@ def _job_without_resources(record: object, job: str) -> JobInfo:
         walltime = duration(stated[1], "the walltime")
     start = number(fields.get("startTime") or fields.get("start_time", 0), "the start time")
     hosts = record.get("assigned_network_address")
-    return JobInfo(
+    info = _OarJob(
         [Share(str(host)) for host in hosts] if isinstance(hosts, list) else [],
         queue=fields.get("queue") or fields.get("queue_name", ""),
         starttime=start,
@@ -116,6 +142,16 @@ def _job_without_resources(record: object, job: str) -> JobInfo:
         attributes={"account": _account(fields["project"])} if fields.get("project") else {},
         submitted=number(fields.get("submissionTime") or fields.get("submission_time", 0), "the submission time"),
     )
+    if isinstance(assigned := record.get("assigned_resources"), list):
+        info.nresources = len(assigned)
+    elif stated := re.match("R=([0-9]{1,9}),", fields.get("message", "")):
+        info.nresources = int(stated[1])
+    if state and state not in _HOLDING:
+        info.note_unknown_state(state)
+    levels = _LAST_LEVEL.findall(fields.get("wanted_resources", ""))
+    if levels and set(levels) <= {"host", "network_address", "nodes"}:
+        info.attributes["exclusive"] = "node"
+    return info
 
 
 def _account(project: str) -> str:
@@ -143,7 +179,7 @@ def _rows_of_jobs(records: Mapping[str, Any], rows: Sequence[Row], sources: Sour
     if others := [job for job in records if job not in held and is_number(job)]:
         arguments = [word for job in others for word in ("-j", job)]
         answer = sources.command(["oarstat", "-p", "-J", *arguments], _job_records, optional=True) or {}
-        held.update({job: cores_among(own) for job, own in answer.items()})
+        held.update({job: own for job, own in answer.items() if isinstance(own, list)})
     return held
 
 

@@ -37,23 +37,26 @@ def rows_in_text(text: str) -> list[Row]:
     rows: list[Row] = []
     for index, line in enumerate(text.split("\n"), 1):
         row = dict(reversed(_PROPERTY.findall(line)))
-        if line.strip() and _is_core(row):
-            if not text_of(row, "network_address"):
+        if line.strip():
+            if _is_core(row) and not text_of(row, "network_address"):
                 raise Error(f"line {index} has no network_address: {quote(line)}")
             rows.append(row)
     return rows
 
 
 def rows_in_json(text: str) -> list[Row]:
+    return cores_among(all_rows_in_json(text))
+
+
+def all_rows_in_json(text: str) -> list[Row]:
     """Read `oarnodes -J`: an object by resource id in OAR 2, and an array in OAR 3."""
     value = json_value(text)
     if not isinstance(value, (dict, list)):
         raise Error(f"its output is {describe(value)}, not a list of resources")
-    return cores_among(list(value.values()) if isinstance(value, dict) else value)
+    return [row for row in (value.values() if isinstance(value, dict) else value) if isinstance(row, dict)]
 
 
-def cores_among(values: object) -> list[Row]:
-    rows = values if isinstance(values, list) else ()
+def cores_among(rows: Iterable[object]) -> list[Row]:
     return [row for row in rows if isinstance(row, dict) and _is_core(row) and row.get("network_address")]
 
 

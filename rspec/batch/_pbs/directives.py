@@ -15,9 +15,10 @@ def directives(wanted: Requirements, options: Options) -> list[str]:
         chunks = [f"1:host={name}:{texts[shape]}" for name, shape in _by_short_name(wanted).items()]
     else:
         chunks = [f"{count}:{texts[shape]}" for shape, count in wanted.shapes.items()]
+    sharing = {"": "", "host": ":exclhost"}.get(wanted.take_attribute("exclusive"), ":excl")
     flags = [
         ("-l", f"select={'+'.join(chunks)}"),
-        ("-l", "place=scatter"),
+        ("-l", f"place=scatter{sharing}"),
         ("-l", f"walltime={wanted.walltime}" if wanted.seconds else ""),
         ("-q", wanted.queue),
         ("-A", wanted.take_attribute("account")),

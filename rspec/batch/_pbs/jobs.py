@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, partial
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from ..._findings.errors import Error
 from ..._findings.messages import quote
 from .._fields import divide_up, duration, hosts_text, ids, is_number, local_time, number, short_name
-from .._interface import ClusterInfo, JobInfo, Options, Share
+from .._interface import ClusterInfo, JobInfo, Options, Share, count_of
 from .._sources import NotRunning, Sources, ended, not_started, unknown
-from .records import PbsRecord, hosts_of, in_json, in_text, nodes_of, vnodes
-
-# Returns the host of each vnode. It is a function because it runs a command that most jobs do not need.
-_VnodeHosts = Callable[[], Mapping[str, str]]
+from .records import PbsRecord, in_json, in_text, nodes_of, vnodes
+from .sharing import Vnodes, take_whole_nodes
 
 _NOT_STARTED = {"Q", "H", "W", "T", "M"}
 _ENDED = {"F", "X", "C"}
 _SUSPENDED = {"S", "U"}
+_HOLDING = {"R", "E", *_SUSPENDED}
 _EXEC_HOST = re.compile(r"([^/]+)/([0-9,-]+)(?:\*([0-9]+))?")
 _SIZE = re.compile("([0-9]{1,18})([kmgt]?)b", re.IGNORECASE)
 _BYTES_IN = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
@@ -33,13 +32,11 @@ def current_job(environment: Mapping[str, str]) -> str | None:
 
 
 def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
-    hosts = cache(lambda: hosts_of(vnodes(sources, optional=True)))
-
     def read(records: Mapping[str, PbsRecord]) -> JobInfo:
         for name, record in records.items():
             # The server's name may be short, long or left out.
             if re.split("[.@]", name)[0] == re.split("[.@]", job)[0]:
-                return _with_cpusets(_job_info(record, job, hosts), record)
+                return _with_cpusets(_job_info(record, job, Vnodes(sources)), record)
         raise unknown(job)
 
     # Torque has no JSON, and PBS writes it wrongly for some values in a job's environment.
@@ -53,7 +50,7 @@ def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
 
 def read_cluster(sources: Sources, options: Options, with_jobs: bool) -> ClusterInfo:
     listed = vnodes(sources, optional=False)
-    cluster, hosts = ClusterInfo(nodes_of(listed, sources)), hosts_of(listed)
+    cluster, known = ClusterInfo(nodes_of(listed, sources)), Vnodes(sources, listed)
     if not with_jobs:
         return cluster
     records = sources.first_of(
@@ -63,11 +60,11 @@ def read_cluster(sources: Sources, options: Options, with_jobs: bool) -> Cluster
         if record.get("job_state") in _SUSPENDED:
             cluster.suspended.append(job)
         else:
-            cluster.add_job(job, partial(_job_info, record, job, lambda: hosts))
+            cluster.add_job(job, partial(_job_info, record, job, known))
     return cluster
 
 
-def _job_info(record: PbsRecord, job: str, hosts: _VnodeHosts) -> JobInfo:
+def _job_info(record: PbsRecord, job: str, known: Vnodes) -> JobInfo:
     state = record.get("job_state", "")
     if state in _NOT_STARTED:
         raise not_started(job, state)
@@ -96,10 +93,27 @@ def _job_info(record: PbsRecord, job: str, hosts: _VnodeHosts) -> JobInfo:
     )
     entries = _exec_host(record)
     if ":ncpus=" in record.get("exec_vnode", ""):
-        info.shares = list(_vnode_shares(record["exec_vnode"], entries, hosts, info.notes))
+        info.shares = list(_vnode_shares(record["exec_vnode"], entries, known, info.notes))
     else:
         info.shares = entries + _torque_gpus(record.get("exec_gpus", ""))
+    if state and state not in _HOLDING:
+        info.note_unknown_state(state)
+    _check_counts(info, record)
+    if take_whole_nodes(info, record, known) and "Resource_List.select" in record:
+        info.tasks = sum(map(_processes, select))
     return info
+
+
+def _check_counts(info: JobInfo, record: PbsRecord) -> None:
+    ncpus, ngpus = (record.get(f"Resource_List.{key}", "") for key in ("ncpus", "ngpus"))
+    stated = int(ncpus) if is_number(ncpus) else 0
+    if "exec_vnode" not in record and not stated:
+        # Torque's form is 2:ppn=12+oak3:ppn=4.
+        groups = map(_resources, filter(None, record.get("Resource_List.nodes", "").split("+")))
+        stated = sum(_times(group) * int(ppn) for group in groups if is_number(ppn := group.get("ppn", "1")))
+    info.check_count("core", sum(count_of(share.cores) for share in info.shares), stated, "Resource_List")
+    if is_number(ngpus):
+        info.check_count("GPU", sum(count_of(share.gpus) for share in info.shares), int(ngpus), "Resource_List")
 
 
 def _time(text: str, what: str) -> int:
@@ -111,10 +125,13 @@ def _resources(chunk: str) -> dict[str, str]:
     return dict(part.partition("=")[::2] for part in chunk.split(":"))
 
 
+def _times(chunk: Mapping[str, str]) -> int:
+    return next((int(key) for key in chunk if is_number(key)), 1)
+
+
 def _processes(chunk: Mapping[str, str]) -> int:
-    times = next((int(key) for key in chunk if is_number(key)), 1)
     default = 0 if chunk.get("ncpus") == "0" else 1
-    return times * number(chunk.get("mpiprocs", default), "mpiprocs")
+    return _times(chunk) * number(chunk.get("mpiprocs", default), "mpiprocs")
 
 
 def _exec_host(record: PbsRecord) -> list[Share]:
@@ -130,7 +147,7 @@ def _exec_host(record: PbsRecord) -> list[Share]:
     return [Share(entry[1], ids(entry[2], "a range in exec_host"), os_numbered=True) for entry in entries]
 
 
-def _vnode_shares(exec_vnode: str, entries: list[Share], hosts: _VnodeHosts, notes: list[str]) -> Iterator[Share]:
+def _vnode_shares(exec_vnode: str, entries: list[Share], known: Vnodes, notes: list[str]) -> Iterator[Share]:
     """Read exec_vnode. exec_host is not enough: it may name service nodes, and counts only a chunk's first vnode."""
     exec_hosts = {short_name(entry.host): entry.host for entry in entries}
     guessed = []
@@ -140,9 +157,9 @@ def _vnode_shares(exec_vnode: str, entries: list[Share], hosts: _VnodeHosts, not
         if short_name(host) not in exec_hosts:
             # Such as oak1-numa0, which is surely part of oak1.
             stem = re.sub("[_-][^_-]*$", "", host)
-            if vnode not in hosts() and stem not in exec_hosts:
+            if vnode not in known.hosts and stem not in exec_hosts:
                 guessed.append(host)
-            host = hosts().get(vnode) or exec_hosts.get(stem, host)
+            host = known.hosts.get(vnode) or exec_hosts.get(stem, host)
         cores, gpus = (number(resources.get(key, 0), key) for key in ("ncpus", "ngpus"))
         yield Share(exec_hosts.get(short_name(host), host), cores, gpus, _mebibytes(resources.get("mem", "")))
     if guessed:
@@ -170,6 +187,7 @@ def _with_cpusets(info: JobInfo, record: PbsRecord) -> JobInfo:
     for index, share in enumerate(info.shares):
         if share.os_numbered and short_name(share.host) in cpusets:
             info.shares[index] = share._replace(cores=ids(cpusets[short_name(share.host)], "cpuset_string"))
+            info.check_count("core", count_of(info.shares[index].cores), count_of(share.cores), "exec_host")
     return info
 
 

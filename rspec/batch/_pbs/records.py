@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from ..._findings.errors import Error
@@ -19,6 +19,8 @@ _HEADING = re.compile(r"(?:^Job Id: |^Queue: |\A|(?<=\n\n))(\S+) *\n(?= +\S+ = )
 _ATTRIBUTE = re.compile(r"^ +(\S+) = (.*)", re.MULTILINE)
 _AVAILABLE = "resources_available."
 _DOWN_STATE = re.compile("down|offline|unknown|[Ss]tale|unresolvable|maintenance")
+_MOST_ARGUMENTS = 1000
+_PLAIN_VNODE = re.compile(r"\w[\w.\[\]-]*")
 _WORD = re.compile("[A-Za-z]")
 
 
@@ -66,6 +68,28 @@ def hosts_of(listed: Mapping[str, PbsRecord]) -> dict[str, str]:
     return {name: record.get(f"{_AVAILABLE}host", name) for name, record in listed.items()}
 
 
+def vnodes_named(names: Sequence[str], sources: Sources) -> dict[str, PbsRecord]:
+    """The records of a few vnodes, which cost the server less than those of all."""
+    if len(names) > _MOST_ARGUMENTS or not all(map(_PLAIN_VNODE.fullmatch, names)):
+        return vnodes(sources, optional=True)
+    commands = (
+        (["pbsnodes", "-v", "-F", "json", *names], partial(in_json, key="nodes")),
+        (["pbsnodes", "-v", *names], in_text),
+    )
+    return sources.first_of(*commands, optional=True) or {}
+
+
+def capacity_of(host: str, parts: Iterable[PbsRecord]) -> Share:
+    """All that these vnodes have."""
+    # A vnode that shares another's resource has @ and that one's name for a value.
+    amounts = [(key, value) for part in parts for key, value in part.items()]
+
+    def total(*keys: str) -> int:
+        return sum(int(value) for key, value in amounts if key in keys and is_number(value))
+
+    return Share(host, total(f"{_AVAILABLE}ncpus", "np"), total(f"{_AVAILABLE}ngpus", "gpus"))
+
+
 def nodes_of(listed: Mapping[str, PbsRecord], sources: Sources) -> list[NodeInfo]:
     by_host: dict[str, list[PbsRecord]] = {}
     for name, host in hosts_of(listed).items():
@@ -78,16 +102,12 @@ def nodes_of(listed: Mapping[str, PbsRecord], sources: Sources) -> list[NodeInfo
 
 
 def _node(host: str, parts: Sequence[PbsRecord], common_queues: Sequence[str]) -> NodeInfo:
-    def total(*keys: str) -> int:
-        # A vnode that shares another's resource has @ and that one's name for a value.
-        return sum(int(part[key]) for part in parts for key in keys if is_number(part.get(key, "")))
-
     working = [part for part in parts if part.get(f"{_AVAILABLE}ncpus") != "0"]
     queues: list[str] = []
     for part in working:
         queues += [part["queue"]] if "queue" in part else common_queues
     return NodeInfo(
-        Share(host, total(f"{_AVAILABLE}ncpus", "np"), total(f"{_AVAILABLE}ngpus", "gpus")),
+        capacity_of(host, parts),
         queues=queues,
         features=[feature for part in parts for feature in _features(part)],
         is_down=all(_DOWN_STATE.search(part.get("state", "")) for part in working),

@@ -14,6 +14,7 @@ SYSTEM = System(
     directives=directives,
     options=(
         Option("parallel_environment", "the parallel environment, which spreads the slots (default: R's, or any)"),
+        Option("exclusive_resource", "the boolean resource that keeps other jobs off a host", "exclusive"),
         Option("gpu_resource", "the consumable that counts GPUs", "gpu", commands=("import", "request")),
         Option("memory_resource", "the resource that counts memory", "h_vmem", commands=("import", "request")),
     ),

@@ -10,11 +10,11 @@ from xml.etree.ElementTree import Element
 from ..._findings.errors import Error
 from ..._findings.messages import quote
 from ..._ids import ranges
-from .._fields import divide_up, hosts_text
+from .._fields import divide_up, hosts_text, short_name
 from .._interface import ClusterInfo, IdsOrCount, JobInfo, NodeInfo, Options, Share, ids_of, lowest_ids
 from .._sources import NotRunning, Sources
 from . import reports
-from .jobs import LIST_TASKS, consumed, counted_slots, job_info, master_takes_a_slot, slots_by_host
+from .jobs import LIST_TASKS, consumed, counted_slots, job_info, master_takes_a_slot, slots_by_host, take_whole_hosts
 from .reports import ExecutionHost, JobDetails, amount_of, round_up
 
 # Unknown, disabled, in error, misconfigured or orphaned. A queue in alarm or suspended is only busy.
@@ -55,6 +55,7 @@ class _JobReader:
     def __init__(self, hosts: Sequence[ExecutionHost], sources: Sources, options: Options) -> None:
         self._sources, self._options = sources, options
         self._slots_per_core = {host.name: _slots_per_core(host) for host in hosts}
+        self._hosts = {short_name(host.name): host for host in hosts}
         self._record = cache(lambda job: reports.job_element(self._texts.get(job, ""), job))
         self._gpus_taken: dict[str, float] = {}
         self._gpu_ids: dict[str, list[tuple[int, int]]] = {}
@@ -86,6 +87,8 @@ class _JobReader:
                 self._gpu_ids.setdefault(share.host, []).extend(share.gpus)
             if isinstance(share.cores, int) and (per_core := self._slots_per_core.get(share.host, 1)) > 1:
                 info.shares[index] = share._replace(cores=divide_up(share.cores, per_core))
+        if "exclusive" in info.attributes:
+            take_whole_hosts(info, details, slots, self._hosts, self._options)
         return info
 
     def _slots(self, job: str, tasks: Sequence[reports.Slots], details: JobDetails) -> Sequence[reports.Slots]:

@@ -22,11 +22,16 @@ def directives(wanted: Requirements, options: Options) -> list[str]:
         # In lower case, m would be a million bytes.
         ("-l", f"{safe_name(options['memory_resource'], 'the memory resource')}={memory}M" if memory else ""),
         ("-l", _gpus_per_slot(wanted, slots, options["gpu_resource"])),
+        ("-l", _exclusive(options["exclusive_resource"]) if wanted.take_attribute("exclusive") else ""),
         ("-A", wanted.take_attribute("account")),
         ("-P", wanted.take_attribute("project")),
         ("-ar", wanted.take_attribute("reservation") if is_number(wanted.attributes.get("reservation", "")) else ""),
     ]
     return [f"#$ {name} {value}" for name, value in flags if value]
+
+
+def _exclusive(resource: str) -> str:
+    return f"{safe_name(resource, 'the exclusive resource')}=true"
 
 
 def _parallel_environment(wanted: Requirements, slots: int, name: str) -> str:

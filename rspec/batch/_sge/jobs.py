@@ -11,8 +11,8 @@ from ..._findings.errors import Error
 from ..._findings.messages import counted, quote, shorten
 from ..._ids import ranges
 from ..._ids.ranges import Ranges
-from .._fields import ids, is_number, number, short_name
-from .._interface import IdsOrCount, JobInfo, Options, Share, count_of
+from .._fields import hosts_text, ids, is_number, number, short_name
+from .._interface import IdsOrCount, JobInfo, Options, Share, count_of, ids_of
 from .._requirements import safe_name
 from .._sources import Sources
 from . import reports
@@ -57,7 +57,34 @@ def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
     elif not reported and len({entry.host for entry in slots}) > 1:
         sources.note(f"R lacks any GPUs that the job has on hosts other than {quote(here)}")
     is_bound = details.bound_cores or details.bound_by_short_name.get(short_name(slots[0].host))
-    return job_info(details, slots, options, None if is_bound else _binding_of_master(slots, sources))
+    info = job_info(details, slots, options, None if is_bound else _binding_of_master(slots, sources))
+    if is_number(nslots := variables.get("NSLOTS", "")):
+        info.check_count("slot", sum(entry.size for entry in slots), int(nslots), "$NSLOTS")
+    if "exclusive" in info.attributes:
+        hosts = sources.command(["qhost", "-xml", "-F"], reports.execution_hosts, optional=True) or ()
+        take_whole_hosts(info, details, slots, {short_name(host.name): host for host in hosts}, options)
+    return info
+
+
+def take_whole_hosts(
+    info: JobInfo, details: JobDetails, slots: Sequence[Slots], hosts: Mapping[str, ExecutionHost], options: Options
+) -> None:
+    """Give an exclusive job all the cores and GPUs of its hosts. `hosts` go by their short names."""
+    resource, counts, unknown = options["gpu_resource"], slots_by_host(slots), []
+    taken = consumed(details, counts, resource)
+    for index, share in enumerate(info.shares):
+        host = hosts.get(short_name(share.host))
+        if host is None or not host.cores:
+            unknown.append(share.host)
+            continue
+        ngpus = round_up(amount_of(host.left.get(resource, "")) + taken[share.host])
+        gpus = share.gpus if count_of(share.gpus) >= ngpus else ngpus
+        info.shares[index] = Share(share.host, ids_of(host.cores) if host.sockets else host.cores, gpus, share.memory)
+    info.tasks = sum(counts.values())
+    if unknown:
+        info.notes.append(
+            f"the job has the whole of {hosts_text(unknown)}, but R has only its slots: qhost gives no size"
+        )
 
 
 def job_info(details: JobDetails, slots: Sequence[Slots], options: Options, master: Share | None = None) -> JobInfo:
@@ -77,13 +104,18 @@ def job_info(details: JobDetails, slots: Sequence[Slots], options: Options, mast
     # This is the account of a job that names none.
     if info.attributes.get("account") == "sge":
         del info.attributes["account"]
+    is_exclusive = any(request.is_exclusive for request in details.requests)
+    if is_exclusive:
+        info.attributes["exclusive"] = "node"
+    least = min((size.start for size in details.sizes), default=0)
+    info.check_count("slot", sum(counts.values()), least, "its parallel environment")
     gpus = _gpus(details, counts, options["gpu_resource"], info.notes)
     memory = max((request.amount for request in details.requests if _is_memory(request, options)), default=0)
     for host, count in counts.items():
         bound = master if host == master.host and master.cores else Share(host)
         cores = details.bound_by_short_name.get(short_name(host)) or bound.cores or count
         info.shares.append(Share(host, cores, gpus[host], math.ceil(memory / _MIB) * count, bound.os_numbered))
-        if count_of(cores) != count:
+        if count_of(cores) != count and not is_exclusive:
             info.tasks = sum(counts.values())
             info.notes.append(
                 f"the job has {counted(count, 'slot')} on {shorten(host)}, "
@@ -107,7 +139,7 @@ def _is_memory(request: ResourceRequest, options: Options) -> bool:
 def _other_requests(requests: Sequence[ResourceRequest], options: Options) -> str:
     def is_in_r(request: ResourceRequest) -> bool:
         is_gpus = request.name == options["gpu_resource"] and request.consumed != reports.NOT_CONSUMED
-        return request.name == "h_rt" or is_gpus or _is_memory(request, options)
+        return request.name == "h_rt" or is_gpus or request.is_exclusive or _is_memory(request, options)
 
     return ",".join(dict.fromkeys(f"{request.name}={request.text}" for request in requests if not is_in_r(request)))
 
@@ -156,7 +188,9 @@ def _gpus(details: JobDetails, counts: Mapping[str, int], resource: str, notes: 
     }
     for host, grant in _grants(details, counts, resource).items():
         devices = [int(found[1]) for found in map(_DEVICE.fullmatch, grant.ids) if found]
-        if len(devices) < len(grant.ids):
+        if len(grant.ids) < grant.amount:
+            gpus[host] = round_up(grant.amount)
+        elif len(devices) < len(grant.ids):
             gpus[host] = len(set(grant.ids))
         elif devices:
             gpus[host] = ranges.from_ids(devices)

@@ -19,6 +19,8 @@ from .._sources import NotRunning, not_started, unknown
 # The values of CE_consumable, and of JRS_scope.
 NOT_CONSUMED, PER_SLOT, PER_JOB, PER_HOST = "0", "1", "2", "3"
 ALL_TASKS, MASTER_TASK, SLAVE_TASKS = "0", "1", "2"
+# A value of CE_valtype.
+_BOOLEAN = "5"
 
 # Grid Engine copies a job's variables into its XML as they are.
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
@@ -48,6 +50,12 @@ class ResourceRequest(NamedTuple):
     amount: float
     consumed: str
     scope: str
+    is_boolean: bool = False
+
+    @property
+    def is_exclusive(self) -> bool:
+        """The only boolean resources that can be consumed are those that keep other jobs off a host."""
+        return self.is_boolean and self.consumed != NOT_CONSUMED and self.amount > 0
 
 
 class GrantedResource(NamedTuple):
@@ -175,7 +183,10 @@ class JobElement:
                 value = entry.findtext("CE_doubleval", "")
                 text = entry.findtext("CE_stringval") or f"{amount_of(value):g}"
                 consumed = entry.findtext("CE_consumable", PER_SLOT)
-                yield ResourceRequest(entry.findtext("CE_name", ""), text, amount_of(value), consumed, scope)
+                is_boolean = entry.findtext("CE_valtype") == _BOOLEAN
+                yield ResourceRequest(
+                    entry.findtext("CE_name", ""), text, amount_of(value), consumed, scope, is_boolean
+                )
 
 
 def amount_of(text: str) -> float:

@@ -25,6 +25,7 @@ def directives(wanted: Requirements, options: Options) -> list[str]:
     gpu_type = wanted.take_attribute("gpu_type", punctuation=".-+") if wanted.from_same_system else ""
     gres = f"gpu:{gpu_type}" if gpu_type else "gpu"
     tasks = _tasks(wanted)
+    is_exclusive = wanted.take_attribute("exclusive")
     lines: list[str] = []
     for shape, count in wanted.shapes.items():
         if lines:
@@ -45,6 +46,8 @@ def directives(wanted: Requirements, options: Options) -> list[str]:
             **attributes,
         }
         lines += [f"#SBATCH --{name}={value}" for name, value in flags.items() if value]
+        if is_exclusive:
+            lines.append("#SBATCH --exclusive")
     return lines
 
 

@@ -10,9 +10,10 @@ from functools import partial
 from ..._findings.errors import Error
 from ..._findings.messages import counted, quote
 from .._fields import check_host, hosts_text, ids, is_number, number
-from .._interface import ClusterInfo, IdsOrCount, JobInfo, Options, Share, count_of, ids_of
+from .._interface import ClusterInfo, IdsOrCount, JobInfo, Options, Share
 from .._sources import Sources, unknown
-from .scontrol import JobRecord, NodeRecord, cores_of, expanded, folded, job_info, job_records, node_records
+from .cpus import in_cores
+from .scontrol import JobRecord, NodeRecord, SlurmJob, expanded, folded, job_info, job_records, node_records
 
 # Linux refuses an argument of 128 KiB. Past this, all nodes are asked about.
 _LONGEST_ARGUMENT = 100_000
@@ -43,7 +44,7 @@ def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
         if options["hosts_from"] == "NodeHostName":
             sources.note("R has Slurm's node names, since only scontrol gives the NodeHostName")
         return _from_variables(sources.variables, suffixes, sources.notes)
-    names = dict.fromkeys(share.host for share in info.shares)
+    names = dict.fromkeys(share.host for component in info.components for share in component.shares)
     hosts = folded(names)
     command = (*_SHOW_NODES, hosts) if len(hosts) <= _LONGEST_ARGUMENT else _SHOW_NODES
     nodes = sources.command(command, node_records, optional=True) or {}
@@ -81,14 +82,10 @@ def _variable_suffixes(job: str, variables: Mapping[str, str]) -> list[str]:
     return suffixes if is_component else [""]
 
 
-def _with_cores(info: JobInfo, nodes: Mapping[str, NodeRecord]) -> JobInfo:
-    """Replace Slurm's thread numbers with logical cores, or with a count if the node's threads are unknown."""
-    for index, share in enumerate(info.shares):
-        if share.host in nodes and (per_core := nodes[share.host].threads_per_core):
-            info.shares[index] = share._replace(cores=cores_of(ids_of(share.cores), per_core))
-        else:
-            info.shares[index] = share._replace(cores=count_of(share.cores))
-            info.notes.append("the threads per core are unknown, so each of Slurm's CPUs is counted as a core")
+def _with_cores(info: SlurmJob, nodes: Mapping[str, NodeRecord]) -> JobInfo:
+    for component in info.components:
+        cpus = {share.host: nodes[share.host].cpus for share in component.shares if share.host in nodes}
+        info.shares += in_cores(component, cpus, info.notes)
     return info
 
 

@@ -5,23 +5,28 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby, product
 from typing import NamedTuple
 
 from ..._findings.errors import Error
 from ..._findings.limits import check_listable
-from ..._findings.messages import shorten
+from ..._findings.messages import quote, shorten
 from ..._ids import ranges
 from ..._ids.hostlist import Hostlist
-from ..._ids.ranges import Ranges
 from ..._ids.runs import run_of
 from .._fields import ids, is_number, number
-from .._interface import IdsOrCount, JobInfo, NodeInfo, Share, ids_of, sum_of
+from .._interface import IdsOrCount, JobInfo, NodeInfo, Share, count_of, ids_of, sum_of
 from .._sources import ended, not_started
+from .cpus import CUT_LENGTH, Component, NodeCpus, cores_of, threads_in
 
 _RUNNING = {"RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING", "RESIZING", "SIGNALING", "STOPPED", "STAGE_OUT"}
-_WAITING = {"PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT"}
+_WAITING = {"PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT", "EXPEDITING"}
+_ENDED = {
+    *("COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "DEADLINE"),
+    *("OUT_OF_MEMORY", "REVOKED", "LAUNCH_FAILED"),
+}
 # Not POWERED_DOWN: Slurm starts such a node when a job needs it.
 _DOWN = {"DOWN", "DRAIN", "DRAINED", "DRAINING", "FAIL", "FAILING", "NOT_RESPONDING", "INVALID_REG", "FUTURE", "*"}
 _NODES_LINE = re.compile(r"^ +Nodes=(\S+) CPU_IDs=(\S*)(?: Mem=([0-9]{1,15}))?(?: GRES(?:_IDX)?=(.*))?", re.MULTILINE)
@@ -53,8 +58,14 @@ class JobRecord(NamedTuple):
 class NodeRecord(NamedTuple):
     node: NodeInfo
     hostname: str
-    # 0 if unknown.
-    threads_per_core: int
+    cpus: NodeCpus
+
+
+@dataclass
+class SlurmJob(JobInfo):
+    """A job that has no shares yet, since its cores follow from its components and its nodes' records."""
+
+    components: list[Component] = field(default_factory=list)
 
 
 class _Gres(NamedTuple):
@@ -80,19 +91,13 @@ def job_records(text: str) -> dict[str, JobRecord]:
     return found
 
 
-def job_info(records: Sequence[JobRecord], job: str) -> JobInfo:
-    """A job, from its record or those of its components. Each share's `cores` still has Slurm's thread numbers."""
-    info = JobInfo([])
-    bodies = _running(records, job, info.notes)
+def job_info(records: Sequence[JobRecord], job: str) -> SlurmJob:
+    """A job, from its record or those of its components."""
+    info = SlurmJob([])
+    bodies = _running(records, job, info)
     held: list[_Gres] = []
-    for line in (line for body in bodies for line in _NODES_LINE.finditer(body)):
-        nodes, cpu_ids, memory, gres_text = line.groups("")
-        on_these_hosts = [gres for gres in _gres(gres_text) if gres.amount]
-        threads, gpus, hosts = ids(cpu_ids, "CPU_IDs"), _gpus(on_these_hosts), expanded(nodes)
-        check_listable(len(info.shares) + len(hosts), "hosts")
-        info.shares += [Share(host, threads, gpus, int(memory or 0)) for host in hosts]
-        held += on_these_hosts
-    if not info.shares:
+    info.components = [_component(body, held, info) for body in bodies]
+    if not any(component.shares for component in info.components):
         raise Error(f"the record of job {job} has no line of Nodes and CPU_IDs")
     first = bodies[0]
     ends = [_time(_value(body, r"StartTime=\S+ EndTime=(\S+)"), "EndTime") for body in bodies]
@@ -104,17 +109,47 @@ def job_info(records: Sequence[JobRecord], job: str) -> JobInfo:
     info.tasks = sum(tasks) if all(tasks) else 0
     info.userid = int(userid) if userid else None
     info.submitted = int(_value(first, r"SubmitTime=([0-9]{1,11}) ") or 0)
-    info.attributes = {
+    info.attributes |= {
         "account": _value(first, r"Priority=\S+ Nice=\S+ Account=(.*) QOS="),
         "qos": _value(first, r"Priority=.* QOS=(\S+)"),
         "reservation": _value(first, r"Reservation=(.*\S)"),
+        "exclusive": "node" if all(_exclusive_to(body) == "node" for body in bodies) else "",
         "other_requests": _other_requests(bodies, held),
         **_gpu_attributes(held, info.notes),
     }
     return info
 
 
-def _running(records: Sequence[JobRecord], job: str, notes: list[str]) -> list[str]:
+def _component(body: str, held: list[_Gres], info: JobInfo) -> Component:
+    """Adds its generic resources to `held`."""
+    shares: list[Share] = []
+    cut: set[str] = set()
+    for line in _NODES_LINE.finditer(body):
+        nodes, cpu_ids, memory, gres_text = line.groups("")
+        on_these_hosts = [gres for gres in _gres(gres_text) if gres.amount]
+        threads, gpus, hosts = threads_in(cpu_ids), _gpus(on_these_hosts), expanded(nodes)
+        check_listable(len(shares) + len(hosts), "hosts")
+        shares += [Share(host, threads, gpus, int(memory or 0)) for host in hosts]
+        held += on_these_hosts
+        if len(cpu_ids) == CUT_LENGTH:
+            cut.update(hosts)
+    nnodes = int(_value(body, r"NumNodes=([0-9]{1,9}) ") or 0)
+    ncpus = int(_value(body, r"NumNodes=\S+ NumCPUs=([0-9]{1,9})\s") or 0)
+    ngpus = int(_value(body, r"(?:Alloc)?TRES=\S*gres/gpu=([0-9]{1,9})") or 0)
+    info.check_count("host", len(shares), nnodes, "NumNodes")
+    info.check_count("GPU", sum(count_of(share.gpus) for share in shares), ngpus, "TRES")
+    # The CPUs of a host that is not listed are not on the others.
+    return Component(shares, ncpus if len(shares) >= nnodes else 0, cut)
+
+
+def _exclusive_to(body: str) -> str:
+    """The value of the job's --exclusive, if any. Releases that have no key for it show it in OverSubscribe."""
+    value = _value(body, r"OverSubscribe=\S+ Exclusive=(\S+)")
+    value = value or _value(body, r"OverSubscribe=(\S+)").replace("NO", "NODE")
+    return value.lower() if value in ("NODE", "USER", "MCS", "TOPO") else ""
+
+
+def _running(records: Sequence[JobRecord], job: str, info: JobInfo) -> list[str]:
     """The bodies of the records that hold resources. One component can be cancelled while the others run on."""
     if not records:
         raise Error(f"its output has no record of job {job}")
@@ -129,9 +164,14 @@ def _running(records: Sequence[JobRecord], job: str, notes: list[str]) -> list[s
             raise not_started(job, state)
         if state in holding:
             running.append(record.body)
+        elif state not in _RUNNING | _ENDED:
+            if not _NODES_LINE.search(record.body):
+                raise Error(f"rspec does not know the state {quote(state)}, and job {job} lists no resources")
+            info.note_unknown_state(state)
+            running.append(record.body)
         else:
             component = shorten(record.numbers["JobId"])
-            notes.append(f"R leaves out the component {component}, which has ended (its state is {shorten(state)})")
+            info.notes.append(f"R leaves out the component {component}, which has ended (its state is {state})")
     if not running:
         raise ended(job, records[0].state)
     return running
@@ -173,8 +213,9 @@ def _gres(text: str) -> list[_Gres]:
 
 
 def _gpus(held: Sequence[_Gres]) -> IdsOrCount:
-    gpus = [gres for gres in held if gres.name == "gpu"]
-    return sum_of([ids(gres.indices, "the IDX of the GPUs") or gres.amount for gres in gpus])
+    """A list of indices that is shorter than its count gives way to the count."""
+    gpus = [(ids(gres.indices, "the IDX of the GPUs"), gres.amount) for gres in held if gres.name == "gpu"]
+    return sum_of([indices if ranges.size(indices) >= amount else amount for indices, amount in gpus])
 
 
 def _gpu_attributes(held: Sequence[_Gres], notes: list[str]) -> dict[str, str]:
@@ -193,6 +234,8 @@ def _other_requests(bodies: Sequence[str], held: Sequence[_Gres]) -> str:
         for option, pattern in (("constraint", r"Features=(\S+)"), ("licenses", r"OverSubscribe=.* Licenses=(\S+)")):
             if value := _value(body, pattern):
                 asked.append(f"--{option}={value}")
+        if _exclusive_to(body) not in ("", "node"):
+            asked.append(f"--exclusive={_exclusive_to(body)}")
     # R has only the first component's partition.
     partitions = dict.fromkeys(_value(body, r"Partition=(\S+)") for body in bodies)
     return " ".join(dict.fromkeys(asked + [f"--partition={name}" for name in list(partitions)[1:]]))
@@ -218,7 +261,7 @@ def _node_record(name: str, body: str) -> NodeRecord:
     threads, cpus = count("ThreadsPerCore"), count("CPUTot")
     cores = count("Sockets") * count("CoresPerSocket") or cpus // (threads or 1)
     # CPUSpecList counts in the site's CPUs, which may be threads or cores.
-    cpus_per_core = max(1, cpus // cores) if cores else 1
+    cpus_per_core = max(1, cpus // cores) if cores and cpus else threads or 1
     specialized = ids(
         _value(body, r"(?:CoreSpecCount=\S+ )?CPUSpecList=([0-9,-]+)"), f"the CPUSpecList of {shorten(name)}"
     )
@@ -231,12 +274,9 @@ def _node_record(name: str, body: str) -> NodeRecord:
         features=features.split(","),
         is_down=not _DOWN.isdisjoint(re.findall(r"\w+|\*", _value(body, r"State=(\S+)"))),
     )
-    return NodeRecord(node, _value(body, r"NodeAddr=\S+ NodeHostName=(\S+)") or name, threads)
-
-
-def cores_of(threads: Ranges, per_core: int) -> Ranges:
-    """Slurm numbers threads core by core, in hwloc's order, whatever Linux calls them."""
-    return ranges.merge((start // per_core, (stop - 1) // per_core + 1) for start, stop in threads)
+    return NodeRecord(
+        node, _value(body, r"NodeAddr=\S+ NodeHostName=(\S+)") or name, NodeCpus(usable, threads, cpus_per_core)
+    )
 
 
 def expanded(text: str) -> list[str]:
