@@ -258,3 +258,35 @@ def test_a_bare_graph_follows_the_inventory(cli):
     stale_site()
     cli("validate", "--strict", "--fix", "--scheduling", "graph.json", "--inventory", "flux.toml")
     assert "elm5" in read("graph.json")
+
+
+def test_a_key_is_renamed_only_to_one_that_the_release_has(cli):
+    text = RESOURCE + '[queues.batch]\n[queues.short]\nparnet = "batch"\n'
+    write("flux.toml", text)
+    cli("validate", "--fix", "--flux-core", "0.78", "flux.toml", status=1)
+    assert read("flux.toml") == text
+    assert fixed(text, "flux.toml") == text.replace("parnet", "parent")
+
+
+def test_keys_in_other_files_of_the_folder_count():
+    write("conf.d/a.toml", RESOURCE + 'no_verify = true\n[job_manager]\ninactive-age-limit = "7d"\n')
+    write("conf.d/b.toml", "[resource]\nnoverify = false\n[job-manager]\ninactive-num-limit = 5\n")
+    before = read("conf.d/a.toml")
+    rspec.fix("conf.d")
+    assert read("conf.d/a.toml") == before.replace("job_manager", "job-manager")
+
+
+def test_match_format_is_set_where_its_table_is(cli):
+    racks = rspec.add_topology(rspec.build("elm[1-4]", "0-3"), groups={"rack": 2})
+    write("graph.json", json.dumps(racks.scheduling))
+    text = RESOURCE + 'scheduling = "graph.json"\n'
+    assert fixed(text, "flux.toml") == text + '\n[sched-fluxion-resource]\nmatch-format = "rv1"\n'
+    write("conf.d/a.toml", '[sched-fluxion-resource]\nmatch-policy = "low"  # packs\n')
+    write("conf.d/b.toml", text)
+    cli("validate", "--strict", "--fix", "conf.d")
+    assert (read("conf.d/a.toml").endswith('# packs\nmatch-format = "rv1"\n'), read("conf.d/b.toml")) == (True, text)
+
+
+def test_a_warning_is_not_fixed_into_an_error():
+    text = RESOURCE + '[heartbeat]\nperod = "often"\n[tbon]\ninterface_hint = "lo"\n'
+    assert fixed(text, "flux.toml") == text.replace("_hint", "-hint")

@@ -14,9 +14,9 @@ from .fixes import Inspection, Read
 
 def inspect_site(path: str, path_map: PathMap | None, versions: Versions, read: Read) -> Inspection:
     settings, site = Settings(path, read), None
+    settings.versions = versions
     if settings.is_whole:
         site = SiteModel(settings, path_map)
-        site.versions = versions
         for key in ("path", "scheduling"):
             # The check tries again, and reports a file that cannot be read.
             with contextlib.suppress(OSError):
