@@ -105,6 +105,10 @@ FAULTY = [
         "policy-conflict: a job needs at least 5 nodes, but the hosts",
     ),
     (POLICY + '@"lonodx"', 'value-invalid: "lonodx" is not a match policy; did you mean'),
+    (
+        CERT + 'hosts = [{host = "a", @parent = "b"}, {host = "b", parent = "a"}]\n[tbon]\ntopo = "kary:2"',
+        "setting-ignored: Flux ignores each host's parent",
+    ),
     (POLICY + '@"policy=mid"', "value-invalid: the option policy must be low or high"),
     (POLICY + '@"policy=low node_centric=true node_centric=false"', "value-invalid: the option node_centric is given"),
     (QMANAGER + "queue-params.@depth = 1", 'setting-ignored: Fluxion has no parameter "depth"'),
@@ -123,7 +127,6 @@ CLEAN = [
     '[bootstrap]\nhosts = [{host = "a"}]',
     '[[resource.config]]\nhosts = "a"\ncores = "0"\n[bootstrap]',
     CERT + f'default_port = 65535\nhosts = [{{host = "{LONGEST_NAME}"}}]',
-    CERT + 'hosts = [{host = "a", parent = "b"}, {host = "b", parent = "a"}]\n[tbon]\ntopo = "kary:2"',
     '[resource]\nexclude = "3"\n' + OAKS,
     OAKS + "[policy.limits.job-size]\nmin.nnodes = 4\nmax.nnodes = 4",
     QMANAGER + 'queue-params = "queue-depth=1, max-queue-depth=2147483647"',
@@ -190,7 +193,7 @@ def test_a_parent_is_faulty_exactly_when_it_closes_a_cycle(parents):
 
 @given(st.lists(st.tuples(st.sets(st.integers(0, 7), min_size=1), st.integers(0, 3)), min_size=1, max_size=9))
 def test_an_entry_overlaps_exactly_when_an_earlier_one_gives_the_same_core(entries):
-    tables = [{"hosts": ",".join(f"oak{host}" for host in hosts), "cores": str(core)} for hosts, core in entries]
+    tables = [{"hosts": ",".join(f"oak{host}" for host in hosts), "cores": f"[{core}]"} for hosts, core in entries]
     wanted = [
         f"/resource/config/{index}/cores"
         for index, (hosts, core) in enumerate(entries)

@@ -19,6 +19,9 @@ from .._ids.spans import Spans
 from .._json.values import Json
 from .._resources import placement
 from .._resources.resources import Resources, left_first, unite_all
+from .._versions import Feature
+from .entries import padding_hint
+from .overlay import inner_ranks
 from .settings import Settings
 
 _HOSTS = ("bootstrap", "hosts")
@@ -32,6 +35,7 @@ class Bootstrap:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._table = settings.table("bootstrap")
+        self._is_strict = settings.versions.has(Feature.STRICT_BOOTSTRAP)
         self._entries: list[Json] = [entry or {} for entry in self._table.get("hosts", ())]
         self._hosts_of = [
             settings.parse_hosts(entry["host"], (*_HOSTS, index, "host")) if "host" in entry else None
@@ -80,7 +84,7 @@ class Bootstrap:
         for index, runs in enumerate(self._hosts_of):
             if unknown := unknown_hosts(runs or [], known):
                 message = f"{hosts_are(fold(unknown))} in bootstrap.hosts but not in [resource]"
-                message += "; even an excluded host needs resources"
+                message += padding_hint(unknown, resources.runs()) or "; even an excluded host needs resources"
                 self._settings.add("bootstrap-mismatch", (*_HOSTS, index, "host"), message)
 
     def check(self, resources: Resources | None) -> None:
@@ -90,7 +94,7 @@ class Bootstrap:
         if not size and count > 1 and "bootstrap" in settings.merged and not settings.is_faulty("bootstrap"):
             message = f"[resource] has {counted(count, 'host')}, but without bootstrap.hosts Flux starts only one"
             settings.add("bootstrap-mismatch", _HOSTS, message, at_key=True)
-        for index, runs in enumerate(self._hosts_of):
+        for index, runs in enumerate(self._hosts_of if self._is_strict else ()):
             # The names of a run differ only in their digits, and its last is the longest.
             names = (hostruns.name_at(run, run[2] - 1) for run in runs or ())
             if name := next((name for name in names if not _is_domain_name(name)), None):
@@ -123,7 +127,7 @@ class Bootstrap:
         return value
 
     def _parents(self, host_index: HostSet) -> Ranges:
-        """The ranks that have brokers below them, as far as this table says."""
+        """The ranks that have brokers below them."""
         places = self._places_by_rank("parent", host_index)
         rank_of: dict[Path, int] = {}
         for path in spans.grouped(places):
@@ -132,8 +136,8 @@ class Bootstrap:
                 rank_of[path] = found[0][0]
             else:
                 self._settings.add("bootstrap-invalid", path, f"the parent {quote(name)} is not in bootstrap.hosts")
-        # Flux ignores the parents under any other tbon.topo.
-        follows_parents = self._settings.merged_table("tbon").get("topo", "custom") == "custom"
+        topo = self._settings.table("tbon").get("topo", None if self._settings.is_faulty("tbon", "topo") else "custom")
+        follows_parents = topo in ("custom", "custom:")
         # From the place where a parent is set to the place where that parent's own parent is set.
         above = {path: spans.value_at(places, rank) for path, rank in rank_of.items()}
         in_cycles = _in_cycles(above) if follows_parents else set()
@@ -148,12 +152,19 @@ class Bootstrap:
                 first,
                 "the first host is the root of the tree of brokers, so it cannot have a parent",
             )
-        return ranges.from_ids([0, *(rank_of.values() if follows_parents else ())])
+        if follows_parents or topo is None:
+            return ranges.from_ids([0, *(rank_of.values() if follows_parents else ())])
+        if path := next((path for path in rank_of if not self._settings.is_faulty(*path)), None):
+            message = f"Flux ignores each host's parent, since tbon.topo is {quote(topo)}"
+            self._settings.add("setting-ignored", path, message, at_key=True)
+        return inner_ranks(topo, hostruns.size(self.hosts))
 
     def _check_addresses(self, key: str, parents: Ranges, host_index: HostSet) -> None:
         places, default = self._places_by_rank(key, host_index), f"default_{key}"
-        addresses = {path: self._value_at(path) for path in spans.grouped(places)}
-        if default in self._table and ranges.size(spans.covered(places)) < hostruns.size(self.hosts):
+        # Older releases look at an address only when they use it.
+        checked = ((0, hostruns.size(self.hosts)),) if self._is_strict else parents
+        addresses = {path: self._value_at(path) for path in spans.grouped(spans.clip(places, checked))}
+        if default in self._table and ranges.difference(checked, spans.covered(places)):
             addresses["bootstrap", default] = self._table[default]
         for path, address in addresses.items():
             if not _is_address(address) or ":*" in address:
@@ -165,6 +176,8 @@ class Bootstrap:
         if lacking and default not in self._table and not self._settings.is_faulty("bootstrap"):
             hosts = fold(_hosts_at(self.hosts, lacking))
             message = f'set "{key}" or "{default}" for {abridged(hosts)}, since other brokers connect there'
+            if topo := self._settings.table("tbon").get("topo"):
+                message += f" under tbon.topo {quote(topo)}"
             self._settings.add("bootstrap-invalid", _HOSTS, message, at_key=True)
 
 

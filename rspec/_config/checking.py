@@ -19,10 +19,14 @@ from .._resources.resources import Resources
 from .._resources.terms import ranks_text
 from . import fluxion, policy
 from .bootstrap import hosts_are, unknown_hosts
-from .entries import read_entries
+from .entries import padding_hint, read_entries
+from .execution import check_execution
+from .fake_resources import FAKE, XML
+from .ingest import check_ingest
 from .keys import root
-from .model import EXCLUDE, SiteModel
+from .model import EXCLUDE, TABLE_OF, SiteModel
 from .modules import Modules
+from .overlay import check_overlay
 from .queues import Queues
 from .scheduling import Supplied, check_scheduling
 from .settings import Settings
@@ -46,12 +50,15 @@ def _check(site: SiteModel) -> None:
             settings.table(name)
     Modules(settings).check()
     resources = _checked_resources(site)
-    site.bootstrap.check(resources)
+    site.bootstrap.check(resources if site.has_real_resources else None)
+    check_overlay(settings)
+    check_execution(settings)
     excluded = _checked_exclusion(site, resources)
     # If the exclusions are faulty, nothing that depends on which hosts run jobs is checked.
     known = resources if excluded is not None else None
     queues = site.configured_queues if resources else Queues(settings, None)
     policy.check_queue_tables(settings, queues)
+    check_ingest(settings, queues)
     if queues.is_known:
         policy.check_limits(settings, queues, site.usable_resources if known else None)
         if known and site.usable:
@@ -64,18 +71,18 @@ def _check(site: SiteModel) -> None:
 
 
 def _read_or_report(site: SiteModel, key: str, read: Callable[[], T]) -> T | None:
-    """Call `read`, and report it if the file that a key of [resource] names cannot be read."""
+    """Call `read`, and report it if the file that a key names cannot be read."""
     try:
         return read()
     except OSError as error:
         name = site.file_name(key) or ""
         message = f"cannot read {quote(name, 200)}: {printable(error.strerror or str(error))}"
         if isinstance(error, FileNotFoundError) and name:
-            if os.path.isabs(name) or name != site.settings.table("resource")[key]:
+            if os.path.isabs(name) or name != site.settings.table(TABLE_OF[key])[key]:
                 message += "; --path-map can say where it is"
             else:
                 message += "; a relative path starts at the working directory"
-        site.settings.add("file-unreadable", ("resource", key), message)
+        site.settings.add("file-unreadable", (TABLE_OF[key], key), message)
         return None
 
 
@@ -84,10 +91,16 @@ def _checked_resources(site: SiteModel) -> Resources | None:
     if "path" in table and "config" in table:
         message = "Flux ignores resource.path when there is [[resource.config]]"
         settings.add("setting-ignored", ("resource", "path"), message, at_key=True)
-    if "scheduling" in table and not site.describes_resources and not settings.is_faulty("resource"):
+    if "scheduling" in table and not site.has_real_resources and not settings.is_faulty("resource"):
         message = "resource.scheduling needs resource.path or [[resource.config]] as well"
         settings.add("key-missing", ("resource", "scheduling"), message, at_key=True)
-    parts = _read_or_report(site, "path", lambda: site.configured_parts)
+    if site.has_real_resources and settings.table(FAKE):
+        message = "Flux ignores [fake-resources] when there is resource.path or [[resource.config]]"
+        settings.add("setting-ignored", (FAKE,), message, at_key=True)
+    parts = _read_or_report(site, "path" if site.has_real_resources else XML, lambda: site.configured_parts)
+    if not site.has_real_resources and "amend-r" in settings.table(FAKE):
+        # The site's code may change anything in R.
+        return None
     if "config" in table:
         _check_overridden_entries(settings, parts.resources if parts else None)
     if parts and "path" in site.named_files:
@@ -122,7 +135,7 @@ def _checked_exclusion(site: SiteModel, resources: Resources | None) -> Ranges |
         message = (
             f"{hosts_are(fold(unknown))} excluded but not in [resource], which has {abridged(resources.hostlist())}"
         )
-        settings.add("exclude-unknown", EXCLUDE, message)
+        settings.add("exclude-unknown", EXCLUDE, message + padding_hint(unknown, resources.runs()))
     if not resources or settings.is_faulty(*EXCLUDE):
         return None
     if site.excluded and not site.usable:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .._findings.errors import RuleBroken
 from .._findings.findings import Path
-from .._findings.messages import quote
+from .._findings.messages import counted, quote, shorten
 from .._ids import ranges, spans
 from .._ids import runs as hostruns
 from .._ids.abridging import abridged
@@ -88,6 +89,8 @@ def _added_up(entries: list[_Entry], settings: Settings) -> Resources | None:
     if given != resources.count("core") + resources.count("gpu"):
         _report_overlaps(entries, held, resources, settings)
     _report_hosts_without_cores(entries, ranks_of, resources, settings)
+    _report_counts(entries, ranks_of, resources, settings)
+    _report_lost_zeros(entries, settings)
     return resources if all(children for _, _, children in resources.children) else None
 
 
@@ -142,9 +145,54 @@ def _report_hosts_without_cores(
         new, named = ((named, end),), end
         if found := ranges.intersection(new, empty):
             message = f"the entries give {abridged(whole.hostlist(found))} neither cores nor gpus"
+            message += padding_hint(entry.hosts, whole.runs())
             settings.add("host-empty", (*entry.path, "hosts"), message)
         elif found := ranges.intersection(new, coreless):
             message = (
                 f"the entries give {abridged(whole.hostlist(found))} GPUs but no cores, and every job needs a core"
             )
             settings.add("core-missing", (*entry.path, "hosts"), message)
+
+
+def _report_counts(entries: list[_Entry], ranks_of: list[Ranges], whole: Resources, settings: Settings) -> None:
+    """Report an id such as "48" that is all that a host gets: it was probably meant as a number of cores or GPUs."""
+    tables = settings.table("resource")["config"]
+    for entry, table, ranks in zip(entries, tables, ranks_of):
+        for kind, ids in entry.children:
+            text, noun = table[f"{kind}s"], "core" if kind == "core" else "GPU"
+            if not text.isdigit() or (number := int(text)) == 0:
+                continue
+            if all(dict(children)[kind] == ids for _, _, children in spans.clip(whole.children, ranks)):
+                message = f"{quote(text)} is one {noun}, the one with the id {number}; for {counted(number, noun)}, "
+                message += f'write "{ranges.to_text([(0, number)])}". For that one {noun}, write "[{number}]"'
+                settings.add("id-as-count", (*entry.path, f"{kind}s"), message)
+
+
+def _report_lost_zeros(entries: list[_Entry], settings: Settings) -> None:
+    widths = _widths(run for entry in entries for run in entry.hosts)
+    for entry in entries:
+        if not settings.is_faulty(*entry.path) and (found := _unpadded(entry.hosts, widths)):
+            message = f"{found[0]} has fewer digits than the other hosts of that name; did you mean {found[1]}?"
+            settings.add("host-padding", (*entry.path, "hosts"), message)
+
+
+def padding_hint(unknown: list[Run], known: Iterable[Run]) -> str:
+    """The end of a message about unknown hosts, if one of them seems to have lost its leading zeros."""
+    found = _unpadded(unknown, _widths(known))
+    return f"; did you mean {found[1]}?" if found else ""
+
+
+def _widths(runs: Iterable[Run]) -> dict[tuple[str, str], int]:
+    """For each prefix and suffix, the fewest digits that a number between them is padded to."""
+    padded = sorted({(width, prefix, suffix) for prefix, _, _, width, suffix in runs if width > 1}, reverse=True)
+    return {(prefix, suffix): width for width, prefix, suffix in padded}
+
+
+def _unpadded(runs: list[Run], widths: dict[tuple[str, str], int]) -> tuple[str, str] | None:
+    """The first host whose number is too short for its name's width, as it is and as it would be with zeros."""
+    for run in runs:
+        prefix, start, _, width, suffix = run
+        if width == 1 and len(str(start)) < (wanted := widths.get((prefix, suffix), 0)):
+            names = hostruns.name_at(run, start), f"{prefix}{start:0{wanted}}{suffix}"
+            return shorten(names[0]), shorten(names[1])
+    return None

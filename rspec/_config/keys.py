@@ -81,6 +81,11 @@ class Key:
         """The first release that does not read the key any more, if there is one."""
         return _release(self.entry.get("x-until"))
 
+    @property
+    def strict_since(self) -> tuple[int, int] | None:
+        """The first release that refuses an unknown key of this table, if older ones ignore it."""
+        return _release(self.entry.get("x-strict-since"))
+
     @cached_property
     def keys(self) -> dict[str, Key]:
         """The named keys of a table."""

@@ -28,6 +28,7 @@ from .._writers.base import Writer
 from .._writers.table import read_scheduling
 from .bootstrap import Bootstrap
 from .entries import read_entries
+from .fake_resources import FAKE, XML, read_fake_resources
 from .options import Options
 from .queues import Queues
 from .scheduler import RESOURCE, Scheduler, read_scheduler
@@ -37,6 +38,8 @@ T = TypeVar("T")
 PathMap = Mapping[Any, FilePath]
 
 EXCLUDE = ("resource", "exclude")
+# Each key that names a file, with its table.
+TABLE_OF = {"path": "resource", "scheduling": "resource", XML: FAKE}
 
 
 class Exclusion(NamedTuple):
@@ -63,7 +66,7 @@ class SiteModel:
         if not self.settings.is_whole:
             raise self.settings.refusal("")
         self.path_map = {os.fspath(PurePath(old)): os.fspath(new) for old, new in (path_map or {}).items()}
-        # Both are by the key of [resource] that names the file: what reading it gave, and the faults found in that.
+        # Both are by the key that names the file: what reading it gave, and the faults found in that.
         self.contents: dict[str, str | bytes | OSError] = {}
         self.named_files: dict[str, File] = {}
         # Where the inventory comes from. A site that has none has None.
@@ -79,6 +82,8 @@ class SiteModel:
         if versions != self.settings.versions:
             self.settings = self.settings.as_read()
             self.settings.versions = versions
+            if self._source is self and not self.describes_resources:
+                self._source = None
 
     def with_inventory(self, inventory: SiteModel | Document | None) -> SiteModel:
         """The same settings with another inventory, with another site's, or with none."""
@@ -96,6 +101,11 @@ class SiteModel:
     @property
     def describes_resources(self) -> bool:
         """Whether the settings do. If not, Flux discovers them or takes them from an enclosing instance."""
+        return self.has_real_resources or bool(self.settings.table(FAKE)) or self.settings.is_faulty(FAKE)
+
+    @property
+    def has_real_resources(self) -> bool:
+        """Whether [resource] describes them. Flux then passes over [fake-resources]."""
         table = self.settings.merged_table("resource")
         return "config" in table or "path" in table
 
@@ -116,7 +126,7 @@ class SiteModel:
             return document_of(self.configured_parts)
         if "path" in self.named_files and self.named_files["path"].findings.errors:
             raise self.named_files["path"].refusal()
-        raise self.settings.refusal("/resource", "/bootstrap")
+        raise self.settings.refusal("/resource", "/bootstrap", f"/{FAKE}")
 
     @cached_property
     def inventory(self) -> Document:
@@ -186,8 +196,8 @@ class SiteModel:
         return {**tables, "queues": table("queues"), "policy": table("policy")}
 
     def file_name(self, key: str) -> str | None:
-        """Where the file of `resource.path` or `resource.scheduling` is on this machine, if there is one."""
-        name: str | None = self.settings.table("resource").get(key)
+        """Where the file that a key of `TABLE_OF` names is on this machine, if there is one."""
+        name: str | None = self.settings.table(TABLE_OF[key]).get(key)
         if name is None or (key == "path" and "config" in self.settings.merged["resource"]):
             return None
         path = PurePath(name)
@@ -232,7 +242,10 @@ class SiteModel:
 
     @cached_property
     def configured_parts(self) -> ParsedR | None:
-        """The R of `[[resource.config]]` or `resource.path`, under the ranks that Flux gives its hosts."""
+        """The R that the settings describe, under the ranks that Flux gives its hosts."""
+        if self.describes_resources and not self.has_real_resources:
+            document = read_fake_resources(self.settings, self._content(XML))
+            return None if document is None else parsed_r(document)
         if "config" in self.settings.table("resource"):
             resources = read_entries(self.settings)
             resources = resources and self._ranked(resources)
@@ -263,14 +276,19 @@ class SiteModel:
             self.settings.add(error.rule, ("bootstrap", "hosts"), str(error))
             return None
 
-    def _read_named(self, key: str, reader: Reader[T]) -> T | None:
-        if (name := self.file_name(key)) is None:
+    def _content(self, key: str) -> str | bytes | None:
+        if self.file_name(key) is None:
             return None
         self.fetch(key)
         content = self.contents[key]
         if isinstance(content, OSError):
             raise content
-        self.named_files[key] = File(name)
+        return content
+
+    def _read_named(self, key: str, reader: Reader[T]) -> T | None:
+        if (content := self._content(key)) is None:
+            return None
+        self.named_files[key] = File(self.file_name(key) or "")
         return self.named_files[key].read_json(content, reader)
 
 

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from .._findings.findings import Path
 from .._findings.messages import counted, quote
-from .._ids import ranges, spans
+from .._ids import ranges
 from .._ids.abridging import abridged
-from .._ids.spans import Spans
-from .._resources.resources import Resources, left_first, unite_all
+from .._ids.labels import LabelIndex
+from .._ids.ranges import Ranges
+from .._resources.resources import Resources
 from .model import SiteModel
 from .queues import DEFAULT_QUEUE, Queues, setting_at
 from .settings import Settings
 from .values import seconds_of as seconds_of
 
 _DEFAULT_DURATION = ("jobspec", "defaults", "system", "duration")
+_MOST = ("limits", "job-size", "max")
 _SIZE_NOUNS = {"nnodes": "node", "ncores": "core", "ngpus": "GPU"}
+# Thousands of queues that all overlap would make millions of pairs.
+_MOST_PAIRS = 20_000
 
 
 class Setting(NamedTuple):
@@ -56,24 +61,30 @@ def check_coverage(site: SiteModel) -> None:
     members = {name: site.usable_in_queue(name) for name in dict.fromkeys(queues.real.values())}
     if not members:
         return
-    # For each rank, the position and name of the first queue that has it.
-    spans_of_each: list[Spans[tuple[int, str]]] = [
-        [(start, stop, (position, name)) for start, stop in members[name]] for position, name in enumerate(members)
-    ]
-    first_queues = unite_all(spans_of_each, left_first)
     for name, ranks in members.items():
-        path = ("queues", name, "requires") if queues.requires(name) else ("queues", name)
         if not ranks:
-            site.settings.add("queue-empty", path, f"the queue {quote(name)} is empty: {_why_empty(name, site)}")
-            continue
-        _, first = min(queue for _, _, queue in spans.clip(first_queues, ranks))
-        if first != name:
-            shared = abridged(hostlist(ranges.intersection(ranks, members[first])))
-            site.settings.add("queue-overlap", path, f"the queues {quote(first)} and {quote(name)} both have {shared}")
+            message = f"the queue {quote(name)} is empty: {_why_empty(name, site)}"
+            site.settings.add("queue-empty", _place_of_queue(name, queues), message)
+    for first, second in islice(_overlapping_pairs(members), _MOST_PAIRS):
+        shared = abridged(hostlist(ranges.intersection(members[first], members[second])))
+        message = f"the queues {quote(first)} and {quote(second)} both have {shared}"
+        headers = [("queues", first), ("queues", second)]
+        site.settings.add("queue-overlap", _place_of_queue(second, queues), message, allowed_at=headers)
     # If a queue is empty, the hosts in no queue are probably those that it was meant to have.
-    if all(members.values()) and (unqueued := ranges.difference(site.usable, spans.covered(first_queues))):
+    if all(members.values()) and (unqueued := ranges.difference(site.usable, ranges.unite(members.values()))):
         message = f"no queue has {abridged(hostlist(unqueued))}, so no job can run there"
         site.settings.add("host-unqueued", ("queues",), message)
+
+
+def _place_of_queue(name: str, queues: Queues) -> Path:
+    return ("queues", name, "requires") if queues.requires(name) else ("queues", name)
+
+
+def _overlapping_pairs(members: dict[str, Ranges]) -> Iterator[tuple[str, str]]:
+    index = LabelIndex(members)
+    for name, ranks in members.items():
+        for earlier in takewhile(name.__ne__, index.meeting(ranks)):
+            yield earlier, name
 
 
 def _why_empty(name: str, site: SiteModel) -> str:
@@ -88,16 +99,16 @@ def _why_empty(name: str, site: SiteModel) -> str:
 
 
 def check_limits(settings: Settings, queues: Queues, usable: Resources | None) -> None:
-    """Report limits that reject jobs. A conflict that several queues inherit is reported once."""
-    conflicts: dict[Path, str] = {}
+    """Report limits that reject too much or too little. A fault that several queues inherit is reported once."""
+    faults: dict[tuple[str, Path], str] = {}
     if not queues.real:
-        conflicts.update(Policy(settings, ()).conflicts(usable))
+        faults = {(rule, path): message for rule, path, message in Policy(settings, ()).faults(usable)}
     for name, real in queues.real.items():
         hosts = usable.select(queues.ranks(name)) if usable else None
-        for path, message in Policy(settings, (name, real)).conflicts(hosts):
-            conflicts.setdefault(path, f"in the queue {quote(name)}, {message}")
-    for path, message in conflicts.items():
-        settings.add("policy-conflict", path, message)
+        for rule, path, message in Policy(settings, (name, real)).faults(hosts):
+            faults.setdefault((rule, path), f"in the queue {quote(name)}, {message}")
+    for (rule, path), message in faults.items():
+        settings.add(rule, path, message)
 
 
 class Policy:
@@ -107,15 +118,38 @@ class Policy:
         self._settings = settings
         self._tables: list[tuple[str, ...]] = [*(("queues", name, "policy") for name in queues), ("policy",)]
 
-    def conflicts(self, hosts: Resources | None) -> Iterator[tuple[Path, str]]:
-        """The place and description of each. `hosts` are those that the policy is for, if they are known."""
+    def faults(self, hosts: Resources | None) -> Iterator[tuple[str, Path, str]]:
+        """The rule, place and description of each. `hosts` are those that the policy is for, if they are known."""
+        conflicts = [("policy-conflict", path, message) for path, message in self._conflicts(hosts)]
+        yield from conflicts
+        nodes = self.setting(*_MOST, "nnodes")
+        if nodes and not conflicts and nodes.value > 0 and (message := self._way_past(nodes.value, hosts)):
+            yield "limit-bypassed", nodes.path, message
+
+    def _way_past(self, nodes: int, hosts: Resources | None) -> str | None:
+        """How a job gets more nodes than the limit, which Flux applies only to jobs that give a number of nodes."""
+        if hosts and ranges.size(hosts.ranks) <= nodes:
+            return None
+        cores = self.setting(*_MOST, "ncores")
+        is_unlimited = cores.value < 0 if cores else not self._is_faulty(*_MOST, "ncores")
+        message = f"a job that asks only for cores, as `flux run -n` does, can get more than {counted(nodes, 'node')}"
+        if not hosts:
+            return f"{message}; limit ncores as well" if is_unlimited else None
+        cores_of_each = (ranges.size(ids.ranges) for _, _, own in hosts.children for kind, ids in own if kind == "core")
+        enough = nodes * max(cores_of_each, default=0)
+        return f"{message}; set ncores = {enough} too" if is_unlimited or (cores and cores.value > enough) else None
+
+    def _is_faulty(self, *keys: str) -> bool:
+        return any(self._settings.is_faulty(*table, *keys) for table in self._tables)
+
+    def _conflicts(self, hosts: Resources | None) -> Iterator[tuple[Path, str]]:
         default, limit = self.setting(*_DEFAULT_DURATION), self.setting("limits", "duration")
         if default and limit and 0 < seconds_of(limit.value) < seconds_of(default.value):
             message = f"the default duration {quote(default.value)} is over the limit of {quote(limit.value)}"
             yield _place_to_blame(default, limit), f"{message}, so jobs that set no duration are rejected"
         for key, noun in _SIZE_NOUNS.items():
             least = self.setting("limits", "job-size", "min", key)
-            most = self.setting("limits", "job-size", "max", key)
+            most = self.setting(*_MOST, key)
             if most and most.value == 0 and noun != "GPU":
                 yield most.path, f"a job may have at most 0 {noun}s; for no limit, use -1"
             elif least:

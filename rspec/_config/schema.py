@@ -17,7 +17,7 @@ from .._findings.findings import Path
 from .._findings.messages import describe, listed, near_miss, quote
 from .._json.values import Json
 from .._versions import CORE, FLUXION, Release, Versions
-from .keys import Key, Outcome, root
+from .keys import Key, Outcome, key_at, root
 from .keys import known_keys as known_keys
 from .values import as_int32, bytes_of, rewritten
 
@@ -71,7 +71,15 @@ class Tables:
                 found += [".".join(map(str, (*path, name))) for name in names]
         return found
 
-    def is_read(self, key: Key) -> bool:
+    def in_force(self, path: Path) -> Any:
+        """The value that Flux uses: the one written, or else the default. None if the one written is faulty."""
+        key, value = key_at(path), _value_at(self._merged, path)
+        assert key is not None
+        if self._absence(key):
+            return None
+        return key.default if value is None else None if _broken_rule(value, key) else value
+
+    def _is_read(self, key: Key) -> bool:
         """Whether the setting is there that makes Flux read a key, if it needs one."""
         if key.needs is None:
             return True
@@ -81,7 +89,8 @@ class Tables:
 
     def _copy_key(self, table: Mapping[Any, Any], name: Any, outer: Key, path: Path, *, is_read: bool) -> Any:
         key, place = outer.inner(name) if isinstance(name, str) else None, (*path, str(name))
-        if_unknown = outer.if_unknown if is_read else "ignored"
+        is_strict = not outer.strict_since or self._versions.has(Release(CORE, *outer.strict_since))
+        if_unknown = outer.if_unknown if is_read and is_strict else "ignored"
         if not isinstance(name, str) or _has_bad_character(name):
             self._add("string-invalid", place, f"{describe(name)} cannot be a key", at_key=True)
         elif key is None and outer.if_unknown is None:
@@ -93,10 +102,10 @@ class Tables:
             message = f"Flux {'refuses' if is_refused else 'ignores'} {quote(name)}: {absence}"
             self._add("setting-unknown" if is_refused else "setting-ignored", place, message, at_key=True)
         else:
-            kept = self._copy(table[name], key, place, is_read=is_read and self.is_read(key))
-            if kept is None or key.no_effect is None:
-                return kept
-            self._add("setting-ignored", place, f"{quote(name)} has no effect: {key.no_effect}", at_key=True)
+            kept = self._copy(table[name], key, place, is_read=is_read and self._is_read(key))
+            if kept is not None and key.no_effect:
+                self._add("setting-ignored", place, f"{quote(name)} has no effect: {key.no_effect}", at_key=True)
+            return kept
         return None
 
     def _absence(self, key: Key) -> str | None:
@@ -156,7 +165,8 @@ class Tables:
     ) -> None:
         if _is_foreign(table, name, outer, path):
             return
-        known = [each for each, key in outer.keys.items() if not key.no_effect and not self._absence(key)]
+        known = [each for each, key in outer.keys.items() if key.types or not key.no_effect]
+        known = [each for each in known if not self._absence(outer.keys[each])]
         fix: Edit | None = None
         if meant := _meant(name, known, path):
             rule, advice = "key-misspelt", f"did you mean {quote(meant)}?"

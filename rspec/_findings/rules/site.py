@@ -118,6 +118,36 @@ CONFIGURATION = {
         "Correct the setting, or remove it.",
         f"{_CORE}, {_FLUXION}",
     ),
+    "setting-conflict": error(
+        "Each of two settings is valid, but together they keep Flux from starting or from running jobs.",
+        "Change one of the two that the message names.",
+        _CORE,
+    ),
+    "plugin-missing": warning(
+        "A setting has no effect, since the plugin that acts on it is not loaded.",
+        "Load the plugin. If a script loads it after Flux has started, ignore this finding.",
+        _CORE,
+    ),
+    "plugin-unknown": warning(
+        "[ingest] names a plugin that does not come with Flux. If Flux cannot find it, every job is rejected.",
+        "Correct the name. Give a plugin of the site's own by its path, or ignore this finding.",
+        _CORE,
+    ),
+    "ingest-stalls": warning(
+        "With ingest.batch-count, Flux holds submitted jobs back until it has that many, however long that takes.",
+        "Remove the key.",
+        _CORE,
+    ),
+    "id-as-count": warning(
+        'cores and gpus are sets of ids, so "48" gives a host one core, and not 48.',
+        'Write "0-47". If the one core is meant, write "[48]".',
+        _CORE,
+    ),
+    "host-padding": warning(
+        "Some hosts of one name have leading zeros and others have none. To Flux, oak8 and oak08 are two hosts.",
+        "Pad the first number of each range, as in oak[08-11].",
+        _CORE,
+    ),
     "number-too-large": warning(
         "Flux keeps only the low 32 bits of most numbers, so this one stands for another.",
         "Use a number up to 2147483647.",
@@ -181,8 +211,15 @@ CONFIGURATION = {
     ),
     "queue-overlap": warning(
         "Two queues have hosts in common. They are scheduled separately, so one can starve the other's large jobs.",
-        "Make one a virtual queue of the other. If only one is started at a time, ignore this rule.",
+        "Give them different hosts, or with a Flux that has them, make one a virtual queue of the other. If only one "
+        "is started at a time, put `# rspec: ignore queue-overlap` on its header.",
         "RFC 33",
+    ),
+    "queue-unconstrained": warning(
+        'The frobnicator\'s plugin "constraints" is what keeps a job on the hosts of its queue. Without it, jobs run '
+        "on the hosts of other queues.",
+        'Add "constraints" to ingest.frobnicator.plugins, or remove that key.',
+        _CORE,
     ),
     "host-unqueued": warning(
         "A host is in no queue. Once queues are configured every job is in one, so this host never runs a job.",
@@ -193,6 +230,11 @@ CONFIGURATION = {
         "A limit conflicts with a default, with another limit or with the hosts, so a whole class of jobs is rejected.",
         "Change one of the two values that the message names.",
         "RFC 33",
+    ),
+    "limit-bypassed": warning(
+        "Flux checks limits before it schedules a job, so a limit on nodes holds only for jobs that ask for nodes.",
+        "Limit ncores too, to the cores of that many nodes.",
+        _CORE,
     ),
     "scheduler-unnamed": error(
         "The scheduling data is for another scheduler. Flux loads Fluxion if it is installed, and Fluxion refuses it.",
