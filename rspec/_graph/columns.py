@@ -15,7 +15,7 @@ from .._findings.limits import ID_LIMIT
 from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._json.values import Json, PackedArray, to_json
-from .dialect import CONTAINMENT, FIXED_DEFAULTS, is_edge_metadata, relations
+from .dialect import CONTAINMENT, FIXED_DEFAULTS, TARGET_TYPES, is_edge_metadata, relations
 
 # The blank of each key of the metadata that has a column, in the order of a row's fields.
 BLANKS: Json = {"id": 0, "rank": 0, "uniq_id": 0, "name": ""}
@@ -72,6 +72,17 @@ class VertexShape:
         return self._variants[memo]
 
     @cached_property
+    def in_job(self) -> tuple[VertexShape, VertexShape]:
+        """The shape in a job's graph: where the job only has something below it, and where it holds it."""
+        shape, properties = self, _as_object(self.metadata.get("properties"))
+        # RFC 20: a property that starts with + describes the instance, and stays behind.
+        lasting = {name: text for name, text in properties.items() if not name.startswith("+")}
+        if self.type in TARGET_TYPES and len(lasting) < len(properties):
+            shape = self.having("properties", lasting or None)
+        shared = shape.having("exclusive", None) if shape.metadata.get("exclusive") else shape
+        return shared, shape.having("exclusive", True)
+
+    @cached_property
     def defaults(self) -> Json:
         """The metadata with every key that Fluxion fills in. Those that differ by vertex are blank."""
         made = {"type": "", "basename": self.type, "name": "", "id": 0, "uniq_id": 0, **FIXED_DEFAULTS, **self.metadata}
@@ -99,6 +110,7 @@ class EdgeShape:
         self.sample = sample
         fields = _as_object(sample)
         self.metadata = _as_object(fields.get("metadata"))
+        self.starts_with_ends = list(fields.items())[:2] == [("source", ""), ("target", "")]
         self.has_valid_metadata = is_edge_metadata(fields.get("metadata", {}))
         self.relations = relations(self.metadata) if self.has_valid_metadata else {}
         self.key_count = len(fields) + len(self.metadata) + len(_as_object(self.metadata.get("name")))
@@ -229,6 +241,12 @@ class Vertices(PackedArray):
         paths = map(encode_basestring_ascii, map("/".join, zip(self.directories, self.leaves)))
         return _array(self.shapes, zip(labels, self.ids, self.ranks, self.unique_ids, names, paths), lines)
 
+    def fields(self, row: int) -> tuple[Any, ...]:
+        """What a template makes the text of one row from."""
+        label, name = encode_basestring_ascii(self.labels[row]), encode_basestring_ascii(self.names[row])
+        path = encode_basestring_ascii(f"{self.directories[row]}/{self.leaves[row]}")
+        return label, self.ids[row], self.ranks[row], self.unique_ids[row], name, path
+
     def gathered(self, pieces: RowRanges) -> Vertices:
         return self._with_columns([gathered(column, pieces) for column in self._columns()])
 
@@ -288,8 +306,21 @@ class LabelledEdges(PackedArray):
         self.shapes.append(self._known_shapes.get(key) or self._known_shapes.setdefault(key, EdgeShape(item)))
 
     def pieces(self, *, lines: bool = False) -> Iterator[str]:
-        ends = map(encode_basestring_ascii, self.sources), map(encode_basestring_ascii, self.targets)
-        return _array(self.shapes, zip(*ends), lines)
+        shapes, sources, targets = self.shapes, self.sources, self.targets
+        are_alike = len(set(shapes)) == 1 and shapes[0].starts_with_ends
+        if not (are_alike and are_numbers(sources) and are_numbers(targets)):
+            ends = map(encode_basestring_ascii, sources), map(encode_basestring_ascii, targets)
+            return _array(shapes, zip(*ends), lines)
+        # Most graphs have no other edges, and these are put together at the speed of C.
+        line_break = "\n" if lines else ""
+        before, between, after = (shapes[0].template.text % ('"\0"', '"\0"')).split("\0")
+        edges = f"{after},{line_break}{before}".join(map(between.join, zip(sources, targets)))
+        return iter((f"[{line_break}{before}", edges, f"{after}{line_break}]"))
+
+
+def are_numbers(labels: list[str]) -> bool:
+    """Whether labels have only digits, as is usual, so that JSON needs no escapes for them."""
+    return "".join(labels).encode(errors="replace").isdigit()
 
 
 def _array(

@@ -7,7 +7,7 @@ as long as anything in them does. The rest, such as memory and SSDs, are *unlist
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
 from operator import eq
@@ -16,33 +16,37 @@ from .._ids import ranges, spans
 from .._ids.ranges import Ranges
 from .._resources import placement
 from .._resources.resources import Moves, Resources
-from .columns import gathered
+from .columns import RowRanges, gathered
 from .dialect import CHILD_TYPES
-from .draft import Draft, reordered
-from .graph import Graph, stretches
+from .draft import Draft
+from .graph import Graph
 from .growing import completed
 from .join import Join, stand_ins, with_other_rank
 from .links import NONE
 
 
-def with_ancestors(graph: Graph, vertices: Ranges, but: Ranges = ()) -> Ranges:
+def with_ancestors(graph: Graph, vertices: RowRanges, but: Ranges = ()) -> Ranges:
     """The vertices and all above them, without passing through those in `but`."""
     parents, uppers = graph.links.parents, graph.index.cross_links.uppers
-
-    def step(lower: Ranges) -> Ranges:
-        above = {*gathered(parents, lower), *_linked(uppers, lower)} - {NONE}
-        return ranges.from_ids(above)
-
-    return _reachable(graph, vertices, step, but)
+    # Many vertices have few ancestors, so those are followed one by one.
+    waiting = list({*gathered(parents, vertices), *_linked(uppers, vertices)})
+    seen, found = {NONE}, list(vertices)
+    for vertex in waiting:
+        if vertex not in seen and ranges.contains(graph.rows, vertex) and not (but and ranges.contains(but, vertex)):
+            seen.add(vertex)
+            found.append((vertex, vertex + 1))
+            waiting += (parents[vertex], *uppers.get(vertex, ()))
+    return ranges.merge(found)
 
 
 def with_descendants(graph: Graph, vertices: Ranges) -> Ranges:
     lowers = graph.index.cross_links.lowers
-
-    def step(upper: Ranges) -> Ranges:
-        return ranges.unite([*map(graph.children, ranges.members(upper)), ranges.from_ids(_linked(lowers, upper))])
-
-    return _reachable(graph, vertices, step, ())
+    found = fresh = vertices
+    while fresh:
+        below = ranges.unite([*map(graph.children, ranges.members(fresh)), ranges.from_ids(_linked(lowers, fresh))])
+        fresh = ranges.difference(ranges.intersection(below, graph.rows), found)
+        found = ranges.union(found, fresh)
+    return found
 
 
 def parents_of(graph: Graph, vertex: int) -> list[int]:
@@ -53,37 +57,22 @@ def parents_of(graph: Graph, vertex: int) -> list[int]:
     return [upper for upper in graph.index.cross_links.uppers.get(vertex, ()) if ranges.contains(graph.rows, upper)]
 
 
-def _linked(links: dict[int, list[int]], vertices: Ranges) -> Iterable[int]:
+def _linked(links: dict[int, list[int]], vertices: RowRanges) -> Iterable[int]:
     return chain.from_iterable(filter(None, map(links.get, ranges.members(vertices)))) if links else ()
-
-
-def _reachable(graph: Graph, starts: Ranges, step: Callable[[Ranges], Ranges], but: Ranges) -> Ranges:
-    found = fresh = starts
-    while fresh:
-        reached = ranges.intersection(step(fresh), graph.rows)
-        fresh = ranges.difference(ranges.difference(reached, found), but)
-        found = ranges.union(found, fresh)
-    return found
 
 
 def with_right_ranks(join: Join) -> Graph:
     """The graph with the ranks that R_lite gives its vertices."""
-    return _ranked_draft(join, join.graph.rows, join.resources).done()
+    return ranked_draft(join, join.graph.rows, join.resources).done()
 
 
-def _ranked_draft(join: Join, kept: Ranges, part: Resources) -> Draft:
+def ranked_draft(join: Join, kept: Ranges, part: Resources) -> Draft:
     """Some vertices, with the ranks that R_lite gives them."""
     draft = Draft(join.graph, kept)
     for rank in ranges.members(ranges.intersection(part.ranks, join.ranks)):
         if wrong := join.misranked(rank):
             draft.set(ranges.intersection(wrong, kept), "rank", rank)
     return draft
-
-
-def _deepest_first(graph: Graph) -> Graph:
-    """Fluxion's own order. If the root comes first, Fluxion refuses a shorthand job that has released some nodes."""
-    vertices = sorted(graph, key=lambda vertex: -sum(1 for _ in graph.upward(vertex)))
-    return reordered(graph, stretches(vertices), graph.edge_rows())
 
 
 class Cutter:
@@ -99,41 +88,12 @@ class Cutter:
         kept = self._kept(after)
         if keep_rankless and after.ranks:
             kept = ranges.union(kept, self._rankless(kept))
-        draft = _ranked_draft(self.join, kept, after)
+        draft = ranked_draft(self.join, kept, after)
         broken_up = ranges.intersection(self._broken_up(after), kept)
         if not broken_up:
             return draft.done()
         draft.set(broken_up, "exclusive", None)
         return completed(draft.done(), after, True, set(map(self._graph.label, ranges.members(broken_up))))
-
-    def allocated(self, part: Resources, *, exclusive: bool, pools: Ranges = (), shorthand: bool = False) -> Graph:
-        """A job's graph: the vertices that it takes, marked exclusive, and their ancestors.
-
-        In `shorthand`, what an exclusive vertex contains is left out.
-        """
-        graph = self._graph
-        targets = ranges.from_ids(target for _, target, _ in self.join.targets(part))
-        if not exclusive:
-            held = [self.join.held(rank, children) for rank, _, children in self.join.targets(part)]
-        elif shorthand:
-            held = [targets]
-        else:
-            held = [targets, *map(graph.all_below, ranges.members(targets))]
-        taken = ranges.unite([pools, *held])
-        if shorthand:
-            taken = ranges.from_ids(vertex for vertex in ranges.members(taken) if not self._is_inside(vertex, taken))
-        kept = with_ancestors(graph, ranges.union(taken, targets))
-        draft = _ranked_draft(self.join, kept, part)
-        for target in ranges.members(targets):
-            # RFC 20: a property that starts with + describes the instance, and stays behind.
-            properties = graph.properties(target)
-            lasting = {name: text for name, text in properties.items() if not name.startswith("+")}
-            if len(lasting) < len(properties):
-                draft.set(((target, target + 1),), "properties", lasting or None)
-        above = ranges.members(ranges.difference(kept, taken))
-        draft.set(ranges.from_ids(filter(graph.is_exclusive, above)), "exclusive", None)
-        draft.set(taken, "exclusive", True)
-        return _deepest_first(draft.done()) if shorthand else draft.done()
 
     @cached_property
     def allows_shorthand(self) -> bool:
@@ -156,9 +116,6 @@ class Cutter:
                 if ids != new_children[kind]:
                     self._number_from_zero(draft, graph.below(target).get(kind, ()), ids.ranges, kept)
         return draft.done()
-
-    def _is_inside(self, vertex: int, containers: Ranges) -> bool:
-        return any(ranges.contains(containers, upper) for upper in self._graph.upward(vertex) if upper != vertex)
 
     @cached_property
     def _listed_and_ancestors(self) -> Ranges:

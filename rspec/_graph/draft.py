@@ -69,6 +69,13 @@ class Draft:
                 self._fill(name, start, stop, absent if value is None else value)
             self._reshape(start, stop, key, shared)
 
+    def mark_for_job(self, held: Ranges) -> None:
+        """Give each vertex the shape that it has in the graph of a job that holds these."""
+        shapes = self._column("shapes")
+        for is_held, vertices in enumerate((ranges.difference(self._kept, held), held)):
+            for start, stop in self._rows(vertices):
+                shapes[start:stop] = [shape.in_job[is_held] for shape in shapes[start:stop]]
+
     def set_paths(self, vertex: int, paths: dict[str, str]) -> None:
         row = self._row(vertex)
         directory, slash, leaf = paths.get(CONTAINMENT, "").rpartition("/")

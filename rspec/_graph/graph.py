@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from array import array
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from typing import NamedTuple
 from .._findings.limits import ID_LIMIT
 from .._ids import ranges
 from .._ids.ranges import Ranges
-from .._json.values import Json, Packed, pieces_of, to_json
+from .._json.values import Json, Packed, object_pieces, to_json
+from .._resources.placement import ranks_at
 from .columns import EdgeShape, LabelledEdges, Vertices, gathered
 from .dialect import default_id, number_of
 from .links import NONE, GraphIndex, Links
@@ -171,7 +173,7 @@ class Graph(Packed):
         return self._own_by_type(self.index.contents[target])
 
     def all_below(self, target: int | None) -> Ranges:
-        return ranges.unite(self.below(target).values())
+        return self._own(self.index.all_contents[target])
 
     def subtree(self, vertices: Ranges) -> Ranges:
         """The vertices and all that they contain."""
@@ -184,18 +186,23 @@ class Graph(Packed):
 
     def ids(self, vertices: Ranges) -> Ranges:
         """The ids of some vertices, as far as an idset can hold them."""
-        column = gathered(self.vertices.ids, vertices)
-        if column and 0 <= column[0] <= ID_LIMIT - len(column) and column == _counting(column[0], len(column)):
-            return ((column[0], column[0] + len(column)),)
+        if counted := self._counted_ids(vertices):
+            return counted
         return ranges.from_ids(i for i in map(self.id, ranges.members(vertices)) if 0 <= i < ID_LIMIT)
 
     def with_ids(self, vertices: Ranges, ids: Ranges) -> Ranges:
         """Those of some vertices whose id is one of `ids`."""
-        own = self.ids(vertices)
-        if ranges.size(own) == ranges.size(vertices) and not ranges.difference(own, ids):
-            return vertices
-        wanted = set(ranges.members(ranges.intersection(own, ids)))
-        return ranges.from_ids(vertex for vertex in ranges.members(vertices) if self.id(vertex) in wanted)
+        if counted := self._counted_ids(vertices):
+            first = counted[0][0]
+            return ranks_at(vertices, tuple((start - first, stop - first) for start, stop in ids if stop > first))
+        return ranges.from_ids(vertex for vertex in ranges.members(vertices) if ranges.contains(ids, self.id(vertex)))
+
+    def _counted_ids(self, vertices: Ranges) -> Ranges:
+        """The ids of some vertices if they rise one by one, as a node's cores usually do. Otherwise none."""
+        column = gathered(self.vertices.ids, vertices)
+        if column and 0 <= column[0] <= ID_LIMIT - len(column) and column == _counting(column[0], len(column)):
+            return ((column[0], column[0] + len(column)),)
+        return ()
 
     @cached_property
     def exclusive(self) -> Ranges:
@@ -225,29 +232,34 @@ class Graph(Packed):
         return (Edge(links.sources[edge], links.targets[edge], links.shapes[edge]) for edge in self.edge_rows())
 
     def edge_rows(self, vertices: Ranges | None = None) -> Sequence[int]:
-        """The edges between all vertices or some, in their order."""
+        """In their order, the edges among all vertices or some, and those from the parents of these."""
         vertices = self.rows if vertices is None else vertices
         links = self.links
         if vertices == self.all_rows:
             return range(len(links.shapes))
-        edges = [edge for edge in gathered(links.parent_edges, vertices) if edge != NONE]
+        edges = gathered(links.parent_edges, vertices).tolist()
         if crossing := self.index.cross_links.edges:
-            edges += [edge for vertex in ranges.members(vertices) for edge in crossing.get(vertex, ())]
-        has = set(ranges.members(vertices))
-        return sorted([edge for edge in edges if links.sources[edge] in has and links.targets[edge] in has])
+            has = set(ranges.members(vertices))
+            crossing_from = (edge for vertex in has for edge in crossing.get(vertex, ()))
+            edges += [edge for edge in crossing_from if links.sources[edge] in has and links.targets[edge] in has]
+        edges.sort()
+        return edges[bisect_right(edges, NONE) :]
 
     def packed(self) -> Json:
         """The graph as the reader takes it: its own keys, with the two arrays in columns."""
-        links, label, rows = self.links, self.vertices.labels.__getitem__, self.edge_rows()
-        edges = LabelledEdges()
-        edges.shapes = list(map(links.shapes.__getitem__, rows))
-        edges.sources = list(map(label, map(links.sources.__getitem__, rows)))
-        edges.targets = list(map(label, map(links.targets.__getitem__, rows)))
         vertices = self.vertices if self.rows == self.all_rows else self.vertices.gathered(self.rows)
-        return {**self.header, "nodes": vertices, "edges": edges}
+        return {**self.header, "nodes": vertices, "edges": self.labelled_edges(self.rows)}
 
-    def pieces(self, *, lines: bool = False) -> Iterator[str]:
-        return pieces_of(self.packed(), lines=lines)
+    def labelled_edges(self, vertices: Ranges) -> LabelledEdges:
+        links, labels, rows = self.links, self.vertices.labels, self.edge_rows(vertices)
+        shapes, sources, targets, edges = links.shapes, links.sources, links.targets, LabelledEdges()
+        edges.shapes = [shapes[row] for row in rows]
+        edges.sources = [labels[sources[row]] for row in rows]
+        edges.targets = [labels[targets[row]] for row in rows]
+        return edges
+
+    def pieces(self, *, lines: bool = False) -> Iterable[str]:
+        return object_pieces(self.packed(), lines=lines)
 
     def _own(self, vertices: Ranges) -> Ranges:
         return vertices if self.rows is self.all_rows else ranges.intersection(vertices, self.rows)

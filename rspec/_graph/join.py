@@ -76,16 +76,15 @@ def children_below(graph: Graph, target: int, kinds: Iterable[str] = CHILD_TYPES
 
 def with_other_rank(graph: Graph, target: int, rank: int) -> Ranges:
     """The vertices at or below a target that do not have this rank."""
-    vertices = ranges.unite([((target, target + 1),), *graph.below(target).values()])
-    graph_ranks = gathered(graph.vertices.ranks, vertices)
-    are_all_equal = graph_ranks == graph_ranks[:1] * len(graph_ranks)
-    if are_all_equal and graph.rank(target) == rank:
+    rows = ((target, target + 1), *graph.all_below(target))
+    graph_ranks = gathered(graph.vertices.ranks, rows)
+    if graph_ranks[0] == rank and graph_ranks == graph_ranks[:1] * len(graph_ranks):
         return ()
     # If the target has a rank, a vertex below it that has no rank (-1) is not an error.
     accepted = (rank, -1) if graph.rank(target) >= 0 else (rank,)
     if not any(number in graph_ranks for number in accepted):
-        return vertices
-    with_ranks = zip(ranges.members(vertices), graph_ranks)
+        return ranges.merge(rows)
+    with_ranks = zip(ranges.members(rows), graph_ranks)
     return ranges.from_ids(vertex for vertex, number in with_ranks if number not in accepted)
 
 

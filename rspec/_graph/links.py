@@ -130,6 +130,10 @@ class GraphIndex:
         }
 
     @cached_property
+    def all_contents(self) -> dict[int | None, Ranges]:
+        return {owner: ranges.unite(by_type.values()) for owner, by_type in self.contents.items()}
+
+    @cached_property
     def cross_links(self) -> CrossLinks:
         links = self._links
         found = CrossLinks({}, {}, {})

@@ -5,12 +5,11 @@ from __future__ import annotations
 import json
 import marshal
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
 Json = dict[str, Any]
-
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class RepeatedKeys(dict[str, Any]):
@@ -25,7 +24,7 @@ class Packed(ABC):
     __slots__ = ()
 
     @abstractmethod
-    def pieces(self, *, lines: bool = False) -> Iterator[str]:
+    def pieces(self, *, lines: bool = False) -> Iterable[str]:
         """The value as compact JSON, in pieces, so that a long text is put together only once.
 
         With `lines`, each item of a packed array has a line of its own.
@@ -44,24 +43,30 @@ class PackedArray(Packed):
 
 def to_json(value: Any, *, lines: bool = False) -> str:
     """Compact JSON, as Flux writes it. With `lines`, each item of a packed array has a line of its own."""
-    try:
-        return _encode(value)
-    except TypeError:
-        return "".join(pieces_of(value, lines=lines))
+    found: list[Packed] = []
+
+    def stand_in(packed: Packed) -> str:
+        found.append(packed)
+        # No value that has been read has a NUL.
+        return "\0"
+
+    text = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=stand_in).encode(value)
+    if not found:
+        return text
+    around = text.split('"\\u0000"')
+    pieces = around[:1]
+    for packed, after in zip(found, around[1:]):
+        pieces += (*packed.pieces(lines=lines), after)
+    return "".join(pieces)
 
 
-def pieces_of(value: Any, *, lines: bool = False) -> Iterator[str]:
-    """As `to_json`, for a value that is packed or an object with something packed in it."""
-    if isinstance(value, Packed):
-        yield from value.pieces(lines=lines)
-        return
-    for index, (key, item) in enumerate(value.items()):
-        yield "," if index else "{"
-        yield f"{_encode(key)}:"
-        try:
-            yield _encode(item)
-        except TypeError:
-            yield from pieces_of(item, lines=lines)
+def object_pieces(value: Json, *, lines: bool = False) -> Iterator[str]:
+    """As `Packed.pieces`, for an object of which some values are packed."""
+    opening = "{"
+    for key, item in value.items():
+        yield f"{opening}{encode_basestring_ascii(key)}:"
+        yield from item.pieces(lines=lines) if isinstance(item, Packed) else [to_json(item)]
+        opening = ","
     yield "}"
 
 

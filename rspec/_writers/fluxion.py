@@ -13,6 +13,7 @@ from .._graph import agreement, domains, inventory
 from .._graph.cutting import Cutter, with_right_ranks
 from .._graph.graph import Graph
 from .._graph.growing import completed, with_new_properties
+from .._graph.job_graph import JobGraph
 from .._graph.join import Join
 from .._graph.merging import merged
 from .._graph.reader import ROUTES, read_graph
@@ -158,9 +159,10 @@ class Fluxion(Writer):
         if not self.graph or self.is_shorthand:
             return {}
         cutter = self.cutter(before)
-        shorthand = options.shorthand and cutter.allows_shorthand
-        graph = cutter.allocated(after, exclusive=options.exclusive, pools=options.pools, shorthand=shorthand)
-        return {**self.with_graph(graph), "writer": SHORTHAND} if shorthand else self.with_graph(graph)
+        graph = JobGraph(cutter.join, after, exclusive=options.exclusive, pools=options.pools)
+        if options.shorthand and cutter.allows_shorthand:
+            return {**self.with_graph(graph.in_shorthand()), "writer": SHORTHAND}
+        return self.with_graph(graph)
 
     def renumbered(self, before: Resources, after: Resources, moves: Moves) -> Json:
         return self.with_graph(self.cutter(before).renumbered(after, moves)) if self.graph else self.data
