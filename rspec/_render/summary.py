@@ -47,7 +47,7 @@ def summary(source: Union[Document, Scheduling, rspec.Site, FilePath, Mapping[st
     contents = contents_of(source)
     resources = contents.resources or contents.graph_resources() or contents.topology_resources()
     facts = {
-        **{term: getattr(source, term) if isinstance(source, Document) else None for term in _TERMS},
+        **{term: (getattr(source, term) or None) if isinstance(source, Document) else None for term in _TERMS},
         "nnodes": ranges.size(resources.ranks),
         "ncores": resources.count("core"),
         "ngpus": resources.count("gpu"),
