@@ -103,6 +103,31 @@ def graph(nodes: int) -> dict:
     return {**document(0, nodes - 1), "scheduling": {"graph": {"nodes": vertices, "edges": edges}}}
 
 
+def racked_graph(racks: int = 32, nodes: int = 32) -> dict:
+    """A `scheduling` value. Each node has two sockets, of 16 cores and a GPU each."""
+    vertices, edges = [], []
+
+    def add(parent, kind, number, rank=-1, **more):
+        above = vertices[parent]["metadata"]["paths"]["containment"] if vertices else ""
+        paths = {"containment": f"{above}/{more.get('name', f'{kind}{number}')}"}
+        metadata = {"type": kind, "id": number, "rank": rank, **more, "paths": paths}
+        edges.extend([{"source": str(parent), "target": str(len(vertices))}] if vertices else [])
+        vertices.append({"id": str(len(vertices)), "metadata": metadata})
+        return len(vertices) - 1
+
+    cluster = add(None, "cluster", 0)
+    for number in range(racks):
+        rack = add(cluster, "rack", number)
+        for rank in range(number * nodes, (number + 1) * nodes):
+            node = add(rack, "node", rank, rank, name=f"elm{rank}")
+            for half in range(2):
+                socket = add(node, "socket", half, rank)
+                for core in range(16 * half, 16 * half + 16):
+                    add(socket, "core", core, rank)
+                add(socket, "gpu", half, rank)
+    return {"graph": {"nodes": vertices, "edges": edges}}
+
+
 def write(folder: Path, scale: float = 1) -> None:
     nodes, count = round(NODES * scale), round(JOBS * scale)
     queues = {"debug": span(0, nodes // 10 - 1), "batch": span(nodes // 10, nodes - 1)}
