@@ -50,7 +50,7 @@ def test_transcripts(page, beside_examples):
     environment = {**os.environ, "PYTHONPATH": str(ROOT), "PYTHON": sys.executable, "PYTHONUTF8": "1"}
     for block in blocks(page, "console"):
         for command, printed in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
-            script = f'rspec() {{ "$PYTHON" -m rspec "$@"; }}; {command}'
+            script = f'rspec() {{ "$PYTHON" -m rspec "$@"; }}; python3() {{ "$PYTHON" "$@"; }}; {command}'
             done = subprocess.run(["sh", "-c", script], capture_output=True, env=environment, check=False)
             assert done.stdout.decode() == printed, done.stderr
 
