@@ -288,5 +288,5 @@ def test_match_format_is_set_where_its_table_is(cli):
 
 
 def test_a_warning_is_not_fixed_into_an_error():
-    text = RESOURCE + '[heartbeat]\nperod = "often"\n[tbon]\ninterface_hint = "lo"\n'
+    text = RESOURCE + '[job-manager]\ninactive_age_limit = "long"\n[tbon]\ninterface_hint = "lo"\n'
     assert fixed(text, "flux.toml") == text.replace("_hint", "-hint")
