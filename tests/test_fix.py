@@ -192,6 +192,12 @@ def test_moving_a_key_of_toml(before, path, table, after):
     assert (replacements and replaced(before, replacements)) == after
 
 
+def test_setting_an_item_of_an_array():
+    text = "args = [\n  'a=1',  # one\n  'b=2'  # two\n]\n"
+    replacements = TomlText(text, toml.parse(text, Findings())).set(("args", 1), "b=3")
+    assert replaced(text, replacements) == text.replace("b=2", "b=3")
+
+
 def stale_site(hosts="elm[1-5]", cores="0-3", more="", layout=lambda graph: rspec.dumps(graph, lines=True)):
     """A graph of elm[1-4] with cores 0-3, and a configuration that has changed since."""
     made = rspec.add_topology(rspec.build("elm[1-4]", "0-3"))

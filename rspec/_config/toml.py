@@ -183,6 +183,8 @@ class KeyIndex:
         self.places: dict[Path, Place] = {(): Place(0, 0)}
         self.mentions: dict[Path, list[Mention]] = {}
         self.pairs: list[Pair] = []
+        # Where each value after "=" or in an array ends.
+        self.ends: dict[Path, int] = {}
         # Where the header of each table ends, if it has one.
         self.headers: dict[Path, int] = {}
         # What the text spells in a way that Flux refuses, though its value is valid.
@@ -268,6 +270,7 @@ class KeyIndex:
         if not closing:
             while self._token not in ("", "\n", ",", "]", "}"):
                 self._advance()
+            self.ends[path] = self._last_end
             return
         self._advance()
         index, has_line_break = 0, False
@@ -284,6 +287,7 @@ class KeyIndex:
         if has_line_break and closing == "}":
             self.refused.append((path, "Flux refuses a line break between { and }; put the table on one line"))
         self._advance()
+        self.ends[path] = self._last_end
 
 
 def _tokens(text: str) -> Iterator[tuple[str, int]]:

@@ -21,7 +21,6 @@ class TomlText:
         self._text = text
         self._index = KeyIndex(text)
         self._values = toml.leaves(tables)
-        self._pairs = {pair.path: pair for pair in self._index.pairs}
         self._newline = line_break(text)
 
     def rename(self, path: Path, name: str) -> list[Replacement] | None:
@@ -44,11 +43,11 @@ class TomlText:
 
     def set(self, path: Path, value: Any) -> list[Replacement] | None:
         written = tomlkit.item(value).as_string()
-        if pair := self._pairs.get(path):
+        if end := self._index.ends.get(path):
             start = self._index.places[path].value
             if self._text[start] == "'" and written == f'"{value}"' and "'" not in written:
                 written = tomlkit.string(value, literal=True).as_string()
-            return [Replacement(start, pair.end, written)]
+            return [Replacement(start, end, written)]
         if path in self._index.places:
             return None
         added = self._added(path[:-1], [(f"{_dotted(path[-1:])} = {written}", "")], ())
