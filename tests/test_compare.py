@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+from datetime import date
 
 import pytest
 from hypothesis import given
@@ -253,6 +254,47 @@ class TestConfigurations:
         left, right = self.config(), self.config(policy={"limits": {"job-size": {}}})
         left["queues"]["all"], right["queues"]["all"] = {}, {"requires": []}
         assert lines(left, right) == []
+
+    @pytest.mark.parametrize(
+        ("left", "right", "expected"),
+        [
+            ({}, {"tbon": {"topo": "kary:4"}}, '/tbon/topo: absent in A, "kary:4" in B'),
+            ({}, {"job-manager": {"housekeeping": {}}}, "/job-manager/housekeeping: absent in A, {} in B"),
+            (
+                {"ingest": {"frobnicator": {"plugins": []}}},
+                {},
+                '/ingest/frobnicator: {"plugins": []} in A, absent in B',
+            ),
+            ({"accounting": {"on": True}}, {"accounting": {"on": 1}}, "/accounting/on: true in A, 1 in B"),
+            ({}, {"notes": {"since": date(2026, 1, 2)}}, '/notes/since: absent in A, "2026-01-02" in B'),
+            ({}, {"heartbeat": {"period": "2 secs"}}, '/heartbeat/period: absent in A, "2 secs" in B'),
+        ],
+    )
+    def test_every_table_counts(self, left, right, expected):
+        assert lines(self.config(**left), self.config(**right)) == lines(left, right) == [expected]
+
+    @pytest.mark.parametrize(
+        ("left", "right"),
+        [
+            ({"heartbeat": {"timeout": "1m"}}, {"heartbeat": {"timeout": "60s"}}),
+            ({"ingest": {"buffer-size": "1M"}}, {"ingest": {"buffer-size": "1024K"}}),
+            ({}, {"heartbeat": {"period": "2000ms"}, "access": {"allow-guest-user": False}}),
+            (
+                {"bootstrap": {"hosts": [{"host": "elm[1-4]"}]}},
+                {"bootstrap": {"hosts": [{"host": "elm1"}, {"host": "elm[2-4]"}]}},
+            ),
+        ],
+    )
+    def test_only_the_meaning_of_a_setting_counts(self, left, right):
+        assert lines(self.config(**left), self.config(**right)) == []
+
+    def test_without_resources_an_exclusion_is_a_setting(self):
+        assert lines({"resource": {"exclude": "0"}}, {}) == ['/resource/exclude: "0" in A, absent in B']
+
+    def test_many_properties_do_not_hide_a_new_hosts_queue(self):
+        grown = self.config("elm[1-5]")
+        grown["resource"]["config"].append({"hosts": "elm5", "properties": list("abcdefghijklmnop")})
+        assert lines(self.config(), grown)[0].startswith('only in B: elm5 (rank 4), with core[0-3], queue "batch", ')
 
     def test_an_r_has_no_queues_to_differ_in(self, cli):
         assert cli("compare", ROOT / "examples" / "config.toml", ROOT / "examples" / "cluster.json").out == ""

@@ -138,7 +138,7 @@ class TestGraph:
         inventory, jobs, config = (ROOT / "examples" / name for name in ("cluster.json", "jobs.jsonl", "config.toml"))
         draw = ["graph", "draw", "--jobs", jobs, "--format", "dot"]
         assert cli(*draw, config).out == cli(*draw, inventory, "--config", config).out
-        assert cli("show", config).out == cli("show", inventory).out
+        assert cli("show", config).out.startswith(cli("show", inventory).out)
 
     @pytest.mark.parametrize("name", ["inventory-with-graph", "fluxion-rv1-job1", "subinstance-job"])
     def test_graphml_has_what_the_networkx_graph_does(self, name):

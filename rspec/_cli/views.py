@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
 
 from .._document.document import Document
 from .._document.io import dumps, has_lines
@@ -14,6 +15,9 @@ from .._render.summary import summary, summary_text
 from . import docio, streams
 from .sites import add_path_map, is_config
 from .streams import Refused, UsageError, working
+
+if TYPE_CHECKING:
+    from .._config.model import SiteModel
 
 _STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 
@@ -28,16 +32,23 @@ def show(parser: ArgumentParser) -> None:
 
 
 def _show(arguments: Namespace) -> None:
-    sources: list[Document | Scheduling] = []
+    sources: list[Any] = []
     for path in streams.or_stdin(arguments.files):
         if is_config(path):
-            sources.append(docio.read_inventory(path, dict(arguments.path_map)))
+            sources.append(_site(path, dict(arguments.path_map)))
         else:
             sources += docio.parse_either(streams.read_input(path), path)
     with working("summarizing"):
         facts = list(map(summary, sources))
     text = "\n".join(map(json.dumps, facts)) if arguments.format == "json" else "\n\n\n".join(map(summary_text, facts))
     streams.write(text, arguments.output)
+
+
+def _site(path: str, path_map: dict[str, str]) -> SiteModel:
+    # Slow to import, and not needed to show an R.
+    from .._config.site import site_of
+
+    return site_of(path, path_map=path_map)
 
 
 def fmt(parser: ArgumentParser) -> None:

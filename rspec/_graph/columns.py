@@ -241,6 +241,12 @@ class Vertices(PackedArray):
         paths = map(encode_basestring_ascii, map("/".join, zip(self.directories, self.leaves)))
         return _array(self.shapes, zip(labels, self.ids, self.ranks, self.unique_ids, names, paths), lines)
 
+    def has_same_values(self, other: Vertices) -> bool:
+        others = (name for name in self._COLUMNS if name != "shapes")
+        return all(getattr(self, name) == getattr(other, name) for name in others) and are_alike(
+            self.shapes, other.shapes
+        )
+
     def fields(self, row: int) -> tuple[Any, ...]:
         """What a template makes the text of one row from."""
         label, name = encode_basestring_ascii(self.labels[row]), encode_basestring_ascii(self.names[row])
@@ -307,8 +313,8 @@ class LabelledEdges(PackedArray):
 
     def pieces(self, *, lines: bool = False) -> Iterator[str]:
         shapes, sources, targets = self.shapes, self.sources, self.targets
-        are_alike = len(set(shapes)) == 1 and shapes[0].starts_with_ends
-        if not (are_alike and are_numbers(sources) and are_numbers(targets)):
+        has_one_shape = len(set(shapes)) == 1 and shapes[0].starts_with_ends
+        if not (has_one_shape and are_numbers(sources) and are_numbers(targets)):
             ends = map(encode_basestring_ascii, sources), map(encode_basestring_ascii, targets)
             return _array(shapes, zip(*ends), lines)
         # Most graphs have no other edges, and these are put together at the speed of C.
@@ -316,6 +322,11 @@ class LabelledEdges(PackedArray):
         before, between, after = (shapes[0].template.text % ('"\0"', '"\0"')).split("\0")
         edges = f"{after},{line_break}{before}".join(map(between.join, zip(sources, targets)))
         return iter((f"[{line_break}{before}", edges, f"{after}{line_break}]"))
+
+
+def are_alike(left: Sequence[VertexShape | EdgeShape], right: Sequence[VertexShape | EdgeShape]) -> bool:
+    """Whether two columns of one length have the same shapes. Each graph that is read has its own."""
+    return all(fingerprint(one.sample) == fingerprint(other.sample) for one, other in set(zip(left, right)))
 
 
 def are_numbers(labels: list[str]) -> bool:

@@ -14,7 +14,7 @@ from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._json.values import Json, Packed, object_pieces, to_json
 from .._resources.placement import ranks_at
-from .columns import EdgeShape, LabelledEdges, Vertices, gathered
+from .columns import EdgeShape, LabelledEdges, Vertices, are_alike, fingerprint, gathered
 from .dialect import default_id, number_of
 from .links import NONE, GraphIndex, Links
 
@@ -62,12 +62,22 @@ class Graph(Packed):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):
             return NotImplemented
-        if self is other:
+        if self is other or self.is_written_as(other):
             return True
         if len(self) != len(other):
             return False
         texts = to_json(self), to_json(other)
         return texts[0] == texts[1] or json.loads(texts[0]) == json.loads(texts[1])
+
+    def is_written_as(self, other: Graph) -> bool:
+        """Whether both have the same columns, as after reading one text twice. Other equal graphs may not."""
+        links, others = self.links, other.links
+        return (
+            (self.rows, fingerprint(self.header)) == (other.rows, fingerprint(other.header))
+            and self.vertices.has_same_values(other.vertices)
+            and (links.sources, links.targets) == (others.sources, others.targets)
+            and are_alike(links.shapes, others.shapes)
+        )
 
     # One vertex, with Fluxion's defaults filled in.
 

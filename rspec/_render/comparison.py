@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple, Optional
 
 from .._config.model import PathMap, SiteModel
-from .._config.policy import seconds_of
-from .._config.site import ConfigLike, site_of
+from .._config.site import ConfigLike
+from .._document.document import Document
 from .._document.queue import queue_of, with_queue
-from .._document.reader import is_bare_scheduling
 from .._document.scheduling import Scheduling
 from .._findings.errors import Error
 from .._findings.findings import pointer
@@ -27,18 +26,16 @@ from .._resources.children import bracketed
 from .._resources.placement import move_spans
 from .._resources.terms import ranks_text
 from .._writers.topo import levels
-from .contents import Contents, contents_of, document_or_scheduling
+from .contents import Contents, contents_of, read_source
 from .difference import ABSENT, LEFT, NO_HOSTS, RIGHT, Difference, Reporter, changed_values
 from .graph_comparison import GraphComparison
 from .host_comparison import HostComparison, Hosts, Tag
+from .settings_comparison import settings_differences
 from .text import date
 from .vertices import path_of
 
 _TIMES = ("starttime", "expiration")
 _COMPARED_APART = ("R_lite", "nodelist", "properties", *_TIMES)
-_RESOURCE_KEYS = ("config", "path", "scheduling", "exclude")
-# The tables of a configuration that bear on resources.
-_TABLES = ("resource", "queues", "policy", "sched-fluxion-resource", "sched-fluxion-qmanager")
 
 
 def compare(
@@ -57,10 +54,10 @@ def compare(
     TreePool's `topo`, which numbers the sockets.
 
     Only what both sides can hold is compared. If one is a `Scheduling`, that is the scheduling data alone. If both are
-    configurations, it includes their queues, exclusions, limits and Fluxion's settings.
+    configurations, it includes their queues, their exclusions and every table.
 
     Messages call the two sides by `names`. `path_map` is as for `load_site`, and serves both sides unless
-    `right_path_map` is given. Raises `Error` if a configuration describes no resources, or its faults hide them.
+    `right_path_map` is given. Raises `Error` if only one side describes resources, or if faults hide them.
 
     >>> import rspec
     >>> for difference in rspec.compare(rspec.build("elm[2-9]", "0-3"), rspec.build("elm[1-9]", "0-3")):
@@ -70,8 +67,10 @@ def compare(
     """
     reporter = Reporter(*map(printable, names))
     right_path_map = path_map if right_path_map is None else right_path_map
-    sides = _side(left, reporter.left, path_map), _side(right, reporter.right, right_path_map)
-    return list(_differences(*sides, reporter))
+    one, other = read_source(left, path_map), read_source(right, right_path_map)
+    if isinstance(one, SiteModel) and isinstance(other, SiteModel) and not (one.has_inventory or other.has_inventory):
+        return list(settings_differences(one, other, reporter))
+    return list(_differences(_side(one, reporter.left), _side(other, reporter.right), reporter))
 
 
 class _Side(NamedTuple):
@@ -80,13 +79,12 @@ class _Side(NamedTuple):
     site: SiteModel | None = None
 
 
-def _side(given: ConfigLike, name: str, path_map: PathMap | None) -> _Side:
-    if isinstance(given, Scheduling) or (isinstance(given, Mapping) and is_bare_scheduling(dict(given))):
-        return _Side(contents_of(document_or_scheduling(given).normalize()))
-    site = site_of(given, path_map=path_map)
-    if not site.has_inventory:
+def _side(read: Document | Scheduling | SiteModel, name: str) -> _Side:
+    if not isinstance(read, SiteModel):
+        return _Side(contents_of(read.normalize()))
+    if not read.has_inventory:
         raise Error(f"{name} has neither [[resource.config]] nor resource.path")
-    return _Side(contents_of(site.inventory.normalize()), site if site.is_configured else None)
+    return _Side(contents_of(read.inventory.normalize()), read)
 
 
 def _differences(left: _Side, right: _Side, reporter: Reporter) -> Iterator[Difference]:
@@ -102,15 +100,15 @@ def _differences(left: _Side, right: _Side, reporter: Reporter) -> Iterator[Diff
     if both_are_r:
         yield from _times_and_queue(one.data, other.data, reporter)
     if one.graph and other.graph:
-        yield from GraphComparison(one.graph, other.graph, reporter, of_hosts).differences()
+        if not one.graph.is_written_as(other.graph):
+            yield from GraphComparison(one.graph, other.graph, reporter, of_hosts).differences()
     elif graph := one.graph or other.graph:
         what = f"a graph of {counted(len(graph), 'vertex', 'vertices')}"
         yield reporter.only_in(LEFT if one.graph else RIGHT, "vertex", what)
     yield from _topology_differences(one, other, hosts if both_are_r else None, reporter)
     yield from reporter.changed_keys(_other_keys(one, both_are_r), _other_keys(other, both_are_r))
     if left.site and right.site:
-        changed = reporter.changed_keys(_settings(left.site), _settings(right.site))
-        yield from (difference for difference in changed if not _is_same_duration(difference))
+        yield from settings_differences(left.site, right.site, reporter)
 
 
 def _hosts(side: _Side, both_are_r: bool) -> Hosts | None:
@@ -165,31 +163,6 @@ def _other_keys(contents: Contents, both_are_r: bool) -> Json:
         return scheduling
     execution = {key: value for key, value in data["execution"].items() if key not in _COMPARED_APART}
     return {**data, "execution": execution, "scheduling": scheduling}
-
-
-def _settings(site: SiteModel) -> Json:
-    """A configuration's tables, without the keys whose effect on the hosts is compared instead."""
-    tables = {name: _without_empty_values(site.settings.table(name)) for name in _TABLES}
-    tables["resource"] = {key: value for key, value in tables["resource"].items() if key not in _RESOURCE_KEYS}
-    # A queue exists even if its table is empty.
-    tables["queues"] = {name: _without_empty_values(queue) for name, queue in site.settings.table("queues").items()}
-    for queue in tables["queues"].values():
-        queue.pop("hosts", None)
-        if "requires" in queue:
-            queue["requires"] = sorted(set(queue["requires"]))
-    return tables
-
-
-def _is_same_duration(difference: Difference) -> bool:
-    """Whether a setting only has two spellings of one duration, such as "1h" and "60m"."""
-    subject, left, right = difference.subject, difference.left, difference.right
-    is_duration = subject == "/resource/history" or subject.endswith(("/limits/duration", "/system/duration"))
-    return is_duration and isinstance(left, str) and isinstance(right, str) and seconds_of(left) == seconds_of(right)
-
-
-def _without_empty_values(table: Json) -> Json:
-    values = {key: _without_empty_values(value) if isinstance(value, dict) else value for key, value in table.items()}
-    return {key: value for key, value in values.items() if value not in ({}, [])}
 
 
 def _topology_differences(

@@ -23,6 +23,7 @@ from .._resources.topology import Topology, fit, flat
 from .._writers.base import Writer
 
 if TYPE_CHECKING:
+    from .._config.model import PathMap, SiteModel
     from .._config.site import ConfigLike
 
 
@@ -93,6 +94,12 @@ def _held_part(topology: Topology, children: Children) -> Topology:
 
 def document_or_scheduling(source: ConfigLike) -> Document | Scheduling:
     """A site or a configuration stands for its inventory."""
+    read = read_source(source)
+    return read if isinstance(read, (Document, Scheduling)) else read.inventory
+
+
+def read_source(source: ConfigLike, path_map: PathMap | None = None) -> Document | Scheduling | SiteModel:
+    """Only a configuration gives a site."""
     if isinstance(source, (Document, Scheduling)):
         return source
     if isinstance(source, Mapping) and is_bare_scheduling(dict(source)):
@@ -100,7 +107,8 @@ def document_or_scheduling(source: ConfigLike) -> Document | Scheduling:
     # Slow to import, and not needed to show an R.
     from .._config.site import site_of
 
-    return site_of(source).inventory
+    site = site_of(source, path_map=path_map)
+    return site if site.is_configured else site.inventory
 
 
 def contents_of(source: ConfigLike) -> Contents:

@@ -94,8 +94,10 @@ class Reporter(NamedTuple):
         return Difference(kind, subject, hosts, left, right, message)
 
     def changed_keys(self, left: Any, right: Any) -> Iterator[Difference]:
-        for path, one, other in changed_values(left, right):
-            yield self.changed("key", shorten(pointer(path)), one, other, subject=pointer(path))
+        return (self.changed_key(*changed) for changed in changed_values(left, right))
+
+    def changed_key(self, path: Path, left: Any, right: Any) -> Difference:
+        return self.changed("key", shorten(pointer(path)), left, right, subject=pointer(path))
 
 
 class ChangedValue(NamedTuple):

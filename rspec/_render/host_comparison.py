@@ -86,7 +86,10 @@ class HostComparison:
                 "under": under,
             }
             where = f" under {abridged(under)}" if under else ""
-            has = listed([*_children_words(children), *map(_tag_words, tags)]) or "nothing"
+            # Queues and an exclusion come first, so that a long run of properties does not hide them.
+            words = [*_children_words(children), *(_tag_words(tag) for tag in tags if tag.kind != "property")]
+            properties = [_tag_words(tag) for tag in tags if tag.kind == "property"]
+            has = listed([*words, *properties], len(words) + _MOST_PROPERTIES) or "nothing"
             what = f"{abridged(str(hosts))} ({ranks_text(ranks)}){where}, with {has}"
             yield self._reporter.only_in(side, "host", what, hosts=hosts, value=value)
 
@@ -147,6 +150,7 @@ _ON_HOSTS = {
     "queue": "{hosts} in queue {name}",
     "exclude": "{hosts} excluded",
 }
+_MOST_PROPERTIES = 12
 _OF_A_HOST = {"property": "property {name}", "queue": "queue {name}", "exclude": "an exclusion"}
 
 

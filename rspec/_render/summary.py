@@ -1,4 +1,4 @@
-"""What `rspec show` says of a document."""
+"""What `rspec show` says of a document or a site."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .._os.files import FilePath
 from .._resources import children as child
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
-from .contents import Contents, contents_of, document_or_scheduling
+from .contents import Contents, contents_of, read_source
 from .text import date, duration, folded_names, table
 
 # So that the largest machine fits a screen.
@@ -26,7 +26,7 @@ _TERMS = ("queue", "starttime", "expiration", "nslots")
 
 
 def summary(source: Union[Document, Scheduling, rspec.Site, FilePath, Mapping[str, Any]]) -> dict[str, Any]:
-    """Summarize an R, a scheduling value, or a site's inventory, as `rspec show --format json` does.
+    """Summarize an R, a scheduling value, or a site, as `rspec show --format json` does.
 
     The result has these keys. Those that a scheduling value cannot tell are None or empty.
 
@@ -38,12 +38,20 @@ def summary(source: Union[Document, Scheduling, rspec.Site, FilePath, Mapping[st
     - `scheduling`: None, or its `writer`. A graph adds `vertices`, a count for each type, and the number of `edges`.
       TreePool's data adds the number of different `topologies`.
 
+    A configuration has two more, which are None if its faults leave them unknown:
+
+    - `excluded`: the `nnodes`, `ranks` and `nodelist` of `resource.exclude`.
+    - `queues`: for each, its `name`, the `parent` of a virtual one, and `is_default`; its usable `nnodes`, `ncores`,
+      `ngpus`, `ranks` and `nodelist`; its `default_duration` in seconds; and the `limits` in force, which are
+      `duration` and the `min` and `max` of each size. A site with no queues has one whose name is None.
+
     >>> import rspec
     >>> facts = rspec.summary(rspec.build("oak[1-4]", "0-7"))
     >>> facts["ncores"], facts["kinds"]
     (32, [{'nnodes': 4, 'ranks': '0-3', 'nodelist': 'oak[1-4]', 'children': {'core': '0-7'}}])
     """
-    source = document_or_scheduling(source)
+    read = read_source(source)
+    site, source = (None, read) if isinstance(read, (Document, Scheduling)) else (read, read.inventory)
     contents = contents_of(source)
     resources = contents.resources or contents.graph_resources() or contents.topology_resources()
     facts = {
@@ -65,6 +73,14 @@ def summary(source: Union[Document, Scheduling, rspec.Site, FilePath, Mapping[st
         facts["nnodes"] = ranges.size(graph.targets())
         facts["ncores"], facts["ngpus"] = (ranges.size(graph.of_type(kind)) for kind in ("core", "gpu"))
         facts["nodelist"] = folded_names(map(graph.name, ranges.members(graph.targets())))
+    if site and site.exclusion is not None and site.configured_queues.is_known:
+        # Slow to import, and not needed to show an R.
+        from .queues import queue_facts
+
+        facts["excluded"] = _node_facts(resources, ranges.intersection(site.excluded, resources.ranks))
+        facts["queues"] = [queue_facts(site, name) for name in list(site.queues.real) or [None]]
+    elif site:
+        facts["excluded"] = facts["queues"] = None
     return facts
 
 
@@ -78,6 +94,7 @@ def summary_text(facts: Json) -> str:
         "Expiration": end and date(end) + length,
         "Total": ", ".join([*counts, counted(facts["nslots"], "slot")] if facts["nslots"] else counts),
         "Hosts": not facts["kinds"] and abridged(facts["nodelist"]),
+        "Excluded": (excluded := facts.get("excluded")) and excluded["nnodes"] and _hosts_text(excluded),
         "Scheduling": facts["scheduling"] and _scheduling_text(facts["scheduling"]),
     }
     blocks = [table([[name, value] for name, value in fields.items() if value])]
@@ -87,11 +104,19 @@ def summary_text(facts: Json) -> str:
     if facts["properties"]:
         rows = [(shorten(name, 24), ranks) for name, ranks in facts["properties"].items()]
         blocks.append(_table_of_largest("PROPERTY", rows, "property", "properties"))
-    return "\n\n".join(map("\n".join, blocks))
+    if "queues" in facts:
+        from .queues import queue_lines
+
+        blocks.append(queue_lines(facts["queues"]))
+    return "\n\n".join(map("\n".join, filter(None, blocks)))
 
 
 def _node_facts(resources: Resources, ranks: ranges.Ranges) -> Json:
     return {"nnodes": ranges.size(ranks), "ranks": ranges.to_text(ranks), "nodelist": resources.hostlist(ranks)}
+
+
+def _hosts_text(facts: Json) -> str:
+    return f"{counted(facts['nnodes'], 'node')}: {abridged(facts['nodelist'])}"
 
 
 def _scheduling_facts(contents: Contents) -> Json | None:
