@@ -1,5 +1,7 @@
 """Jobspecs and inventories for the tests of the pool."""
 
+import re
+
 from support import plain
 
 import rspec
@@ -20,6 +22,27 @@ def jobspec(nodes=None, slots=1, cores=1, gpus=0, ssd=0, memory=0, exclusive=Fal
     amounts = {"core": cores, "gpu": gpus, "ssd": ssd, "memory": memory}
     top = resource("slot", slots, *(resource(kind, count) for kind, count in amounts.items() if count))
     return jobspec_of(resource("node", nodes, top, exclusive=exclusive) if nodes else top, **system)
+
+
+def tree(text, **system):
+    """A jobspec such as `rack2>(node!3+ssd100)`: `>` holds, `+` joins, `!` is exclusive, `?` is not, `#` gives ids."""
+    words = re.findall(r"[()>+]|[^()>+]+", text)
+
+    def one():
+        kind, mark, count, ids = re.fullmatch(r"([a-z_]+)([!?]?)([^#]*)#?(.*)", words.pop(0)).groups()
+        keys = {**({"exclusive": mark == "!"} if mark else {}), **({"id": ids} if ids else {})}
+        inside = several() if words[:1] == [">"] and words.pop(0) else []
+        return resource(kind, int(count or 1) if (count or "1").isdigit() else count, *inside, **keys)
+
+    def several():
+        if words[0] != "(":
+            return [one()]
+        found = []
+        while words.pop(0) != ")":
+            found.append(one())
+        return found
+
+    return {**jobspec_of(None, **system), "resources": several()}
 
 
 def atoms(R):

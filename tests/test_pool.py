@@ -297,9 +297,9 @@ def test_the_closest_ssds_are_granted(ssd, numbers):
     assert "".join(path[-1] for path in vertices(R, "ssd")) == numbers
 
 
-def test_a_unit_that_does_not_convert_is_an_error():
+def test_a_unit_that_does_not_convert_is_unsatisfiable():
     wanted = jobspec_of(resource("slot", 1, resource("core"), resource("ssd", unit="drives")))
-    assert '"drives" does not convert' in refusal(rspec.Error, rspec.Pool(site(ssds=[1])).check, wanted)
+    assert '"drives" does not convert' in refusal(rspec.Unsatisfiable, rspec.Pool(site(ssds=[1])).check, wanted)
 
 
 def test_a_slot_of_a_node_and_its_racks_storage():

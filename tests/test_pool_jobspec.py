@@ -87,19 +87,16 @@ def nested(wrap, inmost):
         ("[" * 100_000, "nests too deeply"),
         (b'{"a": "\xe9"}', "not UTF-8"),
         ({"resources": []}, "/resources: .*not empty"),
-        ({"resources": [SLOT, SLOT]}, "/resources/1: .*second slot"),
-        ({"resources": [CORE]}, "one node or one slot"),
         ({"version": 1, "resources": [SLOT]}, '"duration"'),
         ({"resources": [SLOT], "attributes": {"system": []}}, "/attributes/system: .*an array"),
-        (jobspec_of(resource("node", 1, CORE)), "needs a slot"),
-        (jobspec_of(resource("slot", 1, resource("gpu"))), "at least one core"),
-        (jobspec_of(resource("slot", 1, CORE, CORE)), "twice"),
-        (jobspec_of(resource("rack", 1, SLOT)), 'in a "rack"'),
-        (jobspec_of(resource("slot", "1+", resource("node", 2))), "fixed counts"),
+        (jobspec_of(resource("node", 1, resource("slot"))), '/resources/0/with/0: a slot needs a "with"'),
+        (jobspec_of(resource("node", 1, SLOT, id=3)), "/resources/0/id: it must be a string"),
+        (jobspec_of(resource("slot", 1, *[CORE] * 1000)), "too large for the pool.*1,000 resources"),
+        ({"resources": [resource("node", 1, *[resource("xor_slot", 1, CORE)] * 2)] * 10}, "1,000 alternatives"),
         (jobspec_of(resource("node", 1, SLOT, exlusive=True)), 'did you mean "exclusive"'),
         (jobspec_of(resource("node", 1, SLOT, exclusive="no")), "/resources/0/exclusive"),
         (jobspec_of({"type": "slot", "with": [CORE]}), '"count"'),
-        (jobspec_of(nested(lambda inner: resource("slot", 1, inner), CORE)), "a slot cannot be in a slot"),
+        (jobspec_of(nested(lambda inner: resource("slot", 1, inner), CORE)), "more than 20 levels deep"),
         (jobspec(constraints=nested(lambda inner: {"not": [inner]}, {})), "nests"),
         (jobspec(constraints=reduce(lambda inner, _: {"or": [inner, inner]}, range(40), {})), "100,000 terms"),
         (jobspec(constraints={"hostlist": ["a" * 10**6] * 10**4}), "10,000,000 characters"),
@@ -150,7 +147,7 @@ def test_resources_that_hold_themselves_or_repeat_a_list_are_not_expanded():
     slot["with"] += [slot, slot]
     doubled = reduce(lambda inner, _: [inner, inner], range(60), [CORE])
     for top in (slot, resource("slot", 1, doubled)):
-        with pytest.raises(rspec.Error, match="/resources/0/with/"):
+        with pytest.raises(rspec.Error, match=r"20 levels deep|/resources/0/with/"):
             pool().check(jobspec_of(top))
 
 

@@ -48,7 +48,7 @@ class Allocation:
     def held(self) -> Selection:
         if self.ranks is None:
             return self._original
-        return Selection(spans.clip(self._original.nodes, self.ranks), self._original.containers)
+        return self._original._replace(nodes=spans.clip(self._original.nodes, self.ranks))
 
     def expiring_at(self, expiration: float) -> Allocation:
         job = self._original_job
@@ -114,6 +114,8 @@ class Allocations:
     def held_alone(self, allocation: Allocation) -> Mask | None:
         """The nodes of one of `ends`, if it has all of each and no other job has any."""
         nodes = self._held_alone.get(allocation)
+        if nodes is None and allocation.held.enclosed:
+            return None
         if nodes is None and (nodes := self.tables.nodes.left_idle_by(allocation.held.nodes)) is not None:
             self._held_alone[allocation] = nodes
         return nodes

@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from .._findings.errors import Error
 from .._findings.messages import quote
 from .._graph.dialect import CHILD_TYPES
 from .._graph.graph import Graph
@@ -23,6 +22,7 @@ from .._ids.ranges import Ranges
 from .._ids.spans import Spans
 from .._resources import children as child
 from .._resources.children import Children
+from .errors import Unsatisfiable
 from .node_table import Selection
 from .nodes import NodeType
 
@@ -82,6 +82,10 @@ class Consumables:
         # For each rank, the container from which it draws each kind.
         self.sources = spans.joined(sources)
 
+    def containers(self) -> Iterator[tuple[int, int, _Numbered]]:
+        """The number and the vertex of each container, with its consumables."""
+        return ((number, vertex, self._by_container[number]) for vertex, number in self._container_numbers.items())
+
     def container_types(self) -> Spans[NodeType]:
         """What each container has, as if it were a node with its number for a rank."""
         found = []
@@ -95,7 +99,8 @@ class Consumables:
         ratio = self._ratio(kind, unit)
         if ratio is None:
             own = quote(self.units[kind])
-            raise Error(f"the inventory counts {quote(kind)} in {own}, to which {quote(unit)} does not convert")
+            reason = f"the inventory counts {quote(kind)} in {own}, to which {quote(unit)} does not convert"
+            raise Unsatisfiable(reason)
         return math.ceil(amount * ratio)
 
     def vertices_of(self, selection: Selection) -> Ranges:
@@ -147,7 +152,8 @@ class Consumables:
         below = graph.below(target)
         cores_under: dict[int | None, Ranges | None] = {target: None}
         found = []
-        for kind, vertex in self._among(below):
+        # They are numbered in the order of the node's Topology.
+        for kind, vertex in sorted(self._among(below), key=lambda found: [*graph.upward(found[1])][::-1]):
             parent = graph.parent(vertex)
             if parent is not None and parent not in cores_under:
                 cores = ranges.intersection(graph.subtree(((parent, parent + 1),)), below.get("core", ()))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from .._findings.errors import Error
@@ -53,6 +53,19 @@ class Count(NamedTuple):
 
 def exactly(number: int) -> Count:
     return Count(_positive(number, "it"), number)
+
+
+def most_that_fit(count: Count, fits: Callable[[int], bool]) -> int:
+    """The largest acceptable number that fits. The least must fit, as must any number below one that does."""
+    enough, too_many = count.least, count.most + 1
+    while too_many - enough > 1:
+        # Doubling comes before bisection, since a range may have no upper end.
+        trial = min(2 * enough, (enough + too_many) // 2)
+        if fits(trial):
+            enough = trial
+        else:
+            too_many = trial
+    return count.at_most(enough)
 
 
 def read_count(value: Any) -> Count:

@@ -165,11 +165,11 @@ def _demand(shortage: Shortage, *, is_busy: bool) -> str:
     if not shortage.amounts:
         return demand
     adjective = "free " if is_busy and not shortage.exclusive else ""
-    amounts = [_amount_text(kind, amount, shortage.units, adjective) for kind, amount in shortage.amounts]
+    amounts = [amount_text(kind, amount, shortage.units, adjective) for kind, amount in shortage.amounts]
     return f"{demand} with {listed(amounts)}{' each' if shortage.wanted > 1 else ''}"
 
 
-def _amount_text(kind: str, amount: int, units: Mapping[str, str], adjective: str) -> str:
+def amount_text(kind: str, amount: int, units: Mapping[str, str], adjective: str) -> str:
     if kind in _NOUNS:
         return counted(amount, adjective + _NOUNS[kind])
     unit = f" {shorten(units[kind])}" if units.get(kind) else ""

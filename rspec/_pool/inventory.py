@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 from .._config.model import SiteModel
 from .._document import operations
@@ -23,12 +24,19 @@ from .._resources import children as child
 from .._resources.children import Children
 from .._resources.constraint import matching_ranks
 from .._resources.resources import combine
+from .._resources.topology import Topology
+from .._writers.base import names_for
 from .consumables import Consumables
 from .errors import Unsatisfiable
+from .hierarchy import Hierarchy
 from .jobspec import JobRequest
 from .masks import Mask
 from .node_table import NodeTable, Selection, Tables
 from .node_types import read_node_types
+from .shapes import Shape
+
+if TYPE_CHECKING:
+    from .matching import Match
 
 _CONSTRAINTS_REMEMBERED = 64
 
@@ -43,8 +51,8 @@ class Inventory:
         self.join, self.graph = join, join.graph
         self._vertex_finder = VertexFinder(join.graph)
         self.consumables = Consumables(join)
-        # The types that a jobspec can ask for.
-        self.kinds = {*resources.kinds(), *self.consumables.units}
+        # The types that the tables count.
+        self.leaf_kinds = {*resources.kinds(), *self.consumables.units}
         self._node_types = read_node_types(parts, self.consumables)
         # The tables with no job, and with everything up.
         self.all_up = Tables(NodeTable(self._node_types), NodeTable(self.consumables.container_types()))
@@ -52,6 +60,9 @@ class Inventory:
         self.bits = bits = self.all_up.nodes.bits
         self.all_nodes = bits.mask_of(resources.ranks)
         self.usable = bits.mask_of(site.usable)
+        # A storage node, such as a rabbit's server, is no `node` to a jobspec.
+        self._storage_nodes = bits.mask_of(self.ranks_among(join.graph.of_type("storage_node")))
+        self.compute_nodes = self.all_nodes ^ self._storage_nodes
         # For each kind that containers have, the nodes that draw it from them.
         self.sharing: dict[str, Mask] = {}
         for start, stop, containers in self.consumables.sources:
@@ -62,11 +73,36 @@ class Inventory:
         self._queue_nodes = {name: bits.mask_of(site.usable_in_queue(name)) for name in site.queues.real}
         self._constraint_nodes: dict[str, Mask] = {}
 
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        """It is built for the first job that is more than nodes and slots."""
+        return Hierarchy(self.join, self._node_types, self._topologies(), self.consumables, self.bits)
+
+    @cached_property
+    def kinds(self) -> set[str]:
+        """The types that a jobspec can ask for."""
+        others = set(self.graph.types()) or {
+            "cluster",
+            *(part.type for topology in spans.grouped(self._topologies()) for part in topology.walk() if part.parts),
+        }
+        return {name for kind in ("node", *self.leaf_kinds, *others) for name in names_for(kind)}
+
+    @cached_property
+    def _branch_kinds(self) -> set[str]:
+        return self.kinds - self.leaf_kinds
+
     def groups(self, kind: str) -> Iterable[Ranges]:
         """The ranks at or under each vertex of this type."""
         if kind == "node":
             return [((rank, rank + 1),) for rank in ranges.members(self.resources.ranks)]
         return domains.groups(self.join, kind)
+
+    def resolved(self, request: JobRequest) -> JobRequest:
+        """The request as this inventory reads it. What seemed a leaf, as in `slot` > `socket`, may be none here."""
+        shape = request.shape
+        if isinstance(shape, Shape) and not self._branch_kinds.isdisjoint(shape.kinds):
+            request = request._replace(shape=shape.tree)
+        return self.in_known_queue(request)
 
     def in_known_queue(self, request: JobRequest) -> JobRequest:
         """The request in a queue that exists: its own, or else the configuration's default."""
@@ -88,15 +124,17 @@ class Inventory:
     def eligible(self, request: JobRequest) -> Mask:
         """The nodes that a job's queue and constraints allow."""
         nodes = self._queue_nodes.get(request.queue or "", self.usable)
+        if self._storage_nodes and isinstance(request.shape, Shape) and request.shape.nodes:
+            nodes &= self.compute_nodes
         if request.constraints is None:
             return nodes
         return nodes & self._nodes_meeting(request.constraints)
 
     def job_parts(
-        self, held: Selection, request: JobRequest, terms: Json, scheduling: bool | Literal["shorthand"]
+        self, match: Match, request: JobRequest, terms: Json, scheduling: bool | Literal["shorthand"]
     ) -> ParsedR:
-        """The R of a job that holds these ids. `terms` has its times and its number of slots."""
-        is_exclusive = request.shape.exclusive
+        """The R of a job that holds what was matched. `terms` has its times and its number of slots."""
+        held, is_exclusive = match.held, match.is_exclusive
         grant = operations.job_options(is_exclusive, scheduling)
         ids = held.nodes
         if self.consumables.units:
@@ -104,7 +142,11 @@ class Inventory:
             named = Selection((), held.containers) if is_exclusive else held
             grant = grant._replace(pools=self.consumables.vertices_of(named))
             ids = self._in_r_lite(ids)
-        # Only the graph says which job has a consumable. Without it, a reload would grant that one again.
+        if match.vertices:
+            # In shorthand, a whole rack would also stand for those of its nodes that the job may not run on.
+            shorthand = grant.shorthand and not held.enclosed
+            grant = grant._replace(pools=ranges.union(grant.pools, match.vertices), shorthand=shorthand)
+        # Only the graph says which job has a consumable or a rack. Without it, a reload would grant that one again.
         with_graph = bool(scheduling or grant.pools)
         return operations.job_parts(self._parts, ids, terms, grant, with_scheduling=with_graph, queue=request.queue)
 
@@ -113,12 +155,29 @@ class Inventory:
         claim = claim_of(job)
         ids = claim.ids
         if claim.whole_nodes:
-            whole = spans.clip(self._node_types, claim.whole_nodes)
-            ids = combine(ids, [(start, stop, node_type.children) for start, stop, node_type in whole], child.unite)
+            ids = combine(ids, self.whole(claim.whole_nodes), child.unite)
         if not claim.vertices:
             return Selection(ids)
-        in_graph = self.selection_of(self._vertex_finder.held_by(claim), job.resources.ranks)
-        return Selection(combine(ids, in_graph.nodes, child.unite), in_graph.containers)
+        vertices = self._vertex_finder.held_by(claim)
+        in_graph = self.selection_of(vertices, job.resources.ranks)
+        enclosed = self.whole(self.ranks_among(vertices))
+        return Selection(combine(ids, in_graph.nodes, child.unite), in_graph.containers, enclosed)
+
+    def ranks_among(self, vertices: Ranges) -> Ranges:
+        """The ranks whose nodes are among some vertices."""
+        nodes = ranges.intersection(vertices, self.graph.targets())
+        found = (rank for rank, node in self.join.target_of.items() if ranges.contains(nodes, node))
+        return ranges.from_ids(found) if nodes else ()
+
+    def whole(self, ranks: Ranges) -> Spans[Children]:
+        """All the ids of these ranks."""
+        return [(start, stop, node_type.children) for start, stop, node_type in spans.clip(self._node_types, ranks)]
+
+    def _topologies(self) -> Spans[Topology]:
+        writer = self._parts.scheduling
+        if writer and (writer.inventory_graph or writer.can_hold_topologies):
+            return writer.node_topologies(self.resources)
+        return ()
 
     def _in_r_lite(self, ids: Spans[Children]) -> Spans[Children]:
         return spans.joined(

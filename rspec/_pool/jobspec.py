@@ -5,88 +5,42 @@ from __future__ import annotations
 import json
 import marshal
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
+from itertools import count
 from typing import Any, NamedTuple, Union
 
 from .._findings.errors import Error
 from .._findings.findings import Path, pointer
 from .._findings.limits import NESTING
 from .._findings.messages import describe, near_miss, quote
+from .._ids.hostlist import Hostlist
+from .._ids.idset import IdSet
 from .._json.decoder import syntax_message
-from .counts import Count, exactly, read_count
+from .counts import Count, read_count
+from .shapes import SLOT, XOR_SLOT, Resource, Resources, Shape, Tree, count_alternatives, shape_of
 
 Jobspec = Union[Mapping[str, Any], str, bytes]
 
-_ONE = exactly(1)
 _SYSTEM: Path = ("attributes", "system")
-_VERTEX_KEYS = frozenset({"type", "count", "with", "label", "exclusive", "unit"})
+_VERTEX_KEYS = frozenset({"type", "count", "with", "label", "exclusive", "unit", "id"})
+_OPTIONAL_KEYS = {"exclusive": (bool, "true or false"), "unit": (str, "a string"), "id": (str, "a string")}
 # `dict` comes first because `isinstance` recognises it much faster than other mappings.
 _OBJECT = (dict, Mapping)
-# The ways in which nodes and slots may nest, outermost first. Any other type is a leaf, such as a core.
-_NESTINGS = {("slot",), ("node",), ("slot", "node"), ("node", "slot"), ("slot", "node", "slot")}
+_MOST_RESOURCES, _MOST_LEVELS = 1000, 20
 # The limits on constraints leave room to name each host of the largest machine several times.
 _MOST_TERMS, _MOST_CHARACTERS = 100_000, 10_000_000
 _encode = json.JSONEncoder(default=dict).encode
 
 
-class Leaf(NamedTuple):
-    """An amount of one kind of resource, such as cores, for each slot or for each node."""
-
-    kind: str
-    amount: Count
-    unit: str
-    is_per_node: bool
-
-
-class Shape(NamedTuple):
-    """What `resources` asks for."""
-
-    # None where the slots may be on any number of nodes.
-    nodes: Count | None
-    # On each node if `nodes` are counted, and otherwise in all.
-    slots: Count
-    leaves: tuple[Leaf, ...]
-    exclusive: bool
-    # More than 1 where a slot is several whole nodes.
-    nodes_per_slot: int = 1
-
-    @property
-    def units(self) -> Count:
-        """The count of the outermost resource: nodes, or else slots."""
-        return self.nodes or self.slots
-
-    @property
-    def kinds(self) -> list[str]:
-        """The types that it asks for, other than nodes and slots."""
-        return [leaf.kind for leaf in self.leaves]
-
-    @property
-    def has_inner_ranges(self) -> bool:
-        """Whether any count is a range, beside that of the outermost resource."""
-        for leaf in self.leaves:
-            if leaf.amount.is_range:
-                return True
-        return self.nodes is not None and self.slots.is_range
-
-
 class JobRequest(NamedTuple):
-    shape: Shape
+    shape: Shape | Tree
     # 0 for no limit.
     duration: float
     queue: str | None
     # As JSON text, so that the matching nodes can be cached under it.
     constraints: str | None
-
-
-class _Vertex(NamedTuple):
-    """A node or a slot, with the leaves and the one node or slot that it holds."""
-
-    kind: str
-    amount: Count
-    exclusive: bool
-    leaves: list[Leaf]
-    inner: _Vertex | None
 
 
 def read_jobspec(jobspec: Jobspec) -> JobRequest:
@@ -101,7 +55,7 @@ def read_jobspec(jobspec: Jobspec) -> JobRequest:
     return JobRequest(shape, duration, _read_queue(system), _read_constraints(system))
 
 
-def _remembered_shape(resources: Any) -> Shape:
+def _remembered_shape(resources: Any) -> Shape | Tree:
     """Shapes are cached, since a waiting job is tried again and again, and most jobs have one of a few shapes."""
     try:
         # Unlike ==, these bytes tell 1 from true and from 1.0. A list that YAML's aliases repeat is written only once.
@@ -112,88 +66,46 @@ def _remembered_shape(resources: Any) -> Shape:
 
 
 @lru_cache(maxsize=256)
-def _unmarshalled_shape(key: bytes) -> Shape:
+def _unmarshalled_shape(key: bytes) -> Shape | Tree:
     return _read_shape(marshal.loads(key))
 
 
-def _read_shape(resources: Any) -> Shape:
-    leaves, top = _read_contents(resources, ("resources",), ())
-    if top is None or leaves:
-        raise _invalid(("resources",), "it must hold one node or one slot, with all else inside that")
-    if top.kind == "slot" and top.inner is None:
-        _check_cores(top.leaves)
-        # As in Flux's own pool, an exclusive slot has a node to itself.
-        nodes, slots = (top.amount, _ONE) if top.exclusive else (None, top.amount)
-        return Shape(nodes, slots, tuple(top.leaves), top.exclusive)
-    node, nodes_per_slot = (top, 1) if top.kind == "node" else _nodes_of_slot(top)
-    if node.inner is None:
-        raise _invalid(("resources", 0), "a node needs a slot in it, or around it")
-    slot = node.inner
-    leaves = slot.leaves + node.leaves
-    _check_cores(leaves)
-    return Shape(node.amount, slot.amount, tuple(leaves), node.exclusive or slot.exclusive, nodes_per_slot)
+def _read_shape(items: Any) -> Shape | Tree:
+    resources = _read_resources(items, ("resources",), count(1))
+    if count_alternatives(resources) > _MOST_RESOURCES:
+        raise _too_large(f"its xor_slots make more than {_MOST_RESOURCES:,} alternatives")
+    return shape_of(resources)
 
 
-def _nodes_of_slot(slot: _Vertex) -> tuple[_Vertex, int]:
-    """Turn slots that hold nodes into nodes that hold slots, and say how many nodes each slot had.
-
-    What lies beside a slot's nodes is shared out among them, rounded up.
-    """
-    node = slot.inner
-    assert node
-    nodes_per_slot, count, beside = node.amount.least, slot.amount, slot.leaves
-    if node.amount != _ONE:
-        if any(each.is_range for each in (node.amount, slot.amount, *(leaf.amount for leaf in beside))):
-            raise _invalid(("resources", 0), "a slot of several nodes takes fixed counts, not ranges")
-        count = Count(nodes_per_slot * count.least, nodes_per_slot * count.least)
-        beside = [
-            leaf._replace(amount=exactly((leaf.amount.least + nodes_per_slot - 1) // nodes_per_slot)) for leaf in beside
-        ]
-    leaves = [leaf._replace(is_per_node=True) for leaf in beside]
-    if node.inner:
-        return node._replace(amount=count, leaves=leaves + node.leaves), 1
-    inside = [leaf._replace(is_per_node=False) for leaf in node.leaves]
-    if node.exclusive and all(leaf.kind != "core" for leaf in inside):
-        inside.append(Leaf("core", _ONE, unit="", is_per_node=False))
-    one_slot = _Vertex("slot", _ONE, exclusive=False, leaves=inside, inner=None)
-    return _Vertex("node", count, node.exclusive, leaves, one_slot), nodes_per_slot
-
-
-def _read_contents(items: Any, path: Path, around: tuple[str, ...]) -> tuple[list[Leaf], _Vertex | None]:
-    """The leaves of a list of resources, and its node or slot. `around` has the types that enclose the list."""
+def _read_resources(items: Any, path: Path, tally: Iterator[int]) -> Resources:
+    """`tally` counts the resources, since YAML's aliases let a few lines stand for billions, or for themselves."""
     if not isinstance(items, (list, tuple)) or not items:
         raise _invalid(path, f"it must be an array of resources, not {describe(items) if items != [] else 'empty'}")
-    leaves: dict[str, Leaf] = {}
-    inner = None
-    for index, item in enumerate(items):
-        here = (*path, index)
-        kind, count = _read_type_and_count(item, here)
-        if kind == "node" or kind == "slot":
-            if inner:
-                raise _invalid(here, f"the pool places one kind of slot for each job, but this is a second {kind}")
-            inner = _read_vertex(item, count, here, (*around, kind))
-            continue
-        if "with" in item:
-            raise _invalid(here, f"the pool places nodes and slots, and cannot place resources in a {quote(kind)}")
-        if kind in leaves:
-            raise _invalid(here, f"{quote(kind)} is asked for twice")
-        unit = item.get("unit", "")
-        if not isinstance(unit, str):
-            raise _invalid((*here, "unit"), f"it must be a string, not {describe(unit)}")
-        leaves[kind] = Leaf(kind, count, unit, is_per_node=around[-1:] == ("node",))
-    return list(leaves.values()), inner
+    if len(path) > 2 * _MOST_LEVELS:
+        raise _too_large(f"its resources are more than {_MOST_LEVELS} levels deep")
+    return tuple(_read_resource(item, (*path, index), tally) for index, item in enumerate(items))
 
 
-def _read_vertex(item: Mapping[str, Any], count: Count, path: Path, nesting: tuple[str, ...]) -> _Vertex:
-    if nesting not in _NESTINGS:
-        innermost, *around = reversed(nesting)
-        raise _invalid(path, f"a {innermost} cannot be in a {' in a '.join(around)}")
-    # RFC 14: what a slot holds is the job's alone, unless it says otherwise.
-    exclusive = item.get("exclusive", nesting == ("slot", "node"))
-    if type(exclusive) is not bool:
-        raise _invalid((*path, "exclusive"), f"it must be true or false, not {describe(exclusive)}")
-    leaves, inner = _read_contents(item["with"], (*path, "with"), nesting) if "with" in item else ([], None)
-    return _Vertex(nesting[-1], count, exclusive, leaves, inner)
+def _read_resource(item: Any, path: Path, tally: Iterator[int]) -> Resource:
+    if next(tally) > _MOST_RESOURCES:
+        raise _too_large(f"it lists more than {_MOST_RESOURCES:,} resources")
+    kind, amount = _read_type_and_count(item, path)
+    for key, (expected, words) in _OPTIONAL_KEYS.items():
+        if key in item and not isinstance(item[key], expected):
+            raise _invalid((*path, key), f"it must be {words}, not {describe(item[key])}")
+    if kind in (SLOT, XOR_SLOT) and "with" not in item:
+        raise _invalid(path, 'a slot needs a "with" that lists its resources')
+    ids = _read_ids(item["id"]) if "id" in item else None
+    inside = _read_resources(item["with"], (*path, "with"), tally) if "with" in item else ()
+    return Resource(kind, amount, item.get("exclusive"), item.get("unit", ""), ids, inside)
+
+
+def _read_ids(text: str) -> IdSet | Hostlist:
+    """RFC 14 gives `id` no syntax, so text that is neither ids nor names is valid, and matches nothing."""
+    for read in (IdSet, Hostlist):
+        with suppress(Error):
+            return read(text)
+    return IdSet()
 
 
 def _read_type_and_count(item: Any, path: Path) -> tuple[str, Count]:
@@ -203,7 +115,7 @@ def _read_type_and_count(item: Any, path: Path) -> tuple[str, Count]:
         key = next(str(key) for key in item if key not in _VERTEX_KEYS)
         meant = near_miss(key, _VERTEX_KEYS)
         hint = f'; did you mean "{meant}"?' if meant else ""
-        raise _invalid(path, f"the pool does not know {quote(key)}{hint}")
+        raise _invalid(path, f"a resource has no key {quote(key)}{hint}")
     if "type" not in item or "count" not in item:
         raise _invalid(path, 'a resource needs a "type" and a "count"')
     kind = item["type"]
@@ -213,13 +125,6 @@ def _read_type_and_count(item: Any, path: Path) -> tuple[str, Count]:
         return kind, read_count(item["count"])
     except Error as error:
         raise _invalid((*path, "count"), str(error)) from None
-
-
-def _check_cores(leaves: list[Leaf]) -> None:
-    for leaf in leaves:
-        if leaf.kind == "core" and not leaf.is_per_node:
-            return
-    raise _invalid(("resources", 0), "a slot needs at least one core")
 
 
 def _read_object(parent: Mapping[str, Any], path: Path) -> Mapping[str, Any]:
@@ -297,3 +202,7 @@ def _decoded(text: str | bytes) -> Any:
 def _invalid(path: Path, reason: str) -> Error:
     place = f" at {pointer(path)}" if path else ""
     return Error(f"the jobspec is invalid{place}: {reason}")
+
+
+def _too_large(reason: str) -> Error:
+    return Error(f"the jobspec is too large for the pool: {reason}")

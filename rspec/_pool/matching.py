@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 from .._ids import spans
+from .._ids.ranges import Ranges
 from .._ids.spans import Spans
 from .._resources.children import Children
-from .counts import UNBOUNDED, Count
+from .counts import UNBOUNDED, Count, most_that_fit
 from .errors import Shortage
 from .inventory import Inventory
-from .jobspec import Shape
 from .masks import Mask, Planes, add_one, at_least
 from .node_table import NodeTable, Selection, Tables
 from .order import NodeOrder
+from .shapes import Shape
 from .slots import Amounts, Need, ids_covering, ids_for, totals, units_that_fit
 
 # Spans of ranks, each with how many of a job's units go on every one of its nodes.
@@ -26,6 +28,10 @@ _ONE_CORE: Amounts = (("core", 1),)
 class Match(NamedTuple):
     held: Selection
     slots: int
+    # Whether the job has all of each of its nodes.
+    is_exclusive: bool
+    # The graph's vertices that it has whole, such as sockets or racks. If `is_exclusive`, those outside nodes suffice.
+    vertices: Ranges = ()
 
 
 class Candidates(NamedTuple):
@@ -46,10 +52,6 @@ class _Room(NamedTuple):
     units: int
     # None if nothing comes from containers.
     budget: _ContainerBudget | None
-
-
-def matcher_for(shape: Shape) -> type[Matcher]:
-    return Matcher
 
 
 class Matcher:
@@ -78,7 +80,7 @@ class Matcher:
         ]
         in_containers = room.budget.ids_drawn() if room.budget else ()
         slots = units * (need.slots_per_node or 1) // shape.nodes_per_slot
-        return Match(Selection(spans.joined(on_nodes), in_containers), slots)
+        return Match(Selection(spans.joined(on_nodes), in_containers), slots, shape.exclusive)
 
     def fits(self, shape: Shape) -> bool:
         least = shape.units.least
@@ -156,22 +158,14 @@ class Matcher:
         counts: list[Count] = [shape.slots, *(leaf.amount for leaf in shape.leaves)]
         chosen = [count.least for count in counts]
 
-        def need_of_chosen() -> Need:
-            slots, *amounts = chosen
-            return self._need(shape, slots, amounts)
+        def fits(index: int, number: int) -> bool:
+            slots, *amounts = (*chosen[:index], number, *chosen[index + 1 :])
+            return self._find_room(self._need(shape, slots, amounts), units).units == units
 
         # Where no nodes are counted, the slots are the units, and their number is fixed.
         for index in range(0 if shape.nodes else 1, len(counts)):
-            fits, too_many = counts[index].least, counts[index].most + 1
-            while too_many - fits > 1:
-                # Doubling comes before bisection, since a range may have no upper end.
-                chosen[index] = trial = min(2 * fits, (fits + too_many) // 2)
-                if self._find_room(need_of_chosen(), units).units == units:
-                    fits = trial
-                else:
-                    too_many = trial
-            chosen[index] = counts[index].at_most(fits)
-        return need_of_chosen()
+            chosen[index] = most_that_fit(counts[index], partial(fits, index))
+        return self._need(shape, chosen[0], chosen[1:])
 
     def _need(self, shape: Shape, slots: int, amounts: list[int]) -> Need:
         """The need of a shape, with this number of slots and these amounts of its leaves."""

@@ -131,6 +131,8 @@ class Selection(NamedTuple):
 
     nodes: Spans[Children] = ()
     containers: Spans[Children] = ()
+    # All of each node in a container that is held whole. These are taken beside `nodes`, and kept as `containers` are.
+    enclosed: Spans[Children] = ()
 
 
 class Tables(NamedTuple):
@@ -147,11 +149,15 @@ class Tables(NamedTuple):
         self.nodes.take(selection.nodes)
         if selection.containers:
             self.containers.take(selection.containers)
+        if selection.enclosed:
+            self.nodes.take(selection.enclosed)
 
     def release(self, selection: Selection) -> None:
         self.nodes.release(selection.nodes)
         if selection.containers:
             self.containers.release(selection.containers)
+        if selection.enclosed:
+            self.nodes.release(selection.enclosed)
 
     def mark_down(self, selection: Selection) -> None:
         self.nodes.mark_down(selection.nodes)

@@ -225,7 +225,7 @@ class Pool:
             down, partly_down = (search.eligible & self._present) ^ online, online & allocations.status.partly_down
             raise search.busy(tables, nodes, down=down, partly_down=partly_down, reserved=reserved)
         terms = {"starttime": start, "expiration": expiration, "nslots": match.slots}
-        R = document_of(inventory.job_parts(match.held, request, terms, scheduling))
+        R = document_of(inventory.job_parts(match, request, terms, scheduling))
         job = Job(
             id=job_id,
             R=R,

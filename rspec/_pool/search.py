@@ -13,12 +13,14 @@ from .._ids.idset import IdSet, IdSetLike, ranges_of
 from .errors import Busy, Scope, Shortage, busy, no_such_group, unsatisfiable
 from .groups import Groups
 from .inventory import Inventory
-from .jobspec import JobRequest, Jobspec, Shape, read_jobspec
+from .jobspec import JobRequest, Jobspec, read_jobspec
 from .masks import Mask, node_count
-from .matching import Candidates, Match, Matcher, matcher_for
+from .matching import Candidates, Match, Matcher
 from .node_table import Tables
 from .order import BY_RANK, NodeOrder, PlacementPolicy, Ranking
+from .shapes import Shape
 from .status import Status
+from .tree_matching import TreeMatcher
 
 T = TypeVar("T")
 
@@ -80,8 +82,9 @@ class Search:
     def _scope(self) -> Scope:
         return Scope(self._is_within_ranks, self._groups.kind if self._groups else None)
 
-    def _matcher(self, tables: Tables, nodes: Mask, order: NodeOrder = BY_RANK) -> Matcher:
-        return matcher_for(self.request.shape)(self._inventory, tables, nodes, order)
+    def _matcher(self, tables: Tables, nodes: Mask, order: NodeOrder = BY_RANK) -> Any:
+        matcher = Matcher if isinstance(self.request.shape, Shape) else TreeMatcher
+        return matcher(self._inventory, tables, nodes, order)
 
     def _parts(self, tables: Tables, nodes: Mask, order: NodeOrder) -> Iterable[Mask]:
         """The sets of nodes to try, best first."""
@@ -119,7 +122,7 @@ class Searches:
         inventory = self._inventory
         return Search(
             inventory,
-            inventory.in_known_queue(read_jobspec(jobspec)),
+            inventory.resolved(read_jobspec(jobspec)),
             None if within is None else self._masks.get(within),
             self._by_policy if order is None else self._orders.get(order),
             None if together is None else self._groups_of(together),

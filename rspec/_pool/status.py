@@ -11,11 +11,11 @@ from .._graph.graph import Graph
 from .._ids import ranges, spans
 from .._ids.ranges import Ranges
 from .inventory import Inventory
-from .jobspec import Shape
 from .masks import Mask
-from .matching import Candidates, matcher_for
+from .matching import Candidates, Matcher
 from .node_table import Selection, Tables
 from .order import BY_RANK
+from .shapes import Shape
 
 
 class Status:
@@ -55,7 +55,7 @@ class Status:
 
         @lru_cache(maxsize=256)
         def of_shape(shape: Shape) -> Candidates:
-            return matcher_for(shape)(inventory, tables, inventory.all_nodes, BY_RANK).candidates(shape)
+            return Matcher(inventory, tables, inventory.all_nodes, BY_RANK).candidates(shape)
 
         return of_shape
 
@@ -75,9 +75,7 @@ def marked_down(graph: Graph) -> Ranges:
 
 
 def nodes_among(inventory: Inventory, vertices: Ranges) -> Mask:
-    nodes = ranges.intersection(vertices, inventory.graph.targets())
-    found = (rank for rank, node in inventory.join.target_of.items() if ranges.contains(nodes, node))
-    return inventory.bits.mask_of(ranges.from_ids(found)) if nodes else 0
+    return inventory.bits.mask_of(inventory.ranks_among(vertices))
 
 
 def vertices_at(graph: Graph, path: str) -> Ranges:

@@ -14,6 +14,9 @@ _MODULES = {"Snapshot": ".._recovery.snapshot", "snapshot": "._snapshot", "pool_
 
 
 def _import_on_first_use(name: str) -> object:
+    if "=" in name:
+        # Flux looks up what follows the colon in `pool-class=rspec.flux:together=rack` as a name.
+        return import_module("._pool_class", __name__).with_options(name)
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(import_module(_MODULES[name], __name__), name)

@@ -5,16 +5,19 @@ from __future__ import annotations
 import copy
 import syslog
 from collections.abc import Callable, Mapping
-from functools import cached_property
-from typing import Any, Literal, Optional, Union
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any, ClassVar, Literal, Optional, Union, get_args
 
 from .._document.building import document_for
 from .._document.document import Document, parsed_r
 from .._document.io import to_document
 from .._findings.errors import Error, InvalidDocument
+from .._findings.messages import quote
 from .._ids.idset import IdSet
 from .._json.values import Json
-from .._pool.errors import Busy
+from .._pool.errors import Busy, Unsatisfiable
+from .._pool.jobspec import read_jobspec
 from .._pool.order import PlacementPolicy
 from .._pool.pool import Pool
 from .._pool.timeline import SHORTEST_DURATION
@@ -34,11 +37,43 @@ else:
     _import_failure = None
 
 
+_ANY_JOB = {"resources": [{"type": "slot", "count": 1, "with": [{"type": "core", "count": 1}]}]}
+# The text of each value that an option can have in `pool-class=`. `together` takes any.
+_OPTION_VALUES: dict[str, dict[str, Any]] = {
+    "policy": {policy: policy for policy in get_args(PlacementPolicy)},
+    "scheduling": {"true": True, "false": False, "shorthand": "shorthand"},
+}
+
+
+class _Request:
+    """A job's request. Flux's own class refuses many jobspecs, so it reads one only if a scheduler wants its counts."""
+
+    def __init__(self, jobspec: Json) -> None:
+        self.jobspec = jobspec
+        try:
+            self.duration = float(read_jobspec(jobspec).duration)
+        except Error:
+            if isinstance(jobspec, dict) and "system" not in (jobspec.get("attributes") or ()):
+                # flux-core's tests expect its own words for this fault.
+                ResourceRequest.from_jobspec(jobspec)
+            raise
+
+    @cached_property
+    def _as_flux_reads_it(self) -> Any:
+        return ResourceRequest.from_jobspec(self.jobspec)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._as_flux_reads_it, name)
+
+
 class _NewR:
     """A new job's R, whose times the scheduler may still set."""
 
-    def __init__(self, R: Document, latest: float, carried: Json) -> None:
+    def __init__(self, R: Document, latest: float, carried: Json, on_expiration: Callable[[float], None]) -> None:
         self.R = R
+        self._on_expiration = on_expiration
         self._latest = latest
         self._carried = carried
         self._start = R.starttime or 0
@@ -49,6 +84,7 @@ class _NewR:
 
     def set_expiration(self, expiration: float) -> None:
         self._end = min(expiration or NO_LIMIT, self._latest)
+        self._on_expiration(self._end)
 
     def dumps(self) -> str:
         return parsed_r(self.R).resources.short_text()
@@ -63,7 +99,9 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
     """`rspec.Pool` as a `ResourcePool`, for the `pool_class` of a scheduler that is written in Python.
 
     To try it with Flux's own scheduler, run `flux module reload sched-simple pool-class=rspec.flux`. The options are
-    `policy`, as for `Pool`, and `scheduling`, as for `Pool.allocate`. The methods are those that Flux calls.
+    `policy`, as for `Pool`; `scheduling`, as for `Pool.allocate`; and `together`, a type such as "rack". A job that
+    one of those could hold then waits for one, and a larger job goes anywhere. Flux's own schedulers take options as
+    `pool-class=rspec.flux:together=rack,policy=pack`. The methods are those that Flux calls.
 
     It needs no configuration: Flux leaves excluded ranks out of the inventory, and puts a queue's `requires`
     in the constraints of its jobs. Making one raises `rspec.Error` where Flux's Python bindings are absent.
@@ -72,7 +110,9 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
     name = "rspec"
     version = 1
     generation = 0
-    known_options = frozenset({"policy", "scheduling"})
+    known_options = frozenset({"policy", "scheduling", "together"})
+    # The options that were given in `pool-class=`.
+    _preset: ClassVar[Json] = {}
 
     def __init__(
         self,
@@ -80,6 +120,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         log: Optional[Callable[[int, str], None]] = None,
         policy: PlacementPolicy = "spread",
         scheduling: Union[bool, Literal["shorthand"]] = True,
+        together: Optional[str] = None,
         **_: Any,
     ) -> None:
         if _import_failure:
@@ -88,11 +129,13 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         self._given = R
         self._inventory: Document | None = None
         self._log = log
-        self._policy = policy
-        self._scheduling = scheduling
+        self._policy = self._preset.get("policy", policy)
+        self._scheduling = self._preset.get("scheduling", scheduling)
+        self._together = self._preset.get("together", together)
         # Scheduling data that rspec cannot cut, and that each job gets as it is.
         self._carried: Json = {}
         self._removed = IdSet()
+        # As Flux set them. In a forecast, one may lie before the job's start, which the pool would refuse.
         self._end_times: dict[int, float] = {}
 
     @property
@@ -124,7 +167,10 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
     @cached_property
     def pool(self) -> Pool:
         """The `rspec.Pool` that does the work. Read it freely, but change it only through this class."""
-        return Pool(self.inventory, policy=self._policy)
+        pool = Pool(self.inventory, policy=self._policy)
+        if self._together and not pool.fits(_ANY_JOB, together=self._together):
+            self._report(syslog.LOG_WARNING, f"together is {quote(self._together)}, but no such vertex can take a job")
+        return pool
 
     @property
     def expiration(self) -> float:
@@ -151,8 +197,18 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         self.generation += 1
 
     def parse_resource_request(self, jobspec: Json) -> Any:
-        """Flux's own reading, from which schedulers take the duration, the counts and the jobspec."""
-        return ResourceRequest.from_jobspec(jobspec)
+        """The job's `jobspec` and `duration`. Other attributes, such as `nnodes`, are those of Flux's own reading."""
+        return _Request(jobspec)
+
+    def placement(self, request: Any) -> dict[str, Any]:
+        """The arguments that `alloc` gives the pool for this job, to pass to `fits` and `earliest_start` too."""
+        if not self._together:
+            return {}
+        try:
+            self.pool.check(request.jobspec, together=self._together)
+        except Unsatisfiable:
+            return {}
+        return {"together": self._together}
 
     def check_feasibility(self, request: Any) -> None:
         try:
@@ -160,22 +216,25 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         except Error as error:
             raise _infeasible(error) from None
 
-    def alloc(self, jobid: int, request: Any) -> _NewR:
+    def alloc(self, jobid: int, request: Any, **placement: Any) -> _NewR:
+        """`placement` takes `now`, `within`, `order` and `together`, as `Pool.allocate` does."""
         try:
-            R = self.pool.allocate(jobid, request.jobspec, scheduling=self._scheduling)
+            if "together" not in placement:
+                placement.update(self.placement(request))
+            R = self.pool.allocate(jobid, request.jobspec, scheduling=self._scheduling, **placement)
         except Busy as error:
             raise InsufficientResources(str(error)) from None
         except Error as error:
             raise _infeasible(error) from None
-        self.update_expiration(jobid, R.expiration or 0.0)
-        allocation = _NewR(R, self.expiration or NO_LIMIT, self._carried)
+        self._note_end(jobid, R.expiration)
+        allocation = _NewR(R, self.expiration or NO_LIMIT, self._carried, partial(self.update_expiration, jobid))
         self._report(syslog.LOG_DEBUG, f"alloc: {JobID(jobid).f58}: {allocation.dumps()}")
         return allocation
 
     def register_alloc(self, jobid: int, R: FluxPool) -> None:
         """Take back a running job. Flux would kill it if this raised."""
         job = self.pool.adopt({"id": jobid, "R": R._as_job()})
-        self.update_expiration(jobid, (job.R and job.R.expiration) or 0.0)
+        self._note_end(jobid, job.R.expiration if job.R else None)
         held = parsed_r(job.R).resources.short_text() if job.R else "its R is unreadable"
         self._report(syslog.LOG_INFO, f"hello: {JobID(jobid).f58}: {held}")
 
@@ -192,9 +251,15 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
             self._report(syslog.LOG_DEBUG, f"free: {JobID(jobid).f58}: {R.dumps()}{note}")
 
     def update_expiration(self, jobid: int, expiration: float) -> None:
+        """After `flux update`. Of Flux's own schedulers, only sched-backfill calls this then."""
         if jobid in self.pool:
-            self._end_times[jobid] = 0.0 if expiration >= NO_LIMIT else expiration
-            self.generation += 1
+            self._note_end(jobid, expiration)
+            with suppress(Error):
+                self.pool.set_expiration(jobid, expiration)
+
+    def _note_end(self, jobid: int, expiration: float | None) -> None:
+        self._end_times[jobid] = expiration if expiration and expiration < NO_LIMIT else 0.0
+        self.generation += 1
 
     def job_end_times(self) -> list[tuple[int, float]]:
         """When each job expires. 0 stands for no limit."""
@@ -243,6 +308,21 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
     def _report(self, level: int, message: str) -> None:
         if self._log:
             self._log(level, message)
+
+
+def with_options(text: str) -> type[FluxPool]:
+    """The class that `pool-class=rspec.flux:TEXT` names. Flux's own schedulers take options in no other way."""
+    preset: Json = {}
+    for option in text.split(","):
+        name, _, value = option.partition("=")
+        if name == "together" and value:
+            preset[name] = value
+        elif value in _OPTION_VALUES.get(name, ()):
+            preset[name] = _OPTION_VALUES[name][value]
+        else:
+            forms = ", ".join(f"{each}={'|'.join(values)}" for each, values in _OPTION_VALUES.items())
+            raise Error(f"pool-class has the option {quote(option)}; it takes {forms} and together=TYPE")
+    return type(FluxPool.__name__, (FluxPool,), {"_preset": preset})
 
 
 def _infeasible(error: Error) -> Exception:

@@ -1,0 +1,164 @@
+"""Meeting several amounts at once from parts that can each serve in several ways.
+
+A *vector* has one amount for each thing that is wanted. A part's *offers* are the largest vectors that it can give:
+a node of 6 cores offers (3, 0), (1, 1) and (0, 2) slots of 2 and of 3 cores.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+from itertools import product
+from operator import add, ge, gt, mul, sub
+from typing import Any, NamedTuple
+
+from .._findings.errors import Error
+
+Vector = tuple[int, ...]
+
+# Packing is NP-hard, and a scheduler must not hang on one job. This is a few seconds' work.
+_MOST_STEPS = 2_000_000
+# Comparing more vectors than this in pairs costs more than carrying the needless ones along.
+_MOST_COMPARED = 200
+_MOST_SUBSETS = 64
+
+
+class Run(NamedTuple):
+    """Some parts that are alike."""
+
+    part: Any
+    length: int
+    offers: Collection[Vector]
+
+
+class Share(NamedTuple):
+    """What each part of a run gives, from position `start` up to `stop`."""
+
+    part: Any
+    start: int
+    stop: int
+    amounts: Vector
+
+
+class Effort:
+    """Counts the steps of one search that choose among several offers."""
+
+    def __init__(self) -> None:
+        self._steps = 0
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > _MOST_STEPS:
+            raise Error("the pool gave up the search, since the job's kinds of slot can be combined in too many ways")
+
+
+def largest(vectors: Iterable[Vector]) -> list[Vector]:
+    """The vectors without those that another covers. A long list may keep some."""
+    # In sorted order, the last of those that differ only in their last amount is the largest.
+    found = list({vector[:-1]: vector for vector in sorted(vectors)}.values())[::-1]
+    if len(found) > _MOST_COMPARED:
+        return found
+    kept: list[Vector] = []
+    for vector in found:
+        if not any(all(map(ge, other, vector)) for other in kept):
+            kept.append(vector)
+    return kept
+
+
+def sums(runs: Iterable[Run], most: Vector, effort: Effort) -> list[Vector]:
+    """The offers of all these parts together, cut to `most`."""
+    totals = [(0,) * len(most)]
+    for _, length, offers in runs:
+        if len(offers) == 1:
+            offers, length = [tuple(amount * length for amount in offer) for offer in offers], 1
+        for _ in range(length):
+            effort.spend(len(totals) * len(offers) - 1)
+            before = totals
+            totals = largest(tuple(map(min, map(add, total, offer), most)) for total in totals for offer in offers)
+            if totals == before:
+                break
+        if totals[0] == most:
+            return [most]
+    return totals
+
+
+def cover(runs: Iterable[Run], wanted: Vector, sizes: Sequence[Vector], effort: Effort) -> list[Share] | None:
+    """Shares that add up to `wanted`, from the earliest parts if that works. None only if there are no such shares.
+
+    Each of `sizes` says how much of one resource, such as cores, each wanted thing takes. They only guide the search.
+    """
+    left, shares, seen = wanted, [], []
+    for run in runs:
+        seen.append(run)
+        start = 0
+        while start < run.length and any(amounts := _choices(run.offers, left, sizes)[-1]):
+            times = min(run.length - start, *(rest // amount for rest, amount in zip(left, amounts) if amount))
+            shares.append(Share(run.part, start, start + times, amounts))
+            left = tuple(rest - amount * times for rest, amount in zip(left, amounts))
+            start += times
+        if not any(left):
+            return shares
+    if all(len(run.offers) == 1 for run in seen):
+        return None
+    return _backtrack(seen, wanted, sizes, effort)
+
+
+def _choices(offers: Collection[Vector], left: Vector, sizes: Sequence[Vector]) -> list[Vector]:
+    """What a part can give of what is left, with the most useful last."""
+    cut = {tuple(map(min, offer, left)) for offer in offers}
+    if len(cut) == 1:
+        return list(cut)
+    # Of choices that use as much, the one with the fewest things leaves small ones, which fit anywhere.
+    return sorted(cut, key=lambda amounts: ([_weight(amounts, size) for size in sizes], -sum(amounts), amounts))
+
+
+def _backtrack(runs: list[Run], wanted: Vector, sizes: Sequence[Vector], effort: Effort) -> list[Share] | None:
+    parts = [(run, position) for run in runs for position in range(min(run.length, sum(wanted)))]
+    weights = [*sizes, *_subsets(len(wanted))]
+
+    @cache
+    def heaviest(offers: tuple[Vector, ...]) -> Vector:
+        return tuple(max(_weight(offer, weight) for offer in offers) for weight in weights)
+
+    # However the wanted things are weighted, the parts from each position on can give no more than this.
+    room = [(0,) * len(weights)]
+    for run, _ in reversed(parts):
+        room.append(tuple(map(add, room[-1], heaviest(tuple(run.offers)))))
+    room.reverse()
+    # Each state is a position and what is left to find there. It is stored with what was left one part earlier.
+    earlier: dict[tuple[int, Vector], Vector] = {}
+    waiting = [(0, wanted, wanted)]
+    while waiting:
+        index, left, before = waiting.pop()
+        if (index, left) in earlier:
+            continue
+        earlier[index, left] = before
+        if not any(left):
+            return _shares(parts[:index], left, earlier)
+        effort.spend(len(weights))
+        if not any(map(gt, (_weight(left, weight) for weight in weights), room[index])):
+            offers = parts[index][0].offers
+            effort.spend(len(offers))
+            waiting += [(index + 1, tuple(map(sub, left, each)), left) for each in _choices(offers, left, sizes)]
+    return None
+
+
+def _shares(parts: list[tuple[Run, int]], left: Vector, earlier: dict[tuple[int, Vector], Vector]) -> list[Share]:
+    shares = []
+    for index, (run, position) in reversed(list(enumerate(parts, 1))):
+        before = earlier[index, left]
+        if before != left:
+            shares.append(Share(run.part, position, position + 1, tuple(map(sub, before, left))))
+        left = before
+    return shares[::-1]
+
+
+def _subsets(length: int) -> list[Vector]:
+    """Weights of 0 and 1. Where each part serves one thing, a search within all their bounds never has to turn back."""
+    if 2**length <= _MOST_SUBSETS:
+        return list(product((0, 1), repeat=length))[1:]
+    return [(1,) * length, *(tuple(int(index == one) for index in range(length)) for one in range(length))]
+
+
+def _weight(amounts: Vector, weights: Vector) -> int:
+    return sum(map(mul, amounts, weights))

@@ -1,0 +1,196 @@
+"""What a jobspec's `resources` ask for.
+
+Any jobspec is a `Tree`. Most are only nodes and slots of one kind, and those also have a `Shape`, by which all nodes
+can be searched at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from .._ids.hostlist import Hostlist
+from .._ids.idset import IdSet
+from .counts import Count, exactly
+
+SLOT = "slot"
+# Fluxion's addition to RFC 14: of the siblings that have this type, the job gets the first that fits, as a slot.
+XOR_SLOT = "xor_slot"
+
+_ONE = exactly(1)
+# The ways in which the nodes and slots of a Shape nest, outermost first.
+_NESTINGS = {(SLOT,), ("node",), (SLOT, "node"), ("node", SLOT), (SLOT, "node", SLOT)}
+
+
+class Resource(NamedTuple):
+    """One resource vertex of a jobspec."""
+
+    kind: str
+    amount: Count
+    # None where the jobspec does not say.
+    exclusive: bool | None = None
+    unit: str = ""
+    # The ids or else the names of the vertices that will do. None for any.
+    ids: IdSet | Hostlist | None = None
+    inside: tuple[Resource, ...] = ()
+
+
+Resources = tuple[Resource, ...]
+
+
+# Trees are compared by identity, which keeps the hash of a Shape cheap.
+@dataclass(frozen=True, eq=False)
+class Tree:
+    resources: Resources
+
+    @cached_property
+    def kinds(self) -> tuple[str, ...]:
+        """The types that the inventory must have, whichever alternative the job gets."""
+        return tuple(dict.fromkeys(_required_kinds(self.resources)))
+
+    @cached_property
+    def alternatives(self) -> list[Resources]:
+        """The resources with each choice among their `xor_slot`s, in order of preference."""
+        return _alternatives(self.resources)
+
+
+class Leaf(NamedTuple):
+    """An amount of one kind of resource, such as cores, for each slot or for each node."""
+
+    kind: str
+    amount: Count
+    unit: str
+    is_per_node: bool
+
+
+class Shape(NamedTuple):
+    """Slots of one kind, each with a core, on nodes that may be counted."""
+
+    # None where the slots may be on any number of nodes.
+    nodes: Count | None
+    # On each node if `nodes` are counted, and otherwise in all.
+    slots: Count
+    leaves: tuple[Leaf, ...]
+    exclusive: bool
+    # More than 1 where a slot is several whole nodes.
+    nodes_per_slot: int
+    # The types of its leaves.
+    kinds: tuple[str, ...]
+    # The same request, for an inventory in which one of those types is no leaf.
+    tree: Tree
+
+    @property
+    def units(self) -> Count:
+        """The count of the outermost resource: nodes, or else slots."""
+        return self.nodes or self.slots
+
+    @property
+    def has_inner_ranges(self) -> bool:
+        """Whether any count is a range, beside that of the outermost resource."""
+        for leaf in self.leaves:
+            if leaf.amount.is_range:
+                return True
+        return self.nodes is not None and self.slots.is_range
+
+
+def shape_of(resources: Resources) -> Shape | Tree:
+    """The Shape of the resources, or their Tree if they have none."""
+    tree = Tree(resources)
+    if len(resources) > 1 or not _is_chain(resources[0], ()):
+        return tree
+    top = resources[0]
+    below = _node_or_slot_in(top)
+    if top.kind == SLOT and below is None:
+        # As in Flux's own pool, an exclusive slot has a node to itself.
+        nodes, slots = (top.amount, _ONE) if top.exclusive else (None, top.amount)
+        return _shape(tree, nodes, slots, _leaves(top), exclusive=bool(top.exclusive))
+    if top.kind == SLOT:
+        assert below
+        return _slots_of_nodes(tree, top, below)
+    if below is None:
+        return _slots_of_nodes(tree, Resource(SLOT, top.amount), top._replace(amount=_ONE)) if top.exclusive else tree
+    leaves = _leaves(below) + _leaves(top, is_per_node=True)
+    return _shape(tree, top.amount, below.amount, leaves, exclusive=bool(top.exclusive or below.exclusive))
+
+
+def _slots_of_nodes(tree: Tree, slot: Resource, node: Resource) -> Shape | Tree:
+    """Turn slots that hold nodes into nodes that hold slots.
+
+    What lies beside a slot's nodes is shared out among them, rounded up.
+    """
+    nodes_per_slot, nodes, beside = node.amount.least, slot.amount, _leaves(slot, is_per_node=True)
+    if node.amount != _ONE:
+        if any(each.is_range for each in (node.amount, slot.amount, *(leaf.amount for leaf in beside))):
+            return tree
+        nodes = Count(nodes_per_slot * nodes.least, nodes_per_slot * nodes.least)
+        beside = [leaf._replace(amount=exactly(-(-leaf.amount.least // nodes_per_slot))) for leaf in beside]
+    # RFC 14: what a slot holds is the job's alone, unless it says otherwise.
+    exclusive = node.exclusive is not False
+    if inner := _node_or_slot_in(node):
+        leaves = _leaves(inner) + beside + _leaves(node, is_per_node=True)
+        return _shape(tree, nodes, inner.amount, leaves, exclusive=exclusive or bool(inner.exclusive))
+    leaves = _leaves(node)
+    if all(leaf.kind != "core" for leaf in leaves):
+        leaves.append(Leaf("core", _ONE, unit="", is_per_node=False))
+    return _shape(tree, nodes, _ONE, leaves + beside, exclusive=exclusive, nodes_per_slot=nodes_per_slot)
+
+
+def _shape(
+    tree: Tree, nodes: Count | None, slots: Count, leaves: list[Leaf], *, exclusive: bool, nodes_per_slot: int = 1
+) -> Shape | Tree:
+    if not any(leaf.kind == "core" and not leaf.is_per_node for leaf in leaves):
+        return tree
+    kinds = tuple(leaf.kind for leaf in leaves)
+    return Shape(nodes, slots, tuple(leaves), exclusive, nodes_per_slot, kinds, tree)
+
+
+def _is_chain(resource: Resource, around: tuple[str, ...]) -> bool:
+    """Whether a resource is a node or a slot that holds at most one other, and beside that only distinct leaves."""
+    nesting = (*around, resource.kind)
+    inner = _node_or_slot_in(resource)
+    others = [each for each in resource.inside if each is not inner]
+    return (
+        nesting in _NESTINGS
+        and resource.ids is None
+        and len({each.kind for each in others}) == len(resource.inside) - bool(inner)
+        and not any(each.inside or each.kind == "node" or each.ids is not None for each in others)
+        and (inner is None or _is_chain(inner, nesting))
+    )
+
+
+def _node_or_slot_in(resource: Resource) -> Resource | None:
+    return next((each for each in resource.inside if each.kind in ("node", SLOT)), None)
+
+
+def _leaves(resource: Resource, *, is_per_node: bool = False) -> list[Leaf]:
+    leaves = (each for each in resource.inside if each.kind not in ("node", SLOT))
+    return [Leaf(each.kind, each.amount, each.unit, is_per_node) for each in leaves]
+
+
+def _required_kinds(resources: Resources) -> Iterator[str]:
+    for resource in resources:
+        if resource.kind not in (SLOT, XOR_SLOT):
+            yield resource.kind
+        if resource.kind != XOR_SLOT:
+            yield from _required_kinds(resource.inside)
+
+
+def count_alternatives(resources: Resources) -> int:
+    choices = sum(count_alternatives(each.inside) for each in resources if each.kind == XOR_SLOT)
+    return (choices or 1) * prod(count_alternatives(each.inside) for each in resources if each.kind != XOR_SLOT)
+
+
+def _alternatives(resources: Resources) -> list[Resources]:
+    required: list[list[Resource]] = []
+    choices: list[Resource] = []
+    for resource in resources:
+        forms = [resource._replace(inside=inside) for inside in _alternatives(resource.inside)]
+        if resource.kind == XOR_SLOT:
+            choices += [form._replace(kind=SLOT) for form in forms]
+        else:
+            required.append(forms)
+    return list(product(*required, choices) if choices else product(*required))
