@@ -11,7 +11,7 @@ from support import DATA, ROOT, json_lines, plain
 
 import rspec
 
-SITES = json_lines(DATA / "sites.jsonl")
+SITES = json_lines(DATA / "sites.jsonl") + json_lines(DATA / "tables.jsonl")
 MAP = ("--path-map", "/etc/flux/system=.")
 ENTRIES = [{"hosts": "oak[1-4]", "cores": "0-3"}]
 BOOTSTRAP = {"curve_cert": "c", "default_bind": "tcp://eth0:1", "default_connect": "tcp://%h:1"}

@@ -58,7 +58,7 @@ def _check(site: SiteModel) -> None:
     known = resources if excluded is not None else None
     queues = site.configured_queues if resources else Queues(settings, None)
     policy.check_queue_tables(settings, queues)
-    check_ingest(settings, queues)
+    check_ingest(settings, queues, site.usable if known else ())
     if queues.is_known:
         policy.check_limits(settings, queues, site.usable_resources if known else None)
         if known and site.usable:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -25,6 +26,7 @@ from .._resources.terms import is_property_name
 from .settings import Settings
 
 _PATH = ("resource", "config")
+_PADDED_END = re.compile(r"(?<=[\[,])([1-9][0-9]{0,17}|0)-(0[0-9]{1,17})(?=[,\]])")
 
 
 class _Entry(NamedTuple):
@@ -51,6 +53,9 @@ def _read_entry(table: Json, path: Path, settings: Settings) -> _Entry:
     hosts = settings.parse_hosts(table["hosts"], (*path, "hosts")) if "hosts" in table else None
     if hosts == []:
         settings.add("value-invalid", (*path, "hosts"), '"hosts" must name at least one host, such as "oak[1-4]"')
+    elif hosts and (found := _PADDED_END.search(table["hosts"])):
+        message = f"the range {found[0]} gives no leading zeros, since only its first number counts"
+        settings.add("host-padding", (*path, "hosts"), f"{message}; write {found[1].zfill(len(found[2]))}-{found[2]}")
     ids = {
         kind: settings.parse_ids(table[key], (*path, key)) or ()
         for kind, key in (("core", "cores"), ("gpu", "gpus"))

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from .._findings.edits import SetValue, only_near_miss
 from .._findings.messages import listed, quote
+from .._ids import ranges
+from .._ids.ranges import Ranges
 from .keys import default_at
 from .queues import DEFAULT_QUEUE, Queues, setting_at
 from .settings import Settings
+from .values import bytes_of
 
 # The plugins that come with Flux, by stage, each with its options.
 _PLUGINS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -17,27 +20,37 @@ _PLUGINS: dict[str, dict[str, tuple[str, ...]]] = {
         "require-instance": ("--require-instance-minnodes", "--require-instance-mincores"),
     },
 }
+# A jobspec has the environment of its user, and so is hardly ever smaller.
+_SMALL_JOB_BYTES = 1024
 
 
-def check_ingest(settings: Settings, queues: Queues) -> None:
+def check_ingest(settings: Settings, queues: Queues, usable: Ranges) -> None:
+    """`usable` is empty if the ranks that run jobs are unknown."""
     table = settings.table("ingest")
-    if (count := table.get("batch-count", 0)) > 1:
+    if bytes_of(size := table.get("buffer-size", "10M")) < _SMALL_JOB_BYTES:
+        message = f'{quote(size)} is too few bytes for a jobspec, so Flux rejects jobs; the default is "10M"'
+        settings.add("ingest-blocked", ("ingest", "buffer-size"), message)
+    if (count := table.get("batch-count", 0)) not in (0, 1):
         message = (
             f"`flux submit` hangs until {count:,} jobs have been submitted on its host; the key is meant for tests"
         )
-        settings.add("ingest-stalls", ("ingest", "batch-count"), message)
+        settings.add("ingest-blocked", ("ingest", "batch-count"), message)
     for stage in filter(table.__contains__, _PLUGINS):
         if not table[stage].get("disable"):
             _check_names(settings, stage)
         if not settings.is_faulty("ingest", stage):
-            _check_stage(settings, stage, queues)
+            _check_stage(settings, stage, queues, usable)
 
 
 def _check_names(settings: Settings, stage: str) -> None:
-    for index, item in enumerate(settings.table("ingest")[stage].get("plugins", ())):
+    plugins = settings.table("ingest")[stage].get("plugins")
+    if plugins == [] and (stage == "validator" or _needs_frobnicator(settings)):
+        message = "with no plugins, Flux rejects every job; remove the key, or set disable = true"
+        settings.add("value-invalid", ("ingest", stage, "plugins"), message)
+    for index, item in enumerate(plugins or ()):
         path = ("ingest", stage, "plugins", index)
         # Flux joins the items with commas and splits them again. What is not a plugin's name is taken for a path.
-        for name in item.split(",") if item else ():
+        for name in () if item is None else item.split(","):
             if name in _PLUGINS[stage] or "/" in name or name.endswith(".py"):
                 continue
             message = f"Flux has no {stage} plugin {quote(name)}"
@@ -49,11 +62,15 @@ def _check_names(settings: Settings, stage: str) -> None:
                 settings.add("plugin-unknown", path, message)
 
 
+def _needs_frobnicator(settings: Settings) -> bool:
+    return "queues" in settings.merged or "defaults" in settings.table("policy").get("jobspec", ())
+
+
 def _names(stage: str) -> str:
     return listed([quote(name) for name in _PLUGINS[stage]])
 
 
-def _check_stage(settings: Settings, stage: str, queues: Queues) -> None:
+def _check_stage(settings: Settings, stage: str, queues: Queues, usable: Ranges) -> None:
     path, table = ("ingest", stage), settings.table("ingest")[stage]
     plugins = ",".join(table.get("plugins") or default_at((*path, "plugins"))).split(",")
     if table.get("disable"):
@@ -61,7 +78,7 @@ def _check_stage(settings: Settings, stage: str, queues: Queues) -> None:
     elif set(plugins) <= _PLUGINS[stage].keys():
         _check_options(settings, stage, [option for name in plugins for option in _PLUGINS[stage][name]])
     if stage == "frobnicator":
-        _check_frobnicators(settings, plugins, queues)
+        _check_frobnicators(settings, plugins, queues, usable)
     elif table.get("require-instance") and "require-instance" not in plugins:
         message = 'these settings have no effect, since ingest.validator does not run the plugin "require-instance"'
         settings.add("plugin-missing", (*path, "require-instance"), message, at_key=True)
@@ -77,12 +94,14 @@ def _check_options(settings: Settings, stage: str, known: list[str]) -> None:
             settings.add("value-invalid", ("ingest", stage, "args", index), message)
 
 
-def _check_frobnicators(settings: Settings, plugins: list[str], queues: Queues) -> None:
+def _check_frobnicators(settings: Settings, plugins: list[str], queues: Queues, usable: Ranges) -> None:
     path = ("ingest", "frobnicator", "plugins" if plugins else "disable")
     tables = [{"policy": settings.table("policy")}, *settings.table("queues").values()]
     # A site's own copy of a plugin is given by its path.
     has_constraints, has_defaults = (any(name in each for each in plugins) for name in ("constraints", "defaults"))
-    if not has_constraints and (names := [quote(name) for name in queues.real_names if queues.requires(name)]):
+    constrained = (name for name in queues.real_names if queues.requires(name))
+    narrow = (name for name in constrained if not usable or ranges.difference(usable, queues.ranks(name)))
+    if not has_constraints and (names := [quote(name) for name in narrow]):
         message = f'without the plugin "constraints", "requires" has no effect, so the jobs of {listed(names)}'
         settings.add("queue-unconstrained", path, f"{message} run on any host")
     if not has_defaults and any(setting_at(table, DEFAULT_QUEUE[:-1]) for table in tables):

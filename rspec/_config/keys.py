@@ -14,17 +14,18 @@ from .._json.schema import load
 from .._json.values import Json
 
 Takes = Literal["config-reload", "scheduler-reload", "restart"]
-Outcome = Literal["refused", "ignored", "jobs-fail"]
+Outcome = Literal["refused", "ignored", "misread", "jobs-fail"]
 
 # What holds for all that is inside a table, unless the inner entry says otherwise.
 _INHERITED = ("x-project", "x-since", "x-until", "x-takes", "x-if-wrong")
-_TYPE_NAMES = {
-    "object": "a table",
-    "array": "an array",
-    "string": "a string in quotes",
-    "integer": "a whole number",
-    "number": "a number",
-    "boolean": "true or false, without quotes",
+_BOUNDS = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "up to", "exclusiveMaximum": "below"}
+_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    "object": ((Mapping,), "a table"),
+    "array": ((list, tuple), "an array"),
+    "string": ((str,), "a string in quotes"),
+    "integer": ((int,), "a whole number"),
+    "number": ((int, float), "a number"),
+    "boolean": ((bool,), "true or false, without quotes"),
 }
 
 
@@ -35,6 +36,8 @@ class Key:
         while "$ref" in entry:
             own = {name: value for name, value in entry.items() if name != "$ref"}
             entry = {**_schema()["$defs"][entry["$ref"].rpartition("/")[2]], **own}
+        if entry.get("format") == "fsd":
+            entry = {**_schema()["$defs"]["duration"], **entry}
         inherited = {name: outer.entry[name] for name in _INHERITED if name in outer.entry} if outer else {}
         self.entry: Json = {**inherited, **entry}
         types = entry.get("type", ())
@@ -57,10 +60,8 @@ class Key:
             return str(entry["title"])
         if "enum" in entry:
             return "one of " + ", ".join(map(str, entry["enum"]))
-        words = [" or ".join(_TYPE_NAMES[name] for name in self.types)]
-        words += [
-            f"{word} {entry[bound]}" for word, bound in (("from", "minimum"), ("up to", "maximum")) if bound in entry
-        ]
+        words = [" or ".join(_TYPES[name][1] for name in self.types)]
+        words += [f"{word} {entry[bound]}" for bound, word in _BOUNDS.items() if bound in entry]
         return " ".join(words)
 
     @property
@@ -100,6 +101,12 @@ class Key:
     @cached_property
     def items(self) -> Key | None:
         return Key(self.entry["items"], self) if "items" in self.entry else None
+
+    def has_type_of(self, value: Any) -> bool:
+        """Whether a value has one of the key's types. A key without any takes every value."""
+        if isinstance(value, bool):
+            return not self.types or "boolean" in self.types
+        return not self.types or any(isinstance(value, _TYPES[name][0]) for name in self.types)
 
     def inner(self, step: str | int) -> Key | None:
         return self.items if isinstance(step, int) else self.keys.get(step, self.others)

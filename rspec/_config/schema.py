@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cache
+from collections.abc import Collection, Mapping
 from typing import Any, Protocol
 
 from .._findings.edits import Edit, MoveKey, RenameKey, SetValue, respelling
@@ -19,19 +18,10 @@ from .._json.values import Json
 from .._versions import CORE, FLUXION, Release, Versions
 from .keys import Key, Outcome, key_at, root
 from .keys import known_keys as known_keys
+from .strays import MISNAMED, header, home_of, is_foreign, meant_key, tables
 from .values import as_int32, bytes_of, rewritten
 
-_TYPES: dict[str, Callable[[Any], bool]] = {
-    "object": lambda value: isinstance(value, Mapping),
-    "array": lambda value: isinstance(value, (list, tuple)),
-    "string": lambda value: isinstance(value, str),
-    "integer": lambda value: isinstance(value, int) and not isinstance(value, bool),
-    "number": lambda value: isinstance(value, (int, float)) and not isinstance(value, bool),
-    "boolean": lambda value: isinstance(value, bool),
-}
 _has_bad_character = re.compile("[\0\ud800-\udfff]").search
-# Names of tables that are too far from the right one for `near_miss`.
-_MISNAMED = {"policies": "policy", "sched-fluxion": "sched-fluxion-resource", "qmanager": "sched-fluxion-qmanager"}
 _PROJECTS = {"flux-core": CORE, "fluxion": FLUXION}
 
 
@@ -64,10 +54,10 @@ class Tables:
     def unchecked(self) -> list[str]:
         """The dotted names of the tables that are left to other projects and to plugins."""
         found = []
-        for path, key in _tables():
+        for path, key in tables():
             table = _value_at(self._merged, path)
             if isinstance(table, Mapping):
-                names = (name for name in table if isinstance(name, str) and _is_foreign(table, name, key, path))
+                names = (name for name in table if isinstance(name, str) and is_foreign(name, table[name], key, path))
                 found += [".".join(map(str, (*path, name))) for name in names]
         return found
 
@@ -150,6 +140,8 @@ class Tables:
         if outcome == "ignored":
             rule = "setting-ignored"
             message += ", so Fluxion uses its default" if key.project == "fluxion" else ", so Flux ignores it"
+        elif outcome == "misread":
+            rule, message = "setting-misread", f"{message}; Flux starts, but may not read it as it is meant"
         elif outcome == "jobs-fail":
             message += ", so Flux starts but jobs fail"
         if isinstance(value, str) and (meant := near_miss(value, key.entry.get("enum", ()))):
@@ -163,17 +155,17 @@ class Tables:
     def _report_unknown(
         self, table: Mapping[Any, Any], name: str, outer: Key, path: Path, outcome: Outcome | None
     ) -> None:
-        if _is_foreign(table, name, outer, path):
+        if is_foreign(name, table[name], outer, path):
             return
         known = [each for each, key in outer.keys.items() if key.types or not key.no_effect]
         known = [each for each in known if not self._absence(outer.keys[each])]
         fix: Edit | None = None
-        if meant := _meant(name, known, path):
+        if meant := meant_key(name, known, path):
             rule, advice = "key-misspelt", f"did you mean {quote(meant)}?"
-            fix = RenameKey(meant) if meant == "policy" and not path else respelling(name, known)
+            fix = RenameKey(meant) if name in MISNAMED and not path else respelling(name, known)
         # A key that is written after another table's header belongs to that table.
-        elif home := _home_of(name, table[name], path):
-            rule, advice = "key-misplaced", f"it belongs under {_header(home)}"
+        elif home := home_of(name, table[name], path):
+            rule, advice = "key-misplaced", f"it belongs under {header(home)}"
             fix = None if {0, "NAME"} & set(home) else MoveKey(home)
         else:
             rule, advice = "setting-ignored", suggestion(name, known) if path else "every setting is in a table"
@@ -198,17 +190,21 @@ def suggestion(word: str, choices: Collection[str]) -> str:
 
 def _broken_rule(value: Any, key: Key) -> str | None:
     entry = key.entry
-    if key.types and not any(_TYPES[name](value) for name in key.types):
+    if not key.has_type_of(value):
         return "type-invalid"
     if isinstance(value, str):
         has_form = "pattern" not in entry or re.fullmatch(entry["pattern"], value)
         fits = has_form and len(value) >= entry.get("minLength", 0) and not _is_too_large(value, key)
     elif isinstance(value, (int, float)):
         is_in_range = entry.get("minimum", value) <= value <= entry.get("maximum", value)
-        fits = is_in_range and entry.get("not") != {"const": value}
+        is_excluded = (
+            entry.get("exclusiveMinimum", -math.inf) >= value or entry.get("exclusiveMaximum", math.inf) <= value
+        )
+        fits = is_in_range and not is_excluded and entry.get("not") != {"const": value}
     else:
         fits = not isinstance(value, (list, tuple)) or len(value) >= entry.get("minItems", 0)
-    return None if fits and value in entry.get("enum", [value]) else "value-invalid"
+    is_a_choice = any(type(choice) is type(value) and choice == value for choice in entry.get("enum", ()))
+    return None if fits and (is_a_choice or "enum" not in entry) else "value-invalid"
 
 
 def _is_too_large(text: str, key: Key) -> bool:
@@ -230,57 +226,3 @@ def _value_at(value: Any, path: Path) -> Any:
     for step in path:
         value = value.get(step) if isinstance(value, Mapping) else None
     return value
-
-
-def _meant(name: str, known: Collection[str], path: Path) -> str | None:
-    return (None if path else _MISNAMED.get(name)) or near_miss(name, known)
-
-
-def _is_foreign(table: Mapping[Any, Any], name: str, outer: Key, path: Path) -> bool:
-    """Whether a key is taken for the table of another project or of a plugin."""
-    if outer.is_closed or outer.if_unknown is None or name in outer.keys:
-        return False
-    value = table[name]
-    is_table = isinstance(value[0] if isinstance(value, list) and value else value, Mapping)
-    return is_table and not _meant(name, outer.keys, path) and not _home_of(name, value, path)
-
-
-@cache
-def _tables() -> list[tuple[Path, Key]]:
-    """Each table of the schema. 0 stands for any item of an array, and "NAME" for any name that a site chooses."""
-
-    def below(path: Path, key: Key) -> Iterator[tuple[Path, Key]]:
-        if key.keys:
-            yield path, key
-        inner: dict[str | int, Key | None] = {0: key.items, "NAME": key.others}
-        for step, each in (*key.keys.items(), *inner.items()):
-            # What a queue's policy may have, [policy] may have too.
-            if each and (*path, step) != ("queues", "NAME", "policy"):
-                yield from below((*path, step), each)
-
-    return list(below((), root()))
-
-
-def _home_of(name: str, value: Any, path: Path) -> Path | None:
-    """The table that a key belongs in, if just one takes it with this value. Those in the same top table come first."""
-    homes = [home for home, table in _tables() if home and name in table.keys and _takes(table.keys[name], value)]
-    homes = [home for home in homes if home[:1] == path[:1]] or homes
-    if len(homes) != 1:
-        return None
-    # A limit that is written in a queue is meant for that queue.
-    return (
-        (*path[:2], *homes[0]) if path[:1] == ("queues",) and homes[0][0] == "policy" and name != "queue" else homes[0]
-    )
-
-
-def _takes(key: Key, value: Any) -> bool:
-    if not key.types and "enum" not in key.entry:
-        return False
-    if isinstance(value, Mapping) and key.is_closed and not value.keys() <= key.keys.keys():
-        return False
-    return _broken_rule(value, key) != "type-invalid"
-
-
-def _header(path: Path) -> str:
-    name = ".".join(step if re.fullmatch(r"[\w-]+", step) else quote(step) for step in path if isinstance(step, str))
-    return f"[[{name}]]" if path[-1] == 0 else f"[{name}]"

@@ -118,6 +118,11 @@ CONFIGURATION = {
         "Correct the setting, or remove it.",
         f"{_CORE}, {_FLUXION}",
     ),
+    "setting-misread": warning(
+        'Flux does not check the type of this value. It takes "false" in quotes for true, for example.',
+        "Write the value as the message says.",
+        _CORE,
+    ),
     "setting-conflict": error(
         "Each of two settings is valid, but together they keep Flux from starting or from running jobs.",
         "Change one of the two that the message names.",
@@ -133,8 +138,9 @@ CONFIGURATION = {
         "Correct the name. Give a plugin of the site's own by its path, or ignore this finding.",
         _CORE,
     ),
-    "ingest-stalls": warning(
-        "With ingest.batch-count, Flux holds submitted jobs back until it has that many, however long that takes.",
+    "ingest-blocked": warning(
+        "A setting of [ingest] keeps jobs out: batch-count holds them back until there are that many, and a job that "
+        "is larger than buffer-size is rejected.",
         "Remove the key.",
         _CORE,
     ),
