@@ -78,7 +78,7 @@ FAULTY = [
     (OAKS + 'gpus = @"1"', 'warning id-as-count: "1" is one GPU'),
     (OAKS.replace('"oak[1-4]"', '@"oak[01-07],oak[8-12]"'), "warning host-padding: oak8 has fewer digits"),
     (OAKS.replace('"oak[1-4]"', '@"oak[8-012]"'), "warning host-padding: the range 8-012"),
-    (OAKS.replace('"oak[1-4]"', '@"oak[1-2000000]"'), "error hostlist-invalid: Flux refuses a range"),
+    (OAKS.replace('"oak[1-4]"', '@"oak[1-2000000]"'), "error hostlist-too-wide: Flux refuses a range"),
     ("[@fake-resources]", 'error key-missing: "nnodes" is missing'),
     ("[@fake-resources]\nnnodes = 2\n" + OAKS, "warning setting-ignored: Flux ignores [fake-resources]"),
     ('[fake-resources]\nnnodes = 2\nhwloc-xml-path = @"absent"', "error file-unreadable"),
@@ -211,11 +211,8 @@ def test_every_overlapping_pair_is_reported_and_a_header_allows_its_own(tmp_path
 
 
 def test_inner_brokers_need_addresses(tmp_path):
-    findings = check(TREE + '[tbon]\ntopo = "binomial"', tmp_path).findings
-    assert [finding.message.partition(",")[0] for finding in findings] == [
-        'set "bind" or "default_bind" for a2',
-        'set "connect" or "default_connect" for a2',
-    ]
+    (finding,) = check(TREE + '[tbon]\ntopo = "binomial"', tmp_path).findings
+    assert finding.message.startswith('set "bind" or "default_bind" for a2,')
 
 
 @pytest.mark.parametrize(

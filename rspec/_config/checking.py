@@ -39,7 +39,8 @@ def check_site(site: SiteModel) -> dict[str, Report]:
     _check(site)
     refused = inventory.REFUSED if site.scheduler.reads_graph else inventory.REFUSED_BY_FLUX
     named = {file.name: inventory.with_refusals(file.report(), refused) for file in site.named_files.values()}
-    return site.settings.reports() | named
+    own = site.settings.reports()
+    return {name: inventory.with_refusals(report, inventory.REFUSED_BY_FLUX) for name, report in own.items()} | named
 
 
 def _check(site: SiteModel) -> None:
@@ -138,10 +139,20 @@ def _checked_exclusion(site: SiteModel, resources: Resources | None) -> Ranges |
         settings.add("exclude-unknown", EXCLUDE, message + padding_hint(unknown, resources.runs()))
     if not resources or settings.is_faulty(*EXCLUDE):
         return None
+    if site.excluded and not site.has_real_resources:
+        _check_brokers_of_exclusion(site)
     if site.excluded and not site.usable:
         settings.add("exclude-all", EXCLUDE, "every host is excluded, so no job can run")
         return None
     return site.excluded
+
+
+def _check_brokers_of_exclusion(site: SiteModel) -> None:
+    """Made-up nodes need no brokers, unless they are excluded."""
+    needed, brokers = site.excluded[-1][1], hostruns.size(site.bootstrap.hosts)
+    if needed > max(brokers, 1):
+        message = f"Flux can exclude only ranks that have brokers, so it does not start with fewer than {needed:,}"
+        site.settings.add("exclude-unknown" if brokers else "exclude-fake", EXCLUDE, message)
 
 
 def _supplied(site: SiteModel) -> Supplied | None:

@@ -197,10 +197,8 @@ def _broken_rule(value: Any, key: Key) -> str | None:
         fits = has_form and len(value) >= entry.get("minLength", 0) and not _is_too_large(value, key)
     elif isinstance(value, (int, float)):
         is_in_range = entry.get("minimum", value) <= value <= entry.get("maximum", value)
-        is_excluded = (
-            entry.get("exclusiveMinimum", -math.inf) >= value or entry.get("exclusiveMaximum", math.inf) <= value
-        )
-        fits = is_in_range and not is_excluded and entry.get("not") != {"const": value}
+        is_inside = entry.get("exclusiveMinimum", -math.inf) < value < entry.get("exclusiveMaximum", math.inf)
+        fits = is_in_range and is_inside and entry.get("not") != {"const": value}
     else:
         fits = not isinstance(value, (list, tuple)) or len(value) >= entry.get("minItems", 0)
     is_a_choice = any(type(choice) is type(value) and choice == value for choice in entry.get("enum", ()))

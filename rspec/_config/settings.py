@@ -148,7 +148,13 @@ class Settings:
         Flux is looser here than RFC 29: outside brackets, any run of commas, spaces and tabs separates two hosts.
         """
         strict = _BRACKET_OR_GAP.sub(lambda found: found[1] or ",", text).strip(",")
-        return self._parse(runs.parse, strict, path)
+
+        def warn(rule: str, message: str) -> None:
+            # The other warning is about how RFC 29 reads a hostlist, and only Flux reads this one.
+            if rule == "hostlist-too-wide":
+                self.add(rule, path, message)
+
+        return self._parse(lambda text: runs.parse(text, warn), strict, path)
 
     def parse_ids(self, text: str, path: Path) -> Ranges | None:
         """A setting's idset, or None if it has a fault, which is reported. Flux ignores spare commas."""

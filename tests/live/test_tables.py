@@ -65,7 +65,7 @@ def test_the_inner_brokers_of_a_tree(topo, boot):
     "table", [{"cores-per-node": 3, "gpus-per-node": 1}, {"hwloc-xml-path": str(ROOT / "examples/new-site/gpu.xml")}]
 )
 def test_fake_resources(table, boot):
-    config = {"fake-resources": {"nnodes": 12, "host-prefix": "r1", **table}, "resource": {"exclude": "r13"}}
+    config = {"fake-resources": {"nnodes": 12, "host-prefix": "r1", **table}, "resource": {"exclude": "r10"}}
     cluster = boot(config, "oak0")
     site = rspec.load_site(config)
     assert plain(json.loads(cluster.flux("kvs", "get", "resource.R"))) == plain(site.inventory)

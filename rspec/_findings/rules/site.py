@@ -180,6 +180,11 @@ CONFIGURATION = {
         "Spell each host as [resource] does, with the same leading zeros. Do not mix ranks and hosts.",
         _CORE,
     ),
+    "exclude-fake": warning(
+        "resource.exclude names a node of [fake-resources]. Flux does not start unless that rank has a broker.",
+        "Start that many brokers, or drain the node instead.",
+        _CORE,
+    ),
     "exclude-all": warning("Every host is excluded, so no job can run.", "Exclude fewer hosts.", _CORE),
     "bootstrap-mismatch": error(
         "bootstrap.hosts and [resource] must have exactly the same hosts, including the excluded ones.",
