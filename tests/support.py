@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 
 needs_flux = pytest.mark.skipif(not shutil.which("flux"), reason="flux is not on PATH")
+needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not on PATH")
 
 
 def heeding(number):

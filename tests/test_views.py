@@ -4,7 +4,6 @@ import io
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -12,11 +11,10 @@ from xml.etree import ElementTree
 import networkx
 import pytest
 from machines import TOPOLOGY, bare, rabbit_machine
-from support import DATA, ROOT, document, recorded
+from support import DATA, ROOT, document, needs_graphviz, recorded
 
 import rspec
 
-needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not on PATH")
 INVENTORY = DATA / "flux" / "inventory-with-graph.json"
 AWKWARD = '<b>&amp;"\\N\x1b\\'
 
@@ -128,7 +126,7 @@ class TestGraph:
         inventory, jobs, config = (ROOT / "examples" / name for name in ("cluster.json", "jobs.jsonl", "config.toml"))
         dot = cli("graph", "draw", inventory, "--jobs", jobs, "--config", config, "--format", "dot").out
         assert r"oak2\n1 node, 16 cores\npartly in use by debug jobs\n12 cores free" in dot
-        assert r"elm[07-08,12],oak[3-4]\n5 nodes, 128 cores, 4 GPUs\nall free" in dot
+        assert r"oak[3-4]\n2 nodes, 32 cores\nall free in debug" in dot
 
     def test_without_graphviz(self, cli, monkeypatch, tmp_path):
         monkeypatch.setenv("PATH", str(tmp_path))

@@ -9,9 +9,12 @@ from typing import Any
 
 import rspec
 
+from .._config.site import site_of
 from .._findings.messages import counted, quote
+from .._ids.idset import idset_of
+from .._recovery.snapshot import ranks_on_same_hosts, site_in
 from . import docio, streams
-from .recover import read_records
+from .recover import read_records, read_snapshot
 from .sites import add_path_map, is_config
 from .streams import UsageError, working
 
@@ -31,11 +34,17 @@ def draw(parser: ArgumentParser) -> None:
     _add_exact(parser)
     parser.add_argument("--format", choices=_PICTURES, help="default: the output's extension, or svg")
     streams.add_file_argument(
-        parser, "--jobs", action="append", help="job records; the picture then shows each queue's jobs and what is free"
+        parser,
+        "--jobs",
+        action="append",
+        help="job records, or a folder from `recover --save`; the picture then shows who uses each rack",
     )
+    parser.add_argument("--from-flux", action="store_true", help="draw the running instance, with its jobs")
     streams.add_file_argument(parser, "--config", metavar="PATH", help="Flux's configuration, for the queues of --jobs")
-    parser.epilog = "example:\n  rspec graph draw cluster.json --jobs jobs.jsonl -o usage.svg"
-    parser.set_defaults(run=_draw)
+    parser.epilog = """examples:
+  rspec graph draw cluster.json --jobs jobs.jsonl -o usage.svg
+  rspec graph draw --from-flux -o usage.svg"""
+    parser.set_defaults(run=_draw, flux_core=None, fluxion=None)
 
 
 def export(parser: ArgumentParser) -> None:
@@ -52,9 +61,9 @@ def _add_files(parser: ArgumentParser) -> None:
     streams.add_output(parser)
 
 
-def _read(arguments: Namespace) -> rspec.Document | rspec.Scheduling:
+def _read(arguments: Namespace) -> Any:
     if arguments.file and is_config(arguments.file):
-        return docio.read_inventory(arguments.file, dict(arguments.path_map))
+        return site_of(arguments.file, path_map=dict(arguments.path_map))
     return docio.read_either(arguments.file)
 
 
@@ -71,21 +80,32 @@ def _tree(arguments: Namespace) -> None:
 
 def _draw(arguments: Namespace) -> None:
     kind = _format(arguments, _PICTURES)
-    if arguments.config and not arguments.jobs:
+    if arguments.config and not (arguments.jobs or arguments.from_flux):
         raise UsageError("--config needs --jobs, since it only says which queue each job is in")
     if kind == "png" and not arguments.output and sys.stdout.isatty():
         raise UsageError("a PNG cannot be shown on a terminal; name a file with -o")
-    source, state = _read(arguments), None
+    source, state = _site_and_jobs(arguments) if arguments.jobs or arguments.from_flux else (_read(arguments), None)
     with working("drawing"):
-        if arguments.jobs:
-            with streams.about(arguments.file or "-"):
-                source = source if isinstance(source, rspec.Document) else rspec.from_scheduling(source)
-            config = arguments.config or (arguments.file if is_config(arguments.file or "-") else None)
-            state = rspec.recover(read_records(arguments.jobs), source, config)
         picture = rspec.draw(source, kind, state=state, exact=arguments.exact)
     if state and state.problems:
         streams.complain(f"the jobs have {counted(len(state.problems), 'problem')}, which `rspec recover` lists")
     streams.write(picture, arguments.output)
+
+
+def _site_and_jobs(arguments: Namespace) -> tuple[Any, rspec.State]:
+    """A snapshot gives what the arguments do not."""
+    snapshot = read_snapshot(arguments, arguments.jobs or ())
+    live = snapshot and site_in(snapshot)
+    given = live if live and arguments.file is None else _read(arguments)
+    if isinstance(given, rspec.Scheduling):
+        with streams.about(arguments.file or "-"):
+            given = rspec.from_scheduling(given)
+    site = site_of(arguments.config or (live if isinstance(given, rspec.Document) else None), given)
+    records = snapshot.records if snapshot else read_records(arguments.jobs)
+    drained = ranks_on_same_hosts(snapshot.drained, live, site) if snapshot and live else ()
+    with working("recovering jobs"):
+        config = site.settings.merged if site.is_configured else None
+        return site, rspec.recover(records, site.inventory, config, drained=idset_of(drained))
 
 
 def _export(arguments: Namespace) -> None:

@@ -41,6 +41,8 @@ class Contents(NamedTuple):
     writer: Writer | None
     # TreePool's `topo` for each rank, as JSON text.
     topo_texts: Spans[str]
+    # The ranks that a configuration excludes.
+    excluded: Ranges = ()
 
     @property
     def topologies(self) -> Spans[Topology]:
@@ -112,11 +114,15 @@ def read_source(source: ConfigLike, path_map: PathMap | None = None) -> Document
 
 
 def contents_of(source: ConfigLike) -> Contents:
-    source = document_or_scheduling(source)
-    writer = writer_of(source)
-    resources = parsed_r(source).resources if isinstance(source, Document) else None
-    data = data_of(source) if resources else {"scheduling": data_of(source)}
-    return Contents(data, resources, writer, writer.topo_texts(resources) if writer else ())
+    read = read_source(source)
+    excluded: Ranges = ()
+    if not isinstance(read, (Document, Scheduling)):
+        excluded = () if read.exclusion is None else read.excluded
+        read = read.inventory
+    writer = writer_of(read)
+    resources = parsed_r(read).resources if isinstance(read, Document) else None
+    data = data_of(read) if resources else {"scheduling": data_of(read)}
+    return Contents(data, resources, writer, writer.topo_texts(resources) if writer else (), excluded)
 
 
 def check_format(format: str, choices: Any) -> None:

@@ -22,6 +22,7 @@ class Attributes(NamedTuple):
     unit: str = ""
     exclusive: bool = False
     down: bool = False
+    excluded: bool = False
     properties: tuple[str, ...] = ()
 
 
@@ -54,7 +55,11 @@ def nodes_outline(contents: Contents) -> Iterator[Siblings]:
     resources = contents.nodes()
     for ranks, topology, properties in contents.kinds_of_node():
         inside = tuple(map(_topology_outline, topology.parts))
-        yield Siblings("node", tuple(resources.runs(ranks)), Attributes(properties=properties), inside)
+        excluded = ranges.intersection(ranks, contents.excluded)
+        for some, is_excluded in ((ranges.difference(ranks, excluded), False), (excluded, True)):
+            if some:
+                attributes = Attributes(excluded=is_excluded, properties=properties)
+                yield Siblings("node", tuple(resources.runs(some)), attributes, inside)
 
 
 def _topology_outline(part: Topology) -> Siblings:
@@ -62,15 +67,17 @@ def _topology_outline(part: Topology) -> Siblings:
     return Siblings(part.type, names, Attributes(part.size, part.unit), tuple(map(_topology_outline, part.parts)))
 
 
-def graph_outline(graph: Graph) -> tuple[Siblings, ...]:
-    return _Outliner(graph).parts(graph.roots(), 0)
+def graph_outline(graph: Graph, excluded: Ranges) -> tuple[Siblings, ...]:
+    return _Outliner(graph, excluded).parts(graph.roots(), 0)
 
 
 class _Outliner:
     """The contents of alike nodes are worked out once, and recognized by slices of the graph's columns."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, excluded: Ranges) -> None:
         self._graph = graph
+        targets = ranges.members(graph.targets()) if excluded else ()
+        self._excluded = {target for target in targets if ranges.contains(excluded, graph.rank(target))}
         self._parents = set(graph.links.parents)
         self._known: dict[Hashable, tuple[Siblings, ...]] = {}
         self._attributes: dict[VertexShape, Attributes] = {}
@@ -115,8 +122,9 @@ class _Outliner:
         if shape not in self._attributes:
             properties = tuple(sorted(property_names(graph.properties(vertex))))
             marks = graph.is_exclusive(vertex), bool(graph.status(vertex))
-            self._attributes[shape] = Attributes(graph.size(vertex), graph.unit(vertex), *marks, properties)
-        return self._attributes[shape]
+            self._attributes[shape] = Attributes(graph.size(vertex), graph.unit(vertex), *marks, False, properties)
+        attributes = self._attributes[shape]
+        return attributes._replace(excluded=True) if vertex in self._excluded else attributes
 
 
 def _as_runs(names: Iterable[str]) -> tuple[Run, ...]:

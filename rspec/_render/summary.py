@@ -18,7 +18,7 @@ from .._resources import children as child
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
 from .contents import Contents, contents_of, read_source
-from .text import date, duration, folded_names, table
+from .text import date, duration, folded_names, plural, table
 
 # So that the largest machine fits a screen.
 _MOST_ROWS = 6
@@ -138,13 +138,9 @@ def _scheduling_text(facts: Json) -> str:
     if "vertices" not in facts:
         return writer
     types = listed(
-        [counted(count, shorten(name, 20), _plural(shorten(name, 20))) for name, count in facts["vertices"].items()], 8
+        [counted(count, shorten(name, 20), plural(shorten(name, 20))) for name, count in facts["vertices"].items()], 8
     )
     return f"{writer}, a graph of {types or 'nothing'}"
-
-
-def _plural(noun: str) -> str:
-    return noun if noun.endswith(("s", "y")) else f"{noun}s"
 
 
 def _children_text(children: dict[str, str]) -> str:

@@ -42,6 +42,10 @@ def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds))) if seconds < NO_LIMIT else f"{seconds:g} s"
 
 
+def plural(noun: str) -> str:
+    return noun if noun.endswith(("s", "y")) else f"{noun}s"
+
+
 def totals(resources: Resources) -> str:
     counts = [counted(ranges.size(resources.ranks), "node")]
     for kind, noun in (("core", "core"), ("gpu", "GPU")):

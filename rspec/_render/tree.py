@@ -72,6 +72,7 @@ def tree(source: ConfigLike, *, exact: bool = False) -> list[Branch]:
 
     `source` is a `Document`, a `Scheduling`, a `Site`, or anything that `load_site` takes. The tree follows its graph.
     Without one, it follows `R_lite` and any topology of TreePool. A `Scheduling` with neither raises `Error`.
+    The hosts that a configuration excludes are marked.
 
     Siblings that differ only in name fold into one branch. Unless `exact` is true, a tree that would be longer than a
     screen folds further, and its notes then give sizes and counts as ranges.
@@ -87,7 +88,7 @@ def tree(source: ConfigLike, *, exact: bool = False) -> list[Branch]:
     """
     contents = contents_of(source)
     if contents.graph:
-        return _folded(graph_outline(contents.graph), exact)
+        return _folded(graph_outline(contents.graph, contents.excluded), exact)
     if not contents.resources and not contents.topologies:
         raise Error("this scheduling value has neither Fluxion's graph nor a topology of TreePool")
     root = named("cluster", "TreePool" if contents.topologies else "R_lite", contents=nodes_outline(contents))
@@ -188,7 +189,7 @@ def _attribute_notes(parts: Counter[Siblings]) -> Iterator[str]:
     sizes, unit = {part.attributes.size for part in parts}, next(iter(parts)).attributes.unit
     if sizes != {1} or unit:
         yield f"{_between(sizes)} {shorten(unit or 'in size', 20)}"
-    for word in ("exclusive", "down"):
+    for word in ("exclusive", "down", "excluded"):
         if number := sum(number for part, number in parts.items() if getattr(part.attributes, word)):
             yield word if number == sum(parts.values()) else f"{number:,} {word}"
 
