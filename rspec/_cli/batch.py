@@ -14,16 +14,19 @@ from .._document.document import Document
 from .._findings.errors import Error
 from .._recovery.files import records_in
 from .._recovery.records import Record
+from ..batch._site.importing import check_empty
 from ..batch._systems import TABLE
 from ..batch._variables import assignments
 from . import docio, streams
+from .graph import add_hardware_options, xml_by_host
 from .sites import add_path_map
 from .streams import UsageError, working
 
 # The library's messages name an argument in backticks. The command shows the option in its place.
 _ARGUMENT = re.compile("`([a-z_]+)`")
 _SYSTEM_OPTIONS = [option.name for system in TABLE.values() for option in system.options]
-_OPTIONS = {"job", "time", "any_hosts", "any_ids", *_SYSTEM_OPTIONS}
+_SITE_OPTIONS = ("management_host", "interface", "certificate", "xml", "memory_step")
+_OPTIONS = {"job", "time", "any_hosts", "any_ids", *_SITE_OPTIONS, *_SYSTEM_OPTIONS}
 
 
 def import_job(parser: ArgumentParser) -> None:
@@ -41,13 +44,21 @@ def import_job(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--save", metavar="DIR", help="with --cluster, also write the inventory, the queues and the running jobs in DIR"
     )
+    parser.add_argument(
+        "--site", metavar="DIR", help="with --cluster, write a site for Flux in a new DIR: conf.d and graph.json"
+    )
     streams.add_output(parser)
-    _add_system_options(parser, "import")
+    parser.add_argument("--management-host", metavar="HOST", help="with --site, the host that gets rank 0")
+    parser.add_argument("--interface", metavar="NAME", help="with --site, that host's network interface")
+    parser.add_argument("--certificate", metavar="PATH", help="with --site, where the CURVE certificate will be")
+    add_hardware_options(parser, "hosts of --site")
+    _add_system_options(parser, "import", "site")
     parser.epilog = """Anything that is assumed or missing gives a warning on standard error.
 
 examples:
   rspec import -o R.json
   rspec import slurm --job 4217 | rspec show
+  rspec import slurm --cluster --site new --management-host admin --interface ib0
   rspec import slurm --cluster --save now -o R.json
   rspec recover now/jobs.jsonl --inventory now/inventory.json --config now/config.json"""
     parser.set_defaults(run=_import)
@@ -59,6 +70,12 @@ def _import(arguments: Namespace) -> None:
     if arguments.save == "":
         raise UsageError("--save needs the name of a folder")
     options = _system_options(arguments)
+    if arguments.site is not None:
+        _import_site(arguments, options)
+        return
+    for name in (*_SITE_OPTIONS, "memory_per_core_property"):
+        if getattr(arguments, name) not in (None, []):
+            raise UsageError(f"{_flag(name)} needs --cluster and --site")
     with working("asking the batch system"), _naming_options():
         if arguments.cluster:
             cluster = batch.import_cluster(arguments.system, jobs=arguments.save is not None, **options)
@@ -69,6 +86,22 @@ def _import(arguments: Namespace) -> None:
     if arguments.save is not None:
         cluster.save(arguments.save)
     docio.write_document(R, arguments.output)
+
+
+def _import_site(arguments: Namespace, options: dict[str, Any]) -> None:
+    if not arguments.cluster or not arguments.site:
+        raise UsageError("--site needs --cluster and the name of a folder")
+    if arguments.save is not None:
+        raise UsageError("--site and --save rank the hosts differently, so give them in two commands")
+    check_empty(arguments.site)
+    given = {name: getattr(arguments, name) for name in _SITE_OPTIONS} | {"xml": xml_by_host(arguments)}
+    with working("asking the batch system"), _naming_options():
+        site = batch.import_site(arguments.system, **given, **options)
+    _warn(site.notes)
+    with working("writing"):
+        site.save(arguments.site)
+    if arguments.output is not None:
+        docio.write_document(site.inventory, arguments.output)
 
 
 def request(parser: ArgumentParser) -> None:
@@ -174,12 +207,12 @@ def _jobs_in(paths: Sequence[str]) -> Iterator[Document]:
                     raise Error(record.faults[-1])
 
 
-def _add_system_options(parser: ArgumentParser, command: str) -> None:
+def _add_system_options(parser: ArgumentParser, *commands: str) -> None:
     names = []
     for system in TABLE.values():
         group = parser.add_argument_group(f"for {system.title}")
         for option in system.options:
-            if command in option.commands:
+            if {*commands} & {*option.commands}:
                 group.add_argument(
                     _flag(option.name),
                     action="append",

@@ -123,6 +123,10 @@ def _add_topology_options(parser: ArgumentParser, hosts: str) -> None:
         metavar="TYPE:N|HOSTLIST",
         help=f"put {hosts} in groups of N, as in rack:16, or in one group; may be repeated, outermost type first",
     )
+    add_hardware_options(parser, hosts)
+
+
+def add_hardware_options(parser: ArgumentParser, hosts: str) -> None:
     streams.add_file_argument(
         parser,
         "--xml",
@@ -135,7 +139,7 @@ def _add_topology_options(parser: ArgumentParser, hosts: str) -> None:
         "--memory-step",
         type=int,
         metavar="GIB",
-        help="divide the XML's memory into vertices of this size, so that small jobs can share it",
+        help="divide each node's memory into vertices of this size, so that small jobs can share it",
     )
 
 
@@ -154,7 +158,7 @@ def _groups(arguments: Namespace) -> dict[str, list[int | str]]:
     return groups
 
 
-def _xml(arguments: Namespace) -> dict[str | None, str | bytes] | None:
+def xml_by_host(arguments: Namespace) -> dict[str | None, str | bytes] | None:
     texts: dict[str | None, str | bytes] = {}
     for option in arguments.xml:
         names_hosts = ":" in option and not os.path.exists(option)
@@ -163,7 +167,7 @@ def _xml(arguments: Namespace) -> dict[str | None, str | bytes] | None:
             raise UsageError(
                 f"--xml is given twice for {printable(hosts or 'all hosts')}; say whose each is, as HOSTLIST:FILE"
             )
-        if path == "-" and arguments.file in (None, "-"):
+        if path == "-" and "file" in arguments and arguments.file in (None, "-"):
             raise UsageError("standard input cannot be both the R and the XML")
         texts[hosts] = streams.read_input(path)
         # Reading it here gives its faults the file's name.
@@ -178,7 +182,7 @@ def _read_inventory(path: str | None) -> Document | Scheduling | str:
 
 
 def _add(arguments: Namespace) -> None:
-    xml, inventory, path_map = _xml(arguments), _read_inventory(arguments.file), dict(arguments.path_map)
+    xml, inventory, path_map = xml_by_host(arguments), _read_inventory(arguments.file), dict(arguments.path_map)
     if not arguments.replace:
         _refuse_to_discard(inventory, arguments.output)
     with working("making the graph"):
@@ -226,7 +230,7 @@ def _sync(arguments: Namespace) -> int:
         raise UsageError("--check writes nothing, so it cannot go with --output")
     if arguments.file is not None and is_config(arguments.file):
         raise UsageError("name the file that holds the graph, and give the configuration as --inventory")
-    xml, path_map = _xml(arguments), dict(arguments.path_map)
+    xml, path_map = xml_by_host(arguments), dict(arguments.path_map)
     (name,) = streams.or_stdin([arguments.file])
     original = streams.read_input(name)
     source = docio.parse_one(original, name)

@@ -42,6 +42,7 @@ def synced_graph(
     xml: XmlByHost | None,
     log: ChangeLog,
     memory_step: int | None = None,
+    memory: spans.Spans[int] = (),
 ) -> Graph:
     """The graph with every mismatch fixed, and with nothing else changed."""
     vertices = sum((1 + child.size(children)) * (stop - start) for start, stop, children in resources.children)
@@ -50,7 +51,7 @@ def synced_graph(
     # Until these are gone, an id may stand for more than one vertex.
     if sync.found["extra-vertex"]:
         sync = _Sync(sync.without_extra_vertices(), resources, excluded, log)
-    return sync.run(groups, xml, memory_step)
+    return sync.run(groups, xml, memory_step, memory)
 
 
 class _NewHost(NamedTuple):
@@ -81,10 +82,10 @@ class _Sync:
         removed = graph.subtree(ranges.unite([mismatch.vertices for mismatch in extra]))
         return Draft(graph, ranges.difference(graph.rows, removed)).done()
 
-    def run(self, groups: Groups, xml: XmlByHost | None, memory_step: int | None) -> Graph:
+    def run(self, groups: Groups, xml: XmlByHost | None, memory_step: int | None, memory: spans.Spans[int]) -> Graph:
         graph, new_ranks = self._graph, self._ranks("missing-host")
         growing = ranges.union(new_ranks, self._ranks("missing-children"))
-        hardware = hardware_of(xml, self._resources, growing, memory_step)
+        hardware = hardware_of(xml, self._resources, growing, memory_step, memory)
         new_hosts = [
             _NewHost(rank, self._resources.host(rank), children)
             for start, stop, children in spans.clip(self._resources.children, new_ranks)

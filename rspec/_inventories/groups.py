@@ -8,7 +8,7 @@ from typing import NamedTuple, Union
 
 from .._findings.errors import Error
 from .._findings.messages import quote
-from .._ids import ranges, spans
+from .._ids import ranges, runs, spans
 from .._ids.abridging import abridged
 from .._ids.hostlist import Hostlist
 from .._ids.ranges import Ranges
@@ -19,7 +19,7 @@ from .._resources.terms import ranks_text
 
 # A number of hosts for each group, or the hosts of one.
 Members = Union[int, str, Hostlist]
-Groups = Mapping[str, Union[Members, Sequence[Members]]]
+Groups = Mapping[str, Union[Members, Sequence[Members], Mapping[str, Union[str, Hostlist]]]]
 
 _TYPE = re.compile("[A-Za-z]([A-Za-z0-9_-]*[A-Za-z_-])?").fullmatch
 _RESERVED_TYPES = frozenset({"cluster", "node", "storage_node", "slot", "socket", "numa", "core", "gpu", "memory"})
@@ -32,6 +32,8 @@ class Group(NamedTuple):
     parent: int | None
     # Whether its hosts were named, rather than counted off.
     is_named: bool
+    # Its own name, if it is not to be called by its type and a number.
+    name: str = ""
 
 
 def divide(groups: Groups, resources: Resources) -> list[Group]:
@@ -42,13 +44,21 @@ def divide(groups: Groups, resources: Resources) -> list[Group]:
     outer_size = None
     for kind, given in groups.items():
         _check_type(kind)
-        members = [given] if isinstance(given, (int, str, Hostlist)) else list(given)
+        members: list[Members]
+        if isinstance(given, Mapping):
+            names, members = _names(kind, given, made, resources), list(given.values())
+        else:
+            members = [given] if isinstance(given, (int, str, Hostlist)) else list(given)
+            names = [""] * len(members)
         size = _size(kind, members, outer_size)
         outer_size = size or outer_size
 
         named = _named(kind, [hosts for hosts in members if not isinstance(hosts, int)], resources)
         parents = sorted((start, stop, parent) for parent, ranks in ranks_in.items() for start, stop in ranks)
-        level = [Group(kind, ranks, _parent(kind, ranks, parents, made, resources), is_named=True) for ranks in named]
+        level = [
+            Group(kind, ranks, _parent(kind, ranks, parents, made, resources), is_named=True, name=name)
+            for ranks, name in zip(named, names)
+        ]
         taken = ranges.unite(named)
         ranks_in = {parent: left for parent, ranks in ranks_in.items() if (left := ranges.difference(ranks, taken))}
         if size:
@@ -77,6 +87,28 @@ def ranks_of(hosts: str | Hostlist, resources: Resources, whose: str) -> Ranges:
     if not ranks:
         raise Error(f"{whose} is given no hosts")
     return ranks
+
+
+def is_group_type(kind: str) -> bool:
+    return bool(_TYPE(kind)) and kind not in _RESERVED_TYPES
+
+
+def is_group_name(name: str) -> bool:
+    """Whether it can be a step of a vertex's path."""
+    return bool(name) and name.isprintable() and "/" not in name and " " not in name
+
+
+def _names(kind: str, given: Mapping[str, object], made: list[Group], resources: Resources) -> list[str]:
+    """Fluxion merges two vertices that have one path, so no name may be a host's or another group's."""
+    taken = {*runs.names(resources.runs()), *(group.name for group in made)}
+    for name, hosts in given.items():
+        if not is_group_name(name):
+            raise Error(f"{quote(name)} cannot be the name of a {kind}; use no slash, space or control character")
+        if name in taken:
+            raise Error(f"{quote(name)} cannot be the name of a {kind}, since a host or another group has it")
+        if isinstance(hosts, int):
+            raise Error(f"the {kind} {quote(name)} needs its hosts, and not a number")
+    return list(given)
 
 
 def _check_type(kind: str) -> None:

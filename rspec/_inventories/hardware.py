@@ -31,10 +31,8 @@ XmlByHost = Union[Xml, Mapping[Optional[str], Xml]]
 class Hardware:
     """One kind of node. It is hashed by identity."""
 
-    def __init__(self, xml: Xml, memory_step: int | None = None) -> None:
-        self.topology = read_hwloc(xml)
-        if memory_step is not None:
-            self.topology = with_memory_divided(self.topology, memory_step)
+    def __init__(self, topology: Topology, memory_step: int | None = None) -> None:
+        self.topology = topology if memory_step is None else with_memory_divided(topology, memory_step)
         self._has_one_socket = [part.type for part in self.topology.parts] == ["socket"]
 
     def for_treepool(self) -> Topology:
@@ -74,24 +72,29 @@ def with_memory_divided(domain: Topology, step: int) -> Topology:
     return replace(domain, parts=tuple(parts))
 
 
-def check_memory_step(memory_step: int | None, xml: XmlByHost | None, *, is_for_graph: bool) -> None:
+def check_memory_step(memory_step: int | None, *, has_memory: bool, is_for_graph: bool) -> None:
     if memory_step is None:
         return
     if type(memory_step) is not int or memory_step < 1:
         raise Error(f"the memory step is {describe(memory_step)}, and must be a whole number of GiB, at least 1")
-    if xml is None:
+    if not has_memory:
         raise Error("a memory step needs hwloc's XML, which says how much memory a node has")
     if not is_for_graph:
         raise Error("a memory step is for Fluxion's graph; TreePool's data has no vertices to divide")
 
 
 def hardware_of(
-    xml: XmlByHost | None, resources: Resources, default_for: Ranges, memory_step: int | None = None
+    xml: XmlByHost | None,
+    resources: Resources,
+    default_for: Ranges,
+    memory_step: int | None = None,
+    memory: Spans[int] = (),
 ) -> Spans[Hardware]:
-    """The hardware of each rank that is given some. XML that names no hosts is for the rest of `default_for`."""
-    if xml is None:
-        return []
-    texts: Mapping[str | None, Xml] = xml if isinstance(xml, Mapping) else {None: xml}
+    """The hardware of each rank that is given some. XML that names no hosts is for the rest of `default_for`.
+
+    `memory` has the GiB of nodes of which nothing else is known. Any XML for them takes its place.
+    """
+    texts: Mapping[str | None, Xml] = {} if xml is None else xml if isinstance(xml, Mapping) else {None: xml}
     found: list[tuple[int, int, Hardware]] = []
     for hosts in sorted(texts, key=lambda hosts: hosts is None):
         if not isinstance(texts[hosts], (str, bytes)):
@@ -100,11 +103,15 @@ def hardware_of(
         ranks = ranges.difference(default_for, taken) if hosts is None else ranks_of(hosts, resources, "an XML file")
         if twice := ranges.intersection(ranks, taken):
             raise Error(f"{abridged(resources.hostlist(twice))} cannot have more than one XML file")
-        hardware = Hardware(texts[hosts], memory_step)
-        memories = sum(part.type == "memory" for part in hardware.topology.walk())
-        check_listable(memories * ranges.size(ranks), "memory vertices")
+        hardware = Hardware(read_hwloc(texts[hosts]), memory_step)
         _check_fit(hardware, resources.select(ranks))
         found += [(start, stop, hardware) for start, stop in ranks]
+    rest = ranges.difference(default_for, ranges.merge(span[:2] for span in found))
+    for size, own in spans.grouped(spans.clip(memory, rest)).items():
+        hardware = Hardware(Topology(parts=(Topology("memory", size=size, unit="GiB"),)), memory_step)
+        found += [(start, stop, hardware) for start, stop in own]
+    memories = {kind: sum(part.type == "memory" for part in kind.topology.walk()) for kind in spans.grouped(found)}
+    check_listable(sum(memories[kind] * (stop - start) for start, stop, kind in found), "memory vertices")
     return sorted(found, key=lambda span: span[0])
 
 

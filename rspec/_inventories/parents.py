@@ -45,6 +45,12 @@ class Parents:
         # None for a group that is yet to be added.
         self._group_vertices = {index: self._existing_vertex(group) for index, group in self._groups.items()}
         self._root: int | None = None
+        for index, group in self._groups.items():
+            if group.name and self._group_vertices[index] is None:
+                alike = (
+                    vertex for vertex in ranges.members(graph.of_type(group.type)) if graph.name(vertex) == group.name
+                )
+                self._group_vertices[index] = next(alike, None)
 
     def gaining_nodes(self) -> set[int]:
         """The vertices of the graph that will have a new node somewhere below them."""
@@ -63,7 +69,9 @@ class Parents:
                 parent = self._outermost_parent(index) if group.parent is None else self._group_vertices[group.parent]
                 last_ids[group.type] += 1
                 metadata = {"type": group.type, "id": last_ids[group.type]}
-                name = f"{group.type}{last_ids[group.type]}"
+                if group.name:
+                    metadata["name"] = group.name
+                name = group.name or f"{group.type}{last_ids[group.type]}"
                 self._group_vertices[index] = draft.add(self._or_root(parent, draft), metadata, name)
 
     def parent(self, rank: int, draft: Draft) -> int:

@@ -58,7 +58,7 @@ def sync(
     resources, log = parsed_r(site.base_inventory).resources, ChangeLog()
     if writer is None or (writer.can_hold_graph and not writer.graph):
         raise Error("there is no graph to update; add_topology makes one")
-    check_memory_step(memory_step, xml, is_for_graph=writer.can_hold_graph)
+    check_memory_step(memory_step, has_memory=xml is not None, is_for_graph=writer.can_hold_graph)
     if writer.inventory_graph:
         graph = synced_graph(writer.inventory_graph, resources, site.excluded, groups or {}, xml, log, memory_step)
         if site.scheduler.match_format == "rv1_shorthand" and first_misnumbered(graph):

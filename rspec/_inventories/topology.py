@@ -11,6 +11,7 @@ from .._document.document import Document, document_of, parsed_r
 from .._findings.errors import Error
 from .._findings.messages import quote
 from .._graph.graph import empty_graph
+from .._ids.spans import Spans
 from .changes import ChangeLog
 from .fluxion import synced_graph
 from .groups import Groups
@@ -33,7 +34,8 @@ def add_topology(
     `writer` chooses between Fluxion's graph and TreePool's data (RFC 49).
 
     `groups` puts the nodes of a graph into racks or the like. It maps each type, outermost first, to a number of
-    hosts for each group, to the hosts of one group, or to a list of these.
+    hosts for each group, to the hosts of one group, to a list of these, or to a mapping from each
+    group's own name to its hosts.
 
     `xml` gives nodes their sockets, NUMA domains and memory. It is the output of `lstopo --of xml`, or maps
     hostlists to such outputs, with None for all other hosts. A GPU's id is its place in PCI bus order.
@@ -49,7 +51,7 @@ def add_topology(
     """
     if writer not in ("fluxion", "treepool"):
         raise Error(f'writer is {quote(writer)}, and must be "fluxion" or "treepool"')
-    check_memory_step(memory_step, xml, is_for_graph=writer == "fluxion")
+    check_memory_step(memory_step, has_memory=xml is not None, is_for_graph=writer == "fluxion")
     site = site_of(inventory, path_map=path_map)
     # The file that `resource.scheduling` names is not read: it may be stale, or not there yet.
     document = site.base_inventory
@@ -60,8 +62,15 @@ def add_topology(
     old = parsed_r(document).scheduling
     if old and not old.can_hold_graph:
         document = document.replace(scheduling=None)
-    if not groups and xml is None:
+    return with_new_graph(document, groups or {}, xml, memory_step)
+
+
+def with_new_graph(
+    document: Document, groups: Groups, xml: XmlByHost | None, memory_step: int | None, memory: Spans[int] = ()
+) -> Document:
+    """`memory` has the GiB of ranks that have no XML."""
+    if not groups and xml is None and not memory:
         return document.generate_graph()
     # Excluded hosts get their places too, for the day that they return.
-    graph = synced_graph(empty_graph(), resources, (), groups or {}, xml, ChangeLog(), memory_step)
+    graph = synced_graph(empty_graph(), parsed_r(document).resources, (), groups, xml, ChangeLog(), memory_step, memory)
     return document_of(editing.with_graph(parsed_r(document), graph, may_be_shorthand=False))

@@ -20,12 +20,10 @@ from .._recovery.snapshot import Snapshot
 from .._resources.terms import is_property_name
 from ._fields import check_host, hosts_text, short_name
 from ._interface import ClusterInfo, IdsOrCount, JobInfo, NodeInfo, Options, Share, filled, ids_of, lowest_ids
-from ._job import HostField, assumptions_in, job_document, one_share_per_host, resources_of
-from ._sources import Sources
+from ._job import HostField, IdAssumptions, assumptions_in, job_document, one_share_per_host, resources_of
+from ._sources import CLUSTER_TIMEOUT, Sources
 from ._systems import SystemName, check_options, enclosing_system, installed_system, options_for, system_named
 
-# A large site's controller takes minutes to list everything.
-_TIMEOUT_SECONDS = 600
 _JOB_NOTES_SHOWN = 10
 # 12, 12.server, and the tasks 12.3 and 12[3].server.
 _JOB_AND_TASK = re.compile(r"([0-9]{1,18})(?:\[([0-9]{1,9})\]|\.([0-9]{1,9})$|(?![0-9]))")
@@ -88,7 +86,7 @@ def import_cluster(
     """
     given = check_options({**site, "hosts_from": hosts_from}, "import")
     environment = os.environ if environment is None else environment
-    sources = Sources(environment, inside=False, timeout=_TIMEOUT_SECONDS)
+    sources = Sources(environment, inside=False, timeout=CLUSTER_TIMEOUT)
     if system is not None:
         return read_cluster(system, sources, given, with_jobs=jobs)
     name = enclosing_system(environment, sources.notes) or installed_system(environment)
@@ -99,13 +97,15 @@ def read_cluster(name: str, sources: Sources, given: Options, *, with_jobs: bool
     system, notes = system_named(name), sources.notes
     try:
         cluster = system.read_cluster(sources, options_for(system, given, notes), with_jobs)
-        cluster.nodes = _nodes_with_cores(cluster.nodes, notes)
+        cluster.nodes = nodes_with_cores(cluster.nodes, notes)
     except Error as error:
         raise Error(f"{system.title}: {error}") from None
-    queues = _ranks_by_name(node.queues for node in cluster.nodes)
+    queues = ranks_by_name(node.queues for node in cluster.nodes)
     down = Hostlist([cluster.aliases.get(node.host, node.host) for node in cluster.nodes if node.is_down])
-    inventory = _inventory(name, cluster, queues, down, notes)
-    queue_tables: dict[str, Any] = {queue: {"requires": [_property_name(queue)]} for queue in queues}
+    notes += core_notes(cluster.nodes)
+    properties, property_of = properties_of(queues, ranks_by_name(node.features for node in cluster.nodes), notes)
+    inventory = _inventory(name, cluster, properties, down)
+    queue_tables: dict[str, Any] = {queue: {"requires": [property_of[queue]]} for queue in queues}
     records = _job_records(name, cluster, notes) if with_jobs else None
     problems = []
     for record in records or ():
@@ -117,7 +117,7 @@ def read_cluster(name: str, sources: Sources, given: Options, *, with_jobs: bool
     return Cluster(inventory, records, {"queues": queue_tables}, down, tuple(problems), tuple(dict.fromkeys(notes)))
 
 
-def _nodes_with_cores(nodes: Sequence[NodeInfo], notes: list[str]) -> list[NodeInfo]:
+def nodes_with_cores(nodes: Sequence[NodeInfo], notes: list[str]) -> list[NodeInfo]:
     for node in nodes:
         check_host(node.host)
     if coreless := [node.host for node in nodes if not node.capacity.cores]:
@@ -127,21 +127,23 @@ def _nodes_with_cores(nodes: Sequence[NodeInfo], notes: list[str]) -> list[NodeI
     return [node for node in nodes if node.capacity.cores]
 
 
-def _inventory(
-    system: str, cluster: ClusterInfo, queues: Mapping[str, Ranges], down: Hostlist, notes: list[str]
-) -> Document:
-    capacities = [node.capacity for node in cluster.nodes]
+def _assumptions(nodes: Sequence[NodeInfo]) -> IdAssumptions:
     # All of a node's GPUs are numbered from 0, so their count is enough.
-    assumptions = assumptions_in(capacities)._replace(counted_gpus=[])
-    notes += assumptions.notes("they are numbered from 0, and may be threads")
-    features = _ranks_by_name(node.features for node in cluster.nodes)
-    resources = resources_of(dict(enumerate(capacities)), cluster.aliases)
-    inventory = document_for(resources.with_properties(_properties(queues, features, notes)))
-    attributes = {"name": system, **assumptions.attributes(), "down": str(down)}
+    return assumptions_in([node.capacity for node in nodes])._replace(counted_gpus=[])
+
+
+def core_notes(nodes: Sequence[NodeInfo]) -> list[str]:
+    return _assumptions(nodes).notes("they are numbered from 0, and may be threads")
+
+
+def _inventory(system: str, cluster: ClusterInfo, properties: dict[str, Ranges], down: Hostlist) -> Document:
+    resources = resources_of({rank: node.capacity for rank, node in enumerate(cluster.nodes)}, cluster.aliases)
+    inventory = document_for(resources.with_properties(properties))
+    attributes = {"name": system, **_assumptions(cluster.nodes).attributes(), "down": str(down)}
     return inventory.replace(attributes={"system": {"scheduler": attributes}}).normalize()
 
 
-def _ranks_by_name(names_of_each_rank: Iterable[Sequence[str]]) -> dict[str, Ranges]:
+def ranks_by_name(names_of_each_rank: Iterable[Sequence[str]]) -> dict[str, Ranges]:
     members: dict[str, list[int]] = {}
     for rank, names in enumerate(names_of_each_rank):
         for name in filter(None, names):
@@ -149,23 +151,26 @@ def _ranks_by_name(names_of_each_rank: Iterable[Sequence[str]]) -> dict[str, Ran
     return {name: ranges.from_ids(ranks) for name, ranks in members.items()}
 
 
-def _properties(queues: Mapping[str, Ranges], features: Mapping[str, Ranges], notes: list[str]) -> dict[str, Ranges]:
+def properties_of(
+    queues: Mapping[str, Ranges], features: Mapping[str, Ranges], notes: list[str]
+) -> tuple[dict[str, Ranges], dict[str, str]]:
+    """The ranks of each property, and the property of each queue."""
     properties: dict[str, Ranges] = {}
-    for noun, ranks_by_name in (("queue", queues), ("feature", features)):
-        for name, ranks in ranks_by_name.items():
-            chosen = _property_name(name)
-            # A feature that took a queue's name would add its nodes to that queue.
-            while noun == "feature" and chosen in properties and properties[chosen] != ranks:
-                chosen = f"feature-{chosen}"
-            if chosen != name:
-                why = "another property has that name" if is_property_name(name) else "R reserves some characters"
-                notes.append(f"the {noun} {quote(name)} becomes the property {quote(chosen)}, since {why}")
-            properties[chosen] = ranges.union(properties.get(chosen, ()), ranks)
-    return properties
 
+    def add(noun: str, name: str, ranks: Ranges) -> str:
+        chosen = legal = "".join(own if is_property_name(own) and own.isprintable() else "_" for own in name)
+        # One that took a queue's name would add its nodes to that queue.
+        while properties.setdefault(chosen, ranks) != ranks:
+            chosen = f"{noun}-{chosen}"
+        if chosen != name:
+            why = "another property has that name" if legal == name else "R reserves some characters"
+            notes.append(f"the {noun} {quote(name)} becomes the property {quote(chosen)}, since {why}")
+        return chosen
 
-def _property_name(name: str) -> str:
-    return "".join(character if is_property_name(character) else "_" for character in name)
+    property_of = {name: add("queue", name, ranks) for name, ranks in queues.items()}
+    for name, ranks in features.items():
+        add("feature", name, ranks)
+    return properties, property_of
 
 
 class _FreeIds:

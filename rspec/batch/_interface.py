@@ -13,6 +13,7 @@ from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._resources import placement
 from ._requirements import Requirements
+from ._settings import SiteInfo
 from ._sources import NotRunning, Sources
 
 # The value of each of a system's options, by name.
@@ -33,9 +34,12 @@ class System(NamedTuple):
     read_job: Callable[[str, Sources, Options], JobInfo]
     # The last argument says whether to read the jobs as well as the nodes.
     read_cluster: Callable[[Sources, Options, bool], ClusterInfo]
+    # Returns the nodes without their jobs, and all else that a site needs.
+    read_site: Callable[[Sources, Options], tuple[ClusterInfo, SiteInfo]]
     # Returns the lines for a job script, and adds a note to the requirements for whatever they cannot express.
     directives: Callable[[Requirements, Options], list[str]]
     options: tuple[Option, ...] = ()
+    queue_noun: str = "queue"
 
 
 class Option(NamedTuple):
@@ -45,7 +49,7 @@ class Option(NamedTuple):
     help: str
     default: str = ""
     metavar: str = "NAME"
-    # The commands that take it.
+    # The commands that take it. "site" is for import with --site.
     commands: tuple[str, ...] = ("request",)
     choices: tuple[str, ...] = ()
 

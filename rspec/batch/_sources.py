@@ -13,6 +13,9 @@ from .._os.programs import ProgramFailed
 
 T = TypeVar("T")
 
+# In seconds. A large site's controller takes minutes to list everything.
+CLUSTER_TIMEOUT = 600
+
 
 class NotRunning(Error):
     """The batch system says that the job holds no resources. This is final: no other source is tried."""
@@ -51,11 +54,13 @@ class Sources:
         optional: bool = False,
         variables: Mapping[str, str] | None = None,
         job_errors: Mapping[str, Error] | None = None,
+        means_none: str | None = None,
     ) -> T | None:
         """Run a command and parse its output.
 
         If that fails inside the job, or the command is `optional`, the failure becomes a note and the result is None.
         `job_errors` maps phrases of the command's error messages, such as "Invalid job id", to the errors they mean.
+        `means_none` is a phrase with which the command fails if it has nothing to list.
         """
         try:
             return parse(self._output(words, variables or {}, job_errors or {}))
@@ -64,6 +69,8 @@ class Sources:
         except Error as error:
             failure: Exception = Error(f"{words[0]}: {error}")
         except ProgramFailed as error:
+            if means_none and means_none in str(error):
+                return None
             failure = error
         if not self.inside and not optional:
             raise failure

@@ -50,10 +50,13 @@ def installed_system(environment: Mapping[str, str]) -> str:
     return found[0]
 
 
-def check_options(keywords: Mapping[str, str | None], command: str) -> Options:
-    """Refuse an option that no system takes for this command, and return those that have a value."""
+def check_options(keywords: Mapping[str, str | None], *commands: str) -> Options:
+    """Refuse an option that no system takes for these commands, and return those that have a value."""
     known = {
-        option.name: option for system in TABLE.values() for option in system.options if command in option.commands
+        option.name: option
+        for system in TABLE.values()
+        for option in system.options
+        if {*commands} & {*option.commands}
     }
     for name, value in keywords.items():
         if name not in known:

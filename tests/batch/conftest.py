@@ -1,24 +1,16 @@
 import json
 import os
+import tempfile
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from support import DATA, plain
+import tomlkit
+from batch_support import PROGRAMS, install_recording
+from support import plain
 
 import rspec
-
-_PROGRAMS = ("scontrol", "oarstat", "qstat", "qhost", "qconf", "oarnodes", "pbsnodes")
-# Prints the file that is named after its first words, or fails with the one that ends in .err.
-_REPLAY = """#!/bin/sh
-file="${0%/*}/../${0##*/}-${1#-}"
-case "$*" in "-v "*) file="${file%-v}-av";; esac
-case "$*" in *"-F json"*) file="$file-F";; "-p -J"*) file="$file-J";; esac
-echo "${0##*/} $* $SLURM_TIME_FORMAT" >> "${0%/*}/../calls"
-PATH=/usr/bin:/bin
-[ -e "$file.err" ] && { cat "$file.err" >&2; exit 1; }
-exec cat "$file.txt"
-"""
 
 
 def _hosts(R):
@@ -59,21 +51,51 @@ class Result(NamedTuple):
         return self.R.attributes["system"]["scheduler"]
 
 
+class Migrated(NamedTuple):
+    """The files of `import --cluster --site`. `text` is all of conf.d."""
+
+    folder: Path
+    site: rspec.Site
+    text: str
+    err: str
+
+    @property
+    def config(self):
+        return tomlkit.parse(self.text).unwrap()
+
+    @property
+    def comments(self):
+        return " ".join(line[2:] for line in self.text.splitlines() if line.startswith("# "))
+
+    @property
+    def queues(self):
+        return {name: str(self.site.inventory.select(ranks=ranks).nodelist) for name, ranks in self.site.queues.items()}
+
+    def policy(self, queue):
+        """The default duration, the limit on it, and the limits on a job's size."""
+        policy = self.config["queues"][queue].get("policy", {})
+        limits, defaults = policy.get("limits", {}), policy.get("jobspec", {}).get("defaults", {}).get("system", {})
+        return defaults.get("duration"), limits.get("duration"), limits.get("job-size", {})
+
+    def vertices(self, kind):
+        graph = self.site.inventory.graph
+        return [(data["paths"]["containment"], data["size"]) for _, data in graph.nodes(data=True) if data["type"] == kind]
+
+    @property
+    def groups(self):
+        """The name of the vertex that each host is in."""
+        return {path.split("/")[-1]: path.split("/")[-2] for path, _ in self.vertices("node")}
+
+
 class Job:
     """A recorded job, whose variables, files and commands a test may change before it imports it."""
 
     def __init__(self, name, folder, cli, monkeypatch):
         self.folder, self._cli, self._monkeypatch = folder, cli, monkeypatch
-        recording = DATA / "batch" / name
-        for path in [*recording.parent.glob("*.txt"), *recording.glob("*.txt")]:
-            self.write(path.stem, path.read_text())
+        install_recording(name, folder)
         lines = self.read("env").splitlines() if (folder / "env.txt").exists() else []
         self.variables = dict(line.split("=", 1) for line in lines)
         self.variables.update({path.stem: str(path) for path in folder.glob("*.txt") if path.stem.isupper()})
-        (folder / "bin").mkdir()
-        for program in _PROGRAMS:
-            (folder / "bin" / program).write_text(_REPLAY)
-            (folder / "bin" / program).chmod(0o755)
 
     def read(self, name):
         return (self.folder / f"{name}.txt").read_text()
@@ -89,7 +111,7 @@ class Job:
         (self.folder / f"{name}.err").write_text(complaint)
 
     def uninstall(self, *programs):
-        for program in programs or _PROGRAMS:
+        for program in programs or PROGRAMS:
             (self.folder / "bin" / program).unlink()
 
     def leave(self):
@@ -114,6 +136,16 @@ class Job:
         config = json.loads((folder / "config.json").read_text())
         state = rspec.recover(rspec.read_records(folder / "jobs.jsonl"), out, config)
         return Saved(Result(rspec.loads(out), err), config, state)
+
+    def site(self, *arguments):
+        """Every site that is imported must pass `validate --strict`."""
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        out, err = self._run([*arguments, "--cluster", "--site", folder], 0)
+        path_map = {"/etc/flux/system": folder}
+        reports = rspec.validate_config(folder / "conf.d", path_map)
+        assert (out, [finding for report in reports.values() for finding in report.findings]) == ("", [])
+        text = "\n".join(path.read_text() for path in sorted(folder.glob("conf.d/*")))
+        return Migrated(folder, rspec.load_site(folder / "conf.d", path_map), text, err)
 
     def refused(self, *arguments, status=1):
         out, err = self._run(arguments, status)

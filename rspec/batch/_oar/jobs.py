@@ -28,6 +28,9 @@ from .rows import (
 
 GPU_PROPERTY = "gpudevice"
 
+# For each host, hwloc's number for each of its cores.
+_Logical = Mapping[str, Mapping[object, int]]
+
 _NOT_STARTED = {"Waiting", "Hold", "toAckReservation"}
 _ENDED = {"Terminated", "Error", "toError"}
 _HOLDING = {"toLaunch", "Launching", "Running", "Suspended", "Resuming", "Finishing"}
@@ -87,13 +90,22 @@ def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
     return info
 
 
+def list_rows(sources: Sources) -> list[Row]:
+    return sorted(sources.command(["oarnodes", "-J"], all_rows_in_json) or (), key=_resource_id)
+
+
+def cluster_of(
+    hosts: Mapping[str, Sequence[Row]], logical: _Logical, sources: Sources, options: Options
+) -> ClusterInfo:
+    _check_gpu_property([row for own in hosts.values() for row in own], options, sources)
+    return ClusterInfo([_node(host, own, logical[host], options["gpu_property"]) for host, own in hosts.items()])
+
+
 def read_cluster(sources: Sources, options: Options, with_jobs: bool) -> ClusterInfo:
-    table = sorted(sources.command(["oarnodes", "-J"], all_rows_in_json) or (), key=_resource_id)
-    rows = cores_among(table)
-    hosts = by_host(rows)
+    table = list_rows(sources)
+    hosts = by_host(cores_among(table))
     logical = {host: logical_cores(own) for host, own in hosts.items()}
-    cluster = ClusterInfo([_node(host, own, logical[host], options["gpu_property"]) for host, own in hosts.items()])
-    _check_gpu_property(rows, options, sources)
+    cluster = cluster_of(hosts, logical, sources, options)
     records = (sources.command(["oarstat", "-f", "-J"], _job_records) if with_jobs else None) or {}
     states = {job: scalars(record).get("state") for job, record in records.items()}
     cluster.suspended = [job for job, state in states.items() if state == "Suspended"]
@@ -192,7 +204,7 @@ def _add_resources(
     info: JobInfo,
     rows: Sequence[Row],
     hosts: Mapping[str, Sequence[Row]],
-    logical: Mapping[str, Mapping[object, int]],
+    logical: _Logical,
     options: Options,
 ) -> None:
     """Give the job the cores and GPUs of its `rows`. `hosts` has all the rows of each host."""

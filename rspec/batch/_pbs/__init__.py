@@ -3,6 +3,7 @@
 from .._interface import System
 from .directives import directives
 from .jobs import current_job, read_cluster, read_job
+from .site import read_site
 
 SYSTEM = System(
     title="PBS",
@@ -10,5 +11,6 @@ SYSTEM = System(
     current_job=current_job,
     read_job=read_job,
     read_cluster=read_cluster,
+    read_site=read_site,
     directives=directives,
 )

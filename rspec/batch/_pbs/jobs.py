@@ -9,10 +9,10 @@ from functools import partial
 
 from ..._findings.errors import Error
 from ..._findings.messages import quote
-from .._fields import divide_up, duration, hosts_text, ids, is_number, local_time, number, short_name
+from .._fields import duration, hosts_text, ids, is_number, local_time, number, short_name
 from .._interface import ClusterInfo, JobInfo, Options, Share, count_of
 from .._sources import NotRunning, Sources, ended, not_started, unknown
-from .records import PbsRecord, in_json, in_text, nodes_of, vnodes
+from .records import PbsRecord, in_json, in_text, mebibytes, nodes_of, vnodes
 from .sharing import Vnodes, take_whole_nodes
 
 _NOT_STARTED = {"Q", "H", "W", "T", "M"}
@@ -20,8 +20,6 @@ _ENDED = {"F", "X", "C"}
 _SUSPENDED = {"S", "U"}
 _HOLDING = {"R", "E", *_SUSPENDED}
 _EXEC_HOST = re.compile(r"([^/]+)/([0-9,-]+)(?:\*([0-9]+))?")
-_SIZE = re.compile("([0-9]{1,18})([kmgt]?)b", re.IGNORECASE)
-_BYTES_IN = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 # The resources of a chunk that R has a place for.
 _IN_R = ("ncpus", "ngpus", "mem", "mpiprocs", "host", "vnode")
 _TORQUE_MEMORY = ("mem", "pmem", "vmem", "pvmem")
@@ -50,7 +48,8 @@ def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
 
 def read_cluster(sources: Sources, options: Options, with_jobs: bool) -> ClusterInfo:
     listed = vnodes(sources, optional=False)
-    cluster, known = ClusterInfo(nodes_of(listed, sources)), Vnodes(sources, listed)
+    queues = sources.command(["qstat", "-Qf"], in_text, optional=True) or {}
+    cluster, known = ClusterInfo(nodes_of(listed, queues)), Vnodes(sources, listed)
     if not with_jobs:
         return cluster
     records = sources.first_of(
@@ -161,16 +160,9 @@ def _vnode_shares(exec_vnode: str, entries: list[Share], known: Vnodes, notes: l
                 guessed.append(host)
             host = known.hosts.get(vnode) or exec_hosts.get(stem, host)
         cores, gpus = (number(resources.get(key, 0), key) for key in ("ncpus", "ngpus"))
-        yield Share(exec_hosts.get(short_name(host), host), cores, gpus, _mebibytes(resources.get("mem", "")))
+        yield Share(exec_hosts.get(short_name(host), host), cores, gpus, mebibytes(resources.get("mem", "")))
     if guessed:
         notes.append(f"R has the vnodes {hosts_text(dict.fromkeys(guessed))} as hosts: pbsnodes did not give theirs")
-
-
-def _mebibytes(size: str) -> int:
-    parts = _SIZE.fullmatch(size)
-    if not parts:
-        return 0
-    return divide_up(int(parts[1]) * _BYTES_IN[parts[2].lower()], _BYTES_IN["m"])
 
 
 def _torque_gpus(exec_gpus: str) -> list[Share]:

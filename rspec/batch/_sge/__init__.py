@@ -4,6 +4,7 @@ from .._interface import Option, System
 from .cluster import read_cluster
 from .directives import directives
 from .jobs import current_job, read_job
+from .site import read_site
 
 SYSTEM = System(
     title="Grid Engine",
@@ -11,6 +12,7 @@ SYSTEM = System(
     current_job=current_job,
     read_job=read_job,
     read_cluster=read_cluster,
+    read_site=read_site,
     directives=directives,
     options=(
         Option("parallel_environment", "the parallel environment, which spreads the slots (default: R's, or any)"),

@@ -23,14 +23,23 @@ _BOOLEAN_RESOURCE = re.compile(r"^(\S+)\s+\S+\s+BOOL\s", re.MULTILINE)
 _WORD = re.compile("[A-Za-z]")
 
 
+def list_hosts(sources: Sources) -> list[ExecutionHost]:
+    return sorted(sources.command(["qhost", "-xml", "-q", "-F"], reports.execution_hosts) or (), key=_natural_order)
+
+
 def read_cluster(sources: Sources, options: Options, with_jobs: bool) -> ClusterInfo:
-    hosts = sorted(sources.command(["qhost", "-xml", "-q", "-F"], reports.execution_hosts) or (), key=_natural_order)
+    return cluster_of(list_hosts(sources), sources, options, with_jobs)
+
+
+def cluster_of(hosts: Sequence[ExecutionHost], sources: Sources, options: Options, with_jobs: bool) -> ClusterInfo:
     resource = options["gpu_resource"]
     cluster, jobs = ClusterInfo([]), _JobReader(hosts, sources, options)
     # qhost gives only what is left of a consumable, so the jobs must be read to find its total.
     gpus_are_consumable = any(resource in host.left for host in hosts)
     if with_jobs or gpus_are_consumable:
-        for job, rows in (sources.command(LIST_TASKS, reports.task_rows) or {}).items():
+        if (running := sources.command(LIST_TASKS, reports.task_rows, optional=not with_jobs)) is None:
+            sources.note("the GPUs that jobs have now are missing from the inventory")
+        for job, rows in (running or {}).items():
             cluster.add_job(job, partial(jobs.read, job, rows))
     if gpus_are_consumable and any(isinstance(job, Error) for job in cluster.jobs.values()):
         sources.note("the GPUs of a job that cannot be read are missing from the inventory too")
@@ -125,7 +134,7 @@ def _node(host: ExecutionHost, gpus: IdsOrCount, booleans: Sequence[str]) -> Nod
     # Without its sockets, a host's count may be of threads.
     cores = ids_of(host.cores) if host.sockets else (host.cores or _most_slots(host))
     is_down = not host.cores or (bool(states) and all(map(_DOWN_STATE.search, states)))
-    return NodeInfo(Share(host.name, cores, gpus), list(host.queues), features, is_down)
+    return NodeInfo(Share(host.name, cores, gpus, host.memory), list(host.queues), features, is_down)
 
 
 def _natural_order(host: ExecutionHost) -> str:

@@ -98,6 +98,8 @@ class ExecutionHost(NamedTuple):
     # The resources that are set on the host: those that are fixed, and what is left of those that are consumed.
     fixed: dict[str, str]
     left: dict[str, str]
+    # In MiB.
+    memory: int
 
 
 def job_texts(text: str) -> dict[str, str]:
@@ -257,7 +259,13 @@ def _host(entry: Element) -> ExecutionHost:
         {queue.get("name", ""): _values(queue) for queue in entry.iterfind("queue")},
         _values(value for value in resources if value.get("dominance") == "hf"),
         _values(value for value in resources if value.get("dominance") == "hc"),
+        _mebibytes(values.get("mem_total", "")),
     )
+
+
+def _mebibytes(size: str) -> int:
+    """qhost prints sizes such as 23.5G."""
+    return int(amount_of(size[:-1]) * {"M": 1, "G": 2**10, "T": 2**20}.get(size[-1:], 0))
 
 
 def _values(elements: Iterable[Element]) -> dict[str, str]:

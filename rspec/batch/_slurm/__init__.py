@@ -3,6 +3,7 @@
 from .._interface import Option, System
 from .directives import directives
 from .jobs import current_job, read_cluster, read_job
+from .site import read_site
 
 SYSTEM = System(
     title="Slurm",
@@ -10,6 +11,7 @@ SYSTEM = System(
     current_job=current_job,
     read_job=read_job,
     read_cluster=read_cluster,
+    read_site=read_site,
     directives=directives,
     options=(
         Option(
@@ -19,4 +21,5 @@ SYSTEM = System(
             choices=("NodeName", "NodeHostName"),
         ),
     ),
+    queue_noun="partition",
 )

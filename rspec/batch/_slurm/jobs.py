@@ -53,9 +53,17 @@ def read_job(job: str, sources: Sources, options: Options) -> JobInfo:
     return _with_cores(info, nodes)
 
 
+def list_nodes(sources: Sources) -> dict[str, NodeRecord]:
+    return sources.command(_SHOW_NODES, node_records) or {}
+
+
+def cluster_of(nodes: Mapping[str, NodeRecord], sources: Sources, options: Options) -> ClusterInfo:
+    return ClusterInfo([record.node for record in nodes.values()], _aliases(nodes.values(), options, sources))
+
+
 def read_cluster(sources: Sources, options: Options, with_jobs: bool) -> ClusterInfo:
-    nodes = sources.command(_SHOW_NODES, node_records) or {}
-    cluster = ClusterInfo([record.node for record in nodes.values()], _aliases(nodes.values(), options, sources))
+    nodes = list_nodes(sources)
+    cluster = cluster_of(nodes, sources, options)
 
     def read(job: str, record: JobRecord) -> JobInfo:
         return _with_cores(job_info([record], job), nodes)

@@ -15,6 +15,7 @@ from ..._findings.limits import check_listable
 from ..._findings.messages import quote, shorten
 from ..._ids import ranges
 from ..._ids.hostlist import Hostlist
+from ..._ids.ranges import Ranges
 from ..._ids.runs import run_of
 from .._fields import ids, is_number, number
 from .._interface import IdsOrCount, JobInfo, NodeInfo, Share, count_of, ids_of, sum_of
@@ -59,6 +60,11 @@ class NodeRecord(NamedTuple):
     node: NodeInfo
     hostname: str
     cpus: NodeCpus
+    # The cores that are kept for the system.
+    reserved: Ranges
+    gpu_types: Sequence[str]
+    other_gres: Sequence[str]
+    weight: int
 
 
 @dataclass
@@ -255,7 +261,7 @@ def node_records(text: str) -> dict[str, NodeRecord]:
 
 def _node_record(name: str, body: str) -> NodeRecord:
     def count(key: str) -> int:
-        digits = body.partition(f" {key}=")[2][:7].split(None, 1)
+        digits = body.partition(f" {key}=")[2][:12].split(None, 1)
         return int(digits[0]) if digits and is_number(digits[0]) else 0
 
     threads, cpus = count("ThreadsPerCore"), count("CPUTot")
@@ -265,18 +271,35 @@ def _node_record(name: str, body: str) -> NodeRecord:
     specialized = ids(
         _value(body, r"(?:CoreSpecCount=\S+ )?CPUSpecList=([0-9,-]+)"), f"the CPUSpecList of {shorten(name)}"
     )
-    usable = ranges.difference(ids_of(cores), cores_of(specialized, cpus_per_core))
-    gpus = sum(gres.amount for gres in _gres(_value(body, r"Gres=(\S+)")) if gres.name == "gpu")
+    reserved = cores_of(specialized, cpus_per_core) or _last_cores(count("CoreSpecCount"), count("Sockets"), cores)
+    usable = ranges.difference(ids_of(cores), reserved)
+    resources = _gres(_value(body, r"Gres=(\S+)"))
+    gpus = [gres for gres in resources if gres.name == "gpu"]
+    memory = max(0, count("RealMemory") - count("MemSpecLimit"))
     features = _value(body, r"(?:Active)?Features=(\S+)") or _value(body, r"AvailableFeatures=(\S+)")
     node = NodeInfo(
-        Share(name, usable, gpus),
+        Share(name, usable, sum(gres.amount for gres in gpus), memory),
         queues=_value(body, r"Partitions=(\S+)").split(","),
         features=features.split(","),
         is_down=not _DOWN.isdisjoint(re.findall(r"\w+|\*", _value(body, r"State=(\S+)"))),
     )
     return NodeRecord(
-        node, _value(body, r"NodeAddr=\S+ NodeHostName=(\S+)") or name, NodeCpus(usable, threads, cpus_per_core)
+        node,
+        _value(body, r"NodeAddr=\S+ NodeHostName=(\S+)") or name,
+        NodeCpus(usable, threads, cpus_per_core),
+        reserved,
+        gpu_types=sorted({gres.type for gres in gpus if gres.type}),
+        other_gres=[gres.name for gres in resources if gres.name != "gpu"],
+        weight=count("Weight"),
     )
+
+
+def _last_cores(count: int, sockets: int, cores: int) -> Ranges:
+    """Those that CoreSpecCount stands for until the node has started: the last of each socket in turn."""
+    check_listable(count, "specialized cores")
+    sockets = sockets or 1
+    places = (divmod(index, sockets) for index in range(min(count, cores)))
+    return ranges.from_ids(max(0, cores - 1 - socket * (cores // sockets) - depth) for depth, socket in places)
 
 
 def expanded(text: str) -> list[str]:
