@@ -79,7 +79,9 @@ class Migrated(NamedTuple):
 
     def vertices(self, kind):
         graph = self.site.inventory.graph
-        return [(data["paths"]["containment"], data["size"]) for _, data in graph.nodes(data=True) if data["type"] == kind]
+        return [
+            (data["paths"]["containment"], data["size"]) for _, data in graph.nodes(data=True) if data["type"] == kind
+        ]
 
     @property
     def groups(self):
