@@ -179,12 +179,12 @@ def _note_unnamed_queues(state: State) -> None:
         )
 
 
-def read_snapshot(arguments: Namespace, paths: Sequence[str], save: str | None = None) -> Snapshot | None:
+def read_snapshot(arguments: Namespace, paths: Sequence[str], save: str | None = None, *, allow_guest: bool = False) -> Snapshot | None:
     """That of --from-flux, or the saved one that `paths` names. --flux-core and --fluxion override its versions."""
     if arguments.from_flux and paths:
         raise streams.UsageError("--from-flux reads the jobs from Flux, so name no file of them")
     if arguments.from_flux:
-        snapshot = ask_flux(save)
+        snapshot = ask_flux(save, allow_guest=allow_guest)
     elif len(paths) == 1 and os.path.isdir(paths[0]):
         snapshot = Snapshot.load(paths[0])
     else:
@@ -194,9 +194,9 @@ def read_snapshot(arguments: Namespace, paths: Sequence[str], save: str | None =
     return snapshot
 
 
-def ask_flux(folder: str | None = None) -> Snapshot:
+def ask_flux(folder: str | None = None, *, allow_guest: bool = False) -> Snapshot:
     with working("asking Flux"):
-        snapshot = flux.snapshot()
+        snapshot = flux.snapshot(allow_guest=allow_guest)
     if folder is not None:
         snapshot.save(folder)
     for job, reason in snapshot.failed_lookups.items():

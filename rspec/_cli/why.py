@@ -51,7 +51,7 @@ def _why(arguments: Namespace) -> int:
     site = None
     if arguments.config is not None:
         site = rspec.load_site(arguments.config, dict(arguments.path_map), arguments.flux_core, arguments.fluxion)
-    jobs = read_snapshot(arguments, arguments.jobs) or list(read_records(arguments.jobs))
+    jobs = read_snapshot(arguments, arguments.jobs, allow_guest=True) or list(read_records(arguments.jobs))
     with streams.working("placing the job"):
         answer = rspec.why(job, site, jobs)
     if arguments.format == "json":

@@ -5,6 +5,7 @@ It must never send `sched-hello`, though that lists the very same jobs: the requ
 """
 
 import json
+import os
 import re
 import sys
 from typing import Any
@@ -17,15 +18,23 @@ _CURRENT = 2
 
 
 def main() -> None:
-    import flux.job  # type: ignore[import-not-found]
     import flux.kvs  # type: ignore[import-not-found]
 
     step = "connect"
     try:
         handle = flux.Flux()
+        step = "read the status of the resources"
+        status = handle.rpc("resource.status", nodeid=0).get()
+        answer = {"drained": list(status["drain"]), "offline": status["offline"], "excluded": status["exclude"]}
         step = "read resource.R"
-        # Inside a job, the default namespace is the job's own.
-        answer = {"inventory": flux.kvs.get_key_direct(handle, "resource.R", namespace="primary")}
+        try:
+            # Inside a job, the default namespace is the job's own.
+            answer["inventory"] = flux.kvs.get_key_direct(handle, "resource.R", namespace="primary")
+        except PermissionError:
+            if "--allow-guest" not in sys.argv:
+                raise
+            answer["inventory"] = status["R"]
+            answer["allocated"] = handle.rpc("resource.sched-status", nodeid=0).get()["allocated"]
         step = "read the configuration"
         answer["config"] = handle.rpc("config.get").get()
         step = "list modules"
@@ -33,38 +42,47 @@ def main() -> None:
         answer["version"] = handle.attr_get("version")
         answer["hostlist"] = handle.attr_get("hostlist")
         answer["fluxion"] = _fluxion_version(handle) if "sched-fluxion-resource" in answer["modules"] else None
-        step = "read the status of the resources"
-        status = handle.rpc("resource.status", nodeid=0).get()
-        answer["drained"], answer["offline"] = list(status["drain"]), status["offline"]
         step = "read the status of the queues"
         answer["queues"] = _queue_statuses(handle)
         step = "list jobs"
         # Pending jobs come first, so that one which starts meanwhile is met among the running.
-        attributes = [*_LISTED, "dependencies"]
-        waiting = flux.job.JobList(handle, attrs=attributes, filters=["pending"], user="all", max_entries=0)
-        pending = waiting.fetch_jobs().get_jobs()
-        running = flux.job.JobList(handle, attrs=_LISTED, filters=["running"], user="all", max_entries=0)
-        jobs = {job["id"]: job for job in running.fetch_jobs().get_jobs()}
-        _look_up(handle, list(jobs.values()), ["R", "eventlog"])
-        # Housekeeping comes last, so that a job which ends meanwhile is met there.
-        step = "list housekeeping"
-        housekeeping = handle.rpc("job-manager.stats-get").get()["housekeeping"]["running"]
-        ended = {int(flux.job.JobID(name)): entry["allocated"] for name, entry in housekeeping.items()}
-        unseen = {jobid: {"id": jobid} for jobid in ended if jobid not in jobs}
-        if unseen:
-            for job in flux.job.JobList(handle, attrs=_LISTED, ids=list(unseen)).fetch_jobs().get_jobs():
-                unseen[job["id"]].update(job)
-        _look_up(handle, list(unseen.values()), ["R", "eventlog"])
-        jobs.update(unseen)
-        for jobid, ranks in ended.items():
-            jobs[jobid]["housekeeping"] = ranks
-        _note_submitted_queues(handle, list(jobs.values()))
+        pending = _listed(handle, [*_LISTED, "dependencies"], filters=["pending"])
+        is_guest = "allocated" in answer
+        jobs = _listed(handle, [*_LISTED, "ranks", "expiration"] if is_guest else _LISTED, filters=["running"])
+        if not is_guest:
+            _look_up(handle, list(jobs.values()), ["R", "eventlog"])
+            # Housekeeping comes last, so that a job which ends meanwhile is met there.
+            step = "list housekeeping"
+            _add_housekeeping(handle, jobs)
+            _note_submitted_queues(handle, list(jobs.values()))
         answer["jobs"] = list(jobs.values())
-        answer["pending"] = [job for job in pending if job["id"] not in jobs]
-        _look_up(handle, answer["pending"], ["jobspec"], _CURRENT)
+        answer["pending"] = [job for jobid, job in pending.items() if jobid not in jobs]
+        readable = [job for job in answer["pending"] if not is_guest or job["userid"] == os.getuid()]
+        _look_up(handle, readable, ["jobspec"], _CURRENT)
     except OSError as error:
         answer = {"failure": {"step": step, "errno": error.errno, "reason": _reason(error)}}
     json.dump(answer, sys.stdout)
+
+
+def _listed(handle: Any, attributes: "list[str]", **choice: Any) -> "dict[int, dict[str, Any]]":
+    from flux.job import JobList  # type: ignore[import-not-found]
+
+    listing = JobList(handle, attrs=attributes, user="all", max_entries=0, **choice)
+    return {job["id"]: job for job in listing.fetch_jobs().get_jobs()}
+
+
+def _add_housekeeping(handle: Any, jobs: "dict[int, dict[str, Any]]") -> None:
+    from flux.job import JobID
+
+    housekeeping = handle.rpc("job-manager.stats-get").get()["housekeeping"]["running"]
+    ended = {int(JobID(name)): entry["allocated"] for name, entry in housekeeping.items()}
+    unseen = {jobid: {"id": jobid} for jobid in ended if jobid not in jobs}
+    if unseen:
+        unseen.update(_listed(handle, _LISTED, ids=list(unseen)))
+    _look_up(handle, list(unseen.values()), ["R", "eventlog"])
+    jobs.update(unseen)
+    for jobid, ranks in ended.items():
+        jobs[jobid]["housekeeping"] = ranks
 
 
 def _fluxion_version(handle: Any) -> "str | None":

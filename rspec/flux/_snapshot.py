@@ -9,7 +9,8 @@ import os
 from pathlib import Path
 
 from .._config.scheduler import RESOURCE as FLUXION_RESOURCE
-from .._document.io import dumps, loads
+from .._config.site import site_of
+from .._document.io import dumps, from_dict, loads
 from .._findings.errors import Error
 from .._findings.messages import printable, shorten
 from .._ids import ranges
@@ -27,14 +28,17 @@ _PENDING_KEYS = ("priority", "userid", "t_submit", "queue", "dependencies", "job
 _FLUXION_KEYS = ("load-file", "load-format", "match-policy")
 
 
-def snapshot() -> Snapshot:
+def snapshot(*, allow_guest: bool = False) -> Snapshot:
     """Read the jobs, inventory and configuration of the instance that `flux` would talk to. Nothing is changed.
 
     This runs `flux python` once, however many jobs there are. It raises `rspec.Error` if Flux is not installed,
     if no instance answers, or if the caller may not read the instance's jobs.
+
+    With `allow_guest`, a user who is not the owner gets what `flux resource list` and `flux jobs` show. That is enough
+    for `rspec.why`, but not for `recover` or `plan`: each job is taken to hold all that is allocated on its nodes.
     """
     output = programs.run(
-        ["flux", "python", str(_PROBE)],
+        ["flux", "python", str(_PROBE), *(["--allow-guest"] if allow_guest else [])],
         absent="run this where Flux is installed, or recover from files that --save wrote there",
         timeout=_TIMEOUT_SECONDS,
     )
@@ -61,18 +65,21 @@ def _explained(failure: Json) -> str:
 
 
 def _snapshot_of(answer: Json) -> Snapshot:
+    config = _in_effect(answer)
+    if "allocated" in answer:
+        _fill_in_for_guest(answer, config)
     for job in answer["jobs"]:
         job["events"] = _last_events(job)
     jobs = sorted(filter(_holds_resources, answer["jobs"]), key=lambda job: job["id"])
     made = Snapshot(
         [_record_of(job) for job in jobs],
         json.dumps(answer["inventory"]),
-        _for_recovery(answer["config"], answer["modules"]),
+        _for_recovery(config, answer["modules"]),
         {job["id"]: job["errors"]["R"] for job in jobs if "R" not in job},
     )
     vars(made).update(
         pending=[_pending_record_of(job) for job in sorted(answer["pending"], key=lambda job: job["id"])],
-        settings=answer["config"],
+        settings=config,
         hostlist=Hostlist(answer["hostlist"]),
         drained=idset_of(ranges.unite(map(ranges_of, answer["drained"]))),
         offline=IdSet(answer["offline"]),
@@ -83,6 +90,31 @@ def _snapshot_of(answer: Json) -> Snapshot:
         fluxion=answer.get("fluxion"),
     )
     return made
+
+
+def _in_effect(answer: Json) -> Json:
+    """The configuration with the exclusions in effect, which a reload of the configuration alone does not change."""
+    config: Json = answer["config"]
+    # Recovery reports an inventory or an exclusion that has errors.
+    with contextlib.suppress(Error):
+        inventory = {key: answer["inventory"][key] for key in ("version", "execution")}
+        if site_of(config, inventory).excluded != ranges_of(answer["excluded"]):
+            return {**config, "resource": {**config.get("resource", {}), "exclude": answer["excluded"]}}
+    return config
+
+
+def _fill_in_for_guest(answer: Json, config: Json) -> None:
+    """A guest may read neither the instance's graph nor a job's R, but may be able to read the graph's file."""
+    with contextlib.suppress(Error, OSError):
+        if (scheduling := site_of(config).inventory.scheduling) is not None:
+            answer["inventory"]["scheduling"] = scheduling
+    allocated = from_dict(answer["allocated"])
+    answer["jobs"] = [job for job in answer["jobs"] if not allocated.ranks.isdisjoint(job.get("ranks", ""))]
+    for job in answer["jobs"]:
+        job["R"] = dumps(allocated.select(ranks=job["ranks"]).replace(expiration=job.get("expiration")))
+    # The jobs in housekeeping are not listed, so they get one record, under an id that no job has.
+    if ended := allocated.ranks - idset_of(ranges.unite(ranges_of(job["ranks"]) for job in answer["jobs"])):
+        answer["jobs"].append({"id": 0, "R": dumps(allocated.select(ranks=ended)), "housekeeping": str(ended)})
 
 
 def _last_events(job: Json) -> dict[str, Json]:
@@ -145,6 +177,6 @@ def _for_recovery(config: Json, modules: list[str]) -> Json:
     if "exclude" in config.get("resource", {}):
         kept["resource"] = {"exclude": config["resource"]["exclude"]}
     if FLUXION_RESOURCE in modules:
-        table = config.get(FLUXION_RESOURCE, {})
+        table = site_of({FLUXION_RESOURCE: {}, **config}).tables_for_jobs().get(FLUXION_RESOURCE, {})
         kept[FLUXION_RESOURCE] = {key: table[key] for key in _FLUXION_KEYS if key in table}
     return kept

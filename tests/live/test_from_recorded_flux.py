@@ -131,6 +131,7 @@ def test_a_saved_snapshot_replays_with_the_same_result(cli, flux, tmp_path, inst
         flux.answer.update(jobs=[], config={})
     if instance == "troubled":
         flux.answer["config"]["resource"]["exclude"] = "oak5"
+        flux.answer["excluded"] = "5"
         flux.job(BATCH)["R"] = '{"version": 1, "version": 1}'
         flux.lose_R(DEBUG)
     flux.install()
@@ -144,7 +145,7 @@ def test_a_saved_snapshot_replays_with_the_same_result(cli, flux, tmp_path, inst
 
 
 def test_a_snapshot_has_the_instances_own_queues_and_no_other_settings(recover, flux, tmp_path):
-    flux.answer["config"]["resource"]["exclude"] = "5"
+    flux.answer["config"]["resource"]["exclude"] = flux.answer["excluded"] = "5"
     (tmp_path / "new.toml").write_text("[queues.batch]\n")
 
     recover("--save", tmp_path, "--config", tmp_path / "new.toml", status=1)
