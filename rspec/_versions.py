@@ -43,8 +43,10 @@ class Feature(Enum):
     """What a release brought. docs/versions.md says what happens without each."""
 
     MINCRIT_TOPOLOGY = auto()
+    RANGE_COUNTS = auto()
     MODULES_TABLE = auto()
     STRICT_BOOTSTRAP = auto()
+    INTEGER_COUNTS = auto()
     RELOAD_REACHES_FOLLOWERS = auto()
     RELOAD_IS_UNDONE_IF_REFUSED = auto()
     ARGUMENTS_ARE_SPLIT = auto()
@@ -74,8 +76,10 @@ class Feature(Enum):
 # What the development branch has gained since the newest release is entered under the release to come.
 FIRST_RELEASE = {
     Feature.MINCRIT_TOPOLOGY: Release(CORE, 0, 75),
+    Feature.RANGE_COUNTS: Release(CORE, 0, 78),
     Feature.MODULES_TABLE: Release(CORE, 0, 79),
     Feature.STRICT_BOOTSTRAP: Release(CORE, 0, 81),
+    Feature.INTEGER_COUNTS: Release(CORE, 0, 82),
     Feature.RELOAD_REACHES_FOLLOWERS: Release(CORE, 0, 82),
     Feature.RELOAD_IS_UNDONE_IF_REFUSED: Release(CORE, 0, 82),
     Feature.ARGUMENTS_ARE_SPLIT: Release(CORE, 0, 83),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from argparse import ArgumentParser, Namespace
@@ -18,6 +19,7 @@ from .._document.document import Document, parsed_r
 from .._findings.errors import Error
 from .._findings.messages import counted, printable, quote, shorten
 from .._ids import ranges
+from .._ids.abridging import abridged
 from .._ids.hostlist import Hostlist, runs_of
 from .._ids.hostset import HostSet
 from .._ids.idset import IdSet, idset_of
@@ -28,7 +30,7 @@ from .._recovery.records import is_pending
 from .._recovery.results import SchedulerName, State
 from .._recovery.snapshot import Snapshot, ranks_on_same_hosts, versions_of
 from .._render.recovery import state_json, state_text
-from .._versions import Versions
+from .._versions import CORE, FLUXION, OLDEST, Versions, parse_release
 from . import docio, streams
 from .sites import add_path_map, add_versions, is_config, note_blind_spot, versions_in
 from .streams import working
@@ -86,11 +88,16 @@ def _recover(arguments: Namespace) -> int:
     scheduler = _scheduler(arguments.scheduler, site, snapshot)
     if scheduler:
         _note_limits(site, inventory, is_replaced=arguments.inventory is not None)
+        if snapshot and snapshot.scheduler and not snapshot.fluxion:
+            streams.complain("Fluxion's release is unknown, so it is taken to be the newest; see --fluxion")
     with working("recovering jobs"):
         config = site.settings.merged if site and site.is_configured else None
         state = rspec.recover(records, inventory, config, scheduler=scheduler, drained=drained, **versions.numbers)
     with working("checking the site"):
-        objections = _errors_in(given, versions, has_other_inventory=arguments.inventory is not None)
+        objections = [
+            *_other_hosts(live.inventory if live else inventory, [inventory, given]),
+            *_objections(arguments, given, snapshot, versions),
+        ]
     shown = site_for_jobs(inventory, config)
     resources = shown.resources
     if hosts is not None:
@@ -107,27 +114,47 @@ def _recover(arguments: Namespace) -> int:
     return int(bool(state.problems or objections))
 
 
-def _errors_in(site: SiteModel | None, versions: Versions, *, has_other_inventory: bool) -> list[str]:
-    """The first error that `validate` finds in a configuration, as an objection."""
-    if site is None or not site.is_configured:
-        return []
-    if site.versions != versions:
-        site = site.unchecked_copy()
-        site.versions = versions
+def _objections(
+    arguments: Namespace, given: SiteModel | None, snapshot: Snapshot | None, versions: Versions
+) -> Iterator[str]:
+    """What `validate` and `plan` have against a configuration, so that `recover` does not pass what they would not."""
+    if given is None or not given.is_configured:
+        return
+    if snapshot and snapshot.settings is not None and arguments.inventory is None:
+        plan = rspec.plan(snapshot, arguments.config, path_map=dict(arguments.path_map), **versions.numbers)
+        reports = plan.reports
+        if plan.valid and not plan.ok:
+            cost = counted(len(plan.harmed) + len(plan.unjudged), "job")
+            yield f"The change takes a {plan.action}, which may cost {cost}; `rspec plan` says which, and why."
+    elif given.versions == versions:
+        reports = check_site(given)
+    else:
+        reports = rspec.validate_config(arguments.config, dict(arguments.path_map), **versions.numbers)
     # Beside --inventory, a configuration need only say which hosts each queue has.
-    harmless = ("file-unreadable", "queue-hosts") if has_other_inventory else ()
+    harmless = () if arguments.inventory is None else ("file-unreadable", "queue-hosts")
     errors = [
         f"{printable(name)}:{finding}"
-        for name, report in check_site(site).items()
+        for name, report in reports.items()
         for finding in report.findings
         if finding.severity == "error" and finding.rule not in harmless
     ]
-    if not errors:
-        return []
-    return [
-        f"The configuration has {counted(len(errors), 'error')}; see `rspec validate`, and then `rspec plan`.",
-        errors[0],
-    ]
+    if errors:
+        count = counted(len(errors), "error")
+        yield f"The configuration has {count}; see `rspec validate`, and then `rspec plan`. The first is {errors[0]}"
+
+
+def _other_hosts(instance: Document | None, others: Sequence[SiteModel | Document | None]) -> Iterator[str]:
+    """The prediction is of a reload, but brokers learn their hosts only when they start."""
+    for other in others:
+        # A resource.path that cannot be read is reported elsewhere.
+        with contextlib.suppress(Error, OSError):
+            hosts = site_of(other).base_inventory.nodelist
+            if instance is not None and hosts != instance.nodelist:
+                yield (
+                    f"The hosts are {abridged(str(hosts))}, but the instance has {abridged(str(instance.nodelist))}."
+                    " That takes a restart, which cancels every running job; see `rspec plan`."
+                )
+                return
 
 
 def _read_site(arguments: Namespace) -> SiteModel:
@@ -179,7 +206,9 @@ def _note_unnamed_queues(state: State) -> None:
         )
 
 
-def read_snapshot(arguments: Namespace, paths: Sequence[str], save: str | None = None, *, allow_guest: bool = False) -> Snapshot | None:
+def read_snapshot(
+    arguments: Namespace, paths: Sequence[str], save: str | None = None, *, allow_guest: bool = False
+) -> Snapshot | None:
     """That of --from-flux, or the saved one that `paths` names. --flux-core and --fluxion override its versions."""
     if arguments.from_flux and paths:
         raise streams.UsageError("--from-flux reads the jobs from Flux, so name no file of them")
@@ -189,9 +218,19 @@ def read_snapshot(arguments: Namespace, paths: Sequence[str], save: str | None =
         snapshot = Snapshot.load(paths[0])
     else:
         return None
-    snapshot.flux_core = arguments.flux_core or snapshot.flux_core
-    snapshot.fluxion = arguments.fluxion or snapshot.fluxion
+    snapshot.flux_core = arguments.flux_core or _known_release(CORE, snapshot.flux_core)
+    snapshot.fluxion = arguments.fluxion or _known_release(FLUXION, snapshot.fluxion)
     return snapshot
+
+
+def _known_release(project: str, version: str | None) -> str | None:
+    """An instance is still read if its release is older than those that rspec knows."""
+    try:
+        parse_release(project, version)
+    except Error as error:
+        streams.complain(f"{error}, so the instance is taken to run {OLDEST[project]}")
+        return OLDEST[project].number
+    return version
 
 
 def ask_flux(folder: str | None = None, *, allow_guest: bool = False) -> Snapshot:

@@ -64,11 +64,13 @@ def _why(arguments: Namespace) -> int:
 
 
 def _read_job(arguments: Namespace) -> Any:
-    """A job id, or the text of a jobspec. A file comes first, since a name such as "first" is an id too."""
+    """A job id, or the text of a jobspec. A file comes first, since a name such as "fast" is an id too."""
     (name,) = streams.or_stdin([arguments.job])
-    if name != "-" and not os.path.exists(name) and (arguments.from_flux or arguments.jobs):
-        if needs_flux(name):
-            raise Error(f"the id {quote(name)} is in words or emoji; convert it with `flux job id --to=dec`")
-        if (job_id := parse_job_id(name)) is not None:
-            return job_id
-    return streams.read_input(name)
+    job_id = parse_job_id(name)
+    if os.path.exists(name) or (job_id is None and not needs_flux(name)):
+        return streams.read_input(name)
+    if not (arguments.from_flux or arguments.jobs):
+        raise streams.UsageError(f"there is no file {quote(name)}, and a job id needs --from-flux or --jobs")
+    if job_id is None:
+        raise Error(f"the id {quote(name)} is in words or emoji; convert it with `flux job id --to=dec`")
+    return job_id

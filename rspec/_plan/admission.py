@@ -1,11 +1,14 @@
 """Whether a job is rejected, can never run, waits or fits on a site."""
 
 import json
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Optional
 
 from .._config.model import SiteModel
+from .._config.site import site_of
 from .._document.document import parsed_r
 from .._ids import ranges
 from .._ids.abridging import abridged
@@ -16,13 +19,20 @@ from .._json.values import Json
 from .._pool.errors import Busy, Unsatisfiable
 from .._pool.jobspec import JobRequest, Jobspec, read_jobspec
 from .._pool.pool import Pool
+from .._pool.timeline import checked_time
 from .._public import public
 from .._recovery.jobid import JOB_IDS
 from .._recovery.records import is_pending
+from .._render.text import date, duration
 from .._resources.constraint import matching_ranks
+from .._versions import Feature
+from .counts import Counts, counts_in
+from .schedulers import SchedulerModule, schedulers_of
 from .submission import Rejected, check_queue, submitted
 
 Verdict = Literal["fits", "waits", "unsatisfiable", "rejected"]
+
+_STRANDED = "Fluxion lets it wait for ever, since its graph has the excluded hosts"
 
 
 @public
@@ -54,7 +64,7 @@ class _Scope(NamedTuple):
 class Admission:
     """Judges jobs on a site, beside the `running` jobs and never on a drained or offline rank. It keeps no job.
 
-    A malformed jobspec raises `Error`.
+    `scheduler` is by default the one that the site chooses. A malformed jobspec raises `Error`.
     """
 
     def __init__(
@@ -62,14 +72,19 @@ class Admission:
         site: SiteModel,
         running: Iterable[Mapping[str, Any]] = (),
         *,
+        scheduler: Optional[SchedulerModule] = None,
         drained: Ranges = (),
         offline: Ranges = (),
         now: Optional[float] = None,
     ) -> None:
         self._site = site
         self._running = [record for record in running if not is_pending(record)]
+        self._scheduler = scheduler or schedulers_of(site, site)[0]
+        self._has_pool_of_flux = self._scheduler.is_known and not (
+            self._scheduler.is_fluxion or self._scheduler.has_rspec_pool
+        )
         self._down = {"drained": drained, "offline": ranges.difference(offline, drained)}
-        self._now = now
+        self._now = time.time() if now is None else checked_time(now, "now")
         # By whether they know the queues.
         self._pools: dict[bool, Pool] = {}
         self._answers: dict[JobRequest, Answer] = {}
@@ -86,22 +101,43 @@ class Admission:
         """For a job as Flux stored it. It keeps the constraint that it has, and no limit is checked again."""
         request = read_jobspec(jobspec)._replace(duration=0)
         if request not in self._answers:
-            self._answers[request] = self._judge(request, _decoded(jobspec)["resources"])
+            answer = self._judge(request, _decoded(jobspec)["resources"])
+            if answer.verdict == "unsatisfiable" and self.is_stranded(jobspec):
+                answer = replace(answer, why=f"{answer.why}; {_STRANDED}")
+            self._answers[request] = answer
         return self._answers[request]
+
+    def is_stranded(self, jobspec: Jobspec) -> bool:
+        """For an unsatisfiable job as Flux stored it, whether the scheduler lets it wait for ever all the same."""
+        return self._as_in_graph is not None and self._as_in_graph.of_pending(jobspec).verdict != "unsatisfiable"
 
     def _judge(self, request: JobRequest, resources: Any) -> Answer:
         try:
             check_queue(self._site, request.queue)
         except Rejected as rejection:
             return Answer("rejected", str(rejection))
+        if self._has_pool_of_flux:
+            counts = counts_in(resources)
+            if reason := self._refusal_of(counts):
+                return Answer("unsatisfiable", reason)
+            resources = counts.resources
         scope = self._scope(request)
         system = {"queue": scope.queue, "constraints": scope.constraints}
         answer = self._placed({"resources": resources, "attributes": {"system": system}}, scope)
         if request.queue and not scope.queue and answer.verdict != "fits":
-            return replace(
-                answer, why=f"{answer.why}; it keeps the constraint that its queue had when it was submitted"
-            )
+            return replace(answer, why=f"{answer.why}; it keeps the constraint that it got when it was submitted")
         return answer
+
+    def _refusal_of(self, counts: Counts) -> Optional[str]:
+        """Why one of flux-core's own schedulers would deny a job on any machine."""
+        name, versions = self._scheduler.name, self._site.versions
+        if not (counts.slots and counts.cores):
+            return f"{name} takes only jobs that have slots and cores"
+        if counts.gpus and not versions.has(Feature.PYTHON_SCHEDULERS):
+            return f"to schedule GPUs, {name} {versions.lack(Feature.PYTHON_SCHEDULERS)}"
+        if counts.has_range and not versions.has(Feature.RANGE_COUNTS):
+            return f"to take a range of counts, {name} {versions.lack(Feature.RANGE_COUNTS)}"
+        return None
 
     def _scope(self, request: JobRequest) -> _Scope:
         """Flux holds a job to its constraint alone, which need not agree with what its queue requires now."""
@@ -114,13 +150,15 @@ class Admission:
 
     def _placed(self, jobspec: Json, scope: _Scope) -> Answer:
         pool = self._pool(knows_queues=scope.queue is not None)
-        job_id = next(number for number in JOB_IDS if number not in pool)
+        job_id = next(number for number in reversed(JOB_IDS) if number not in pool)
         try:
             R = pool.allocate(job_id, jobspec, self._now, scheduling=False)
         except Unsatisfiable as error:
             return Answer("unsatisfiable", str(error))
         except Busy as error:
-            return Answer("waits", f"{error}{self._down_among(scope.ranks)}")
+            start = pool.earliest_start(jobspec, self._now)
+            clauses = [f"{error}{self._down_among(scope.ranks)}", self._outlook(start, jobspec, scope)]
+            return Answer("waits", "; ".join(clauses), start=start)
         pool.release(job_id)
         return Answer("fits", f"there is room for the job on {abridged(parsed_r(R).resources.hostlist())}", R.nodelist)
 
@@ -129,15 +167,55 @@ class Admission:
         named = [f"{state}: {abridged(self._site.resources.hostlist(some))}" for state, some in down.items() if some]
         return f" ({', '.join(named)})" if named else ""
 
+    def _outlook(self, start: Optional[float], jobspec: Json, scope: _Scope) -> str:
+        if start is None:
+            idle = self._new_pool(knows_queues=scope.queue is not None)
+            if idle.fits(jobspec, self._now):
+                return "it waits for jobs that have no time limit"
+            return "it cannot start until more is up"
+        if start <= self._now:
+            return "there will be room once the jobs that are ending have ended"
+        return f"there will be room in {duration(start - self._now)}, at {date(start)}, if jobs run until they expire"
+
     def _pool(self, *, knows_queues: bool) -> Pool:
         if knows_queues not in self._pools:
-            tables = self._site.tables_for_jobs()
-            pool = Pool(self._site.inventory, tables if knows_queues else {"resource": tables["resource"]})
+            pool = self._pools[knows_queues] = self._new_pool(knows_queues=knows_queues)
             for record in self._running:
-                pool.adopt(record)
-            pool.mark_down(idset_of(ranges.unite(self._down.values())))
-            self._pools[knows_queues] = pool
+                job = pool.adopt(record)
+                if job.id is not None and job.R and record.get("state") == "housekeeping":
+                    # The job has ended, whatever its R says.
+                    pool.set_expiration(job.id, (job.R.starttime or 0) + 1)
         return self._pools[knows_queues]
+
+    def _new_pool(self, *, knows_queues: bool) -> Pool:
+        inventory, tables = self._site.inventory, self._site.tables_for_jobs()
+        if parsed_r(inventory).graph and not self._uses_graph:
+            inventory = inventory.without_graph()
+        pool = Pool(inventory, tables if knows_queues else {"resource": tables["resource"]})
+        pool.mark_down(idset_of(ranges.unite(self._down.values())))
+        return pool
+
+    @property
+    def _uses_graph(self) -> bool:
+        if self._scheduler.is_fluxion:
+            return self._site.scheduler.load_format != "rv1exec_force"
+        return not self._has_pool_of_flux
+
+    @cached_property
+    def _as_in_graph(self) -> "Optional[Admission]":
+        """To Fluxion, an excluded host that is in the site's graph is only down."""
+        site = self._site
+        graph = parsed_r(site.inventory).graph
+        if not (graph and self._scheduler.is_fluxion and self._uses_graph):
+            return None
+        in_graph = ranges.from_ids(graph.rank(node) for node in ranges.members(graph.targets()))
+        if not ranges.intersection(site.excluded, in_graph):
+            return None
+        tables = {
+            **site.tables_for_jobs(),
+            "resource": {"exclude": ranges.to_text(ranges.difference(site.excluded, in_graph))},
+        }
+        return Admission(site_of(tables, site, versions=site.versions), scheduler=self._scheduler, now=self._now)
 
 
 def _decoded(jobspec: Jobspec) -> Mapping[str, Any]:

@@ -8,11 +8,14 @@ from typing import Any
 
 from .._config.model import SiteModel
 from .._config.policy import Policy
+from .._config.queues import setting_at
 from .._config.values import seconds_of
 from .._findings.errors import Error
-from .._findings.messages import counted, listed, near_miss, quote, shorten
+from .._findings.messages import counted, describe, listed, near_miss, quote, shorten
 from .._json.values import Json
 from .._render.text import duration
+from .._versions import Feature
+from .counts import Counts, counts_in
 
 _SIZE_NOUNS = {"nnodes": "node", "ncores": "core", "ngpus": "GPU"}
 
@@ -22,17 +25,26 @@ class Rejected(Error):
 
 
 def submitted(site: SiteModel, jobspec: Mapping[str, Any], now: float | None) -> Json:
-    """The jobspec as Flux would store it. Raises `Rejected` if it would not."""
+    """A valid jobspec as Flux would store it. Raises `Rejected` if it would not."""
+    for name in ("policy", "queues"):
+        site.settings.table(name)
+        if site.settings.is_faulty(name):
+            raise site.settings.refusal(f"/{name}")
     system = dict((jobspec.get("attributes") or {}).get("system") or {})
-    queue = system["queue"] = system.get("queue") or site.queues.default
+    plugins = _plugins(site, "frobnicator", ["defaults", "constraints"])
+    queue = system["queue"] = system.get("queue") or (site.queues.default if "defaults" in plugins else None)
     check_queue(site, queue)
     policy = Policy(site.settings, (queue, site.queues.real[queue]) if queue else ())
     if not system.get("duration"):
         default = policy.setting("jobspec", "defaults", "system", "duration")
-        system["duration"] = seconds_of(default.value) if default else 0
-    if queue and (requires := site.queues.requires(queue)):
+        system["duration"] = seconds_of(default.value) if default and "defaults" in plugins else 0
+    if queue and "constraints" in plugins and (requires := site.queues.requires(queue)):
         system["constraints"] = {"and": [system.get("constraints") or {}, {"properties": list(requires)}]}
-    _check_size(policy, jobspec["resources"])
+    counts = counts_in(jobspec["resources"])
+    if "jobspec" in _plugins(site, "validator", ["jobspec"]):
+        _check_version(site, jobspec.get("version", 1), counts)
+    if queue or setting_at(site.settings.table("policy"), ("limits", "job-size")):
+        _check_size(policy, counts)
     _check_duration(policy, system["duration"])
     _check_lifetime(site, system["duration"], now)
     return {**jobspec, "attributes": {"system": system}}
@@ -50,34 +62,30 @@ def check_queue(site: SiteModel, queue: str | None) -> None:
     raise Rejected(f"there is no queue {quote(queue)}; {hint}")
 
 
-def _check_size(policy: Policy, resources: Any) -> None:
-    for key, asked in _job_size(resources).items():
-        asks = (
-            f"the job asks for {counted(asked, _SIZE_NOUNS[key])}"
-            if asked
-            else f"the job gives no number of {_SIZE_NOUNS[key]}s"
-        )
+def _plugins(site: SiteModel, stage: str, default: list[str]) -> list[str]:
+    table = site.settings.table("ingest").get(stage, {})
+    return [] if table.get("disable") else table.get("plugins") or default
+
+
+def _check_version(site: SiteModel, version: object, counts: Counts) -> None:
+    arguments = setting_at(site.settings.table("ingest"), ("validator", "args")) or ()
+    if version != 1 and not {"--require-version=any", "any"}.intersection(arguments):
+        raise Rejected(f"the site accepts only version 1 of the jobspec, not {describe(version)}")
+    if version == 1 and counts.has_range and site.versions.has(Feature.INTEGER_COUNTS):
+        raise Rejected("the job has a range of counts, but version 1 of the jobspec takes only numbers")
+
+
+def _check_size(policy: Policy, counts: Counts) -> None:
+    if counts.has_range or not (counts.slots and counts.cores):
+        raise Rejected("on a site with queues or limits, a job must give fixed numbers of slots and cores")
+    for key, asked in counts.job_size.items():
+        noun = _SIZE_NOUNS[key]
+        asks = f"the job asks for {counted(asked, noun)}" if asked else f"the job gives no number of {noun}s"
         most, least = (policy.setting("limits", "job-size", bound, key) for bound in ("max", "min"))
         if most and 0 <= most.value < asked:
             raise Rejected(f"{asks}, but {_name(most.path)} is {most.value:,}")
         if least and asked < least.value:
             raise Rejected(f"{asks}, but {_name(least.path)} is {least.value:,}")
-
-
-def _job_size(resources: Any) -> dict[str, int]:
-    """The size that limits apply to. It is what the jobspec says, so a whole node may count as one core."""
-    counts = {"node": 0, "slot": 0, "core": 0, "gpu": 0}
-
-    def visit(vertices: Any, above: int) -> None:
-        for vertex in vertices:
-            count = vertex["count"]
-            if isinstance(count, int):
-                counts[vertex["type"]] = above * count if vertex["type"] == "node" else count
-                visit(vertex.get("with", ()), above * count)
-
-    visit(resources, 1)
-    slots = counts["slot"] * (counts["node"] or 1)
-    return {"nnodes": counts["node"], "ncores": slots * counts["core"], "ngpus": slots * counts["gpu"]}
 
 
 def _check_duration(policy: Policy, seconds: float) -> None:

@@ -17,6 +17,7 @@ from .._recovery.jobid import f58, parse_job_id
 from .._recovery.records import Record, is_pending, queue_in_jobspec
 from .._recovery.snapshot import Snapshot, ranks_on_same_hosts, site_in
 from .admission import Admission, Answer
+from .schedulers import schedulers_of
 
 
 def why(
@@ -36,6 +37,7 @@ def why(
 
     A malformed jobspec or an unknown id raises `Error`.
 
+    >>> import rspec
     >>> slots = {"type": "slot", "count": 3, "with": [{"type": "core", "count": 16}]}
     >>> jobspec = {"resources": [slots], "attributes": {"system": {"queue": "debug"}}}
     >>> rspec.why(jobspec, "examples/config.toml").hosts
@@ -75,6 +77,7 @@ class _Instance:
         admission = Admission(
             site,
             snapshot.records if has_same_hosts else (),
+            scheduler=schedulers_of(live, site, snapshot.modules)[1],
             drained=ranges.union(ranks_on_same_hosts(snapshot.drained, live, site), ranges_of(drained)),
             offline=ranks_on_same_hosts(snapshot.offline, live, site),
             now=now,

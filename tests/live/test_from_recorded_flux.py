@@ -3,6 +3,7 @@
 import errno
 import json
 import pickle
+import re
 import shlex
 import shutil
 
@@ -189,6 +190,140 @@ def test_a_snapshot_has_the_current_expiration_and_the_stored_one(flux):
     assert record["stored_expiration"] == (rspec.loads(flux.job(BATCH)["R"]).expiration or 0)
     assert b"rspec._" not in pickle.dumps(snapshot)
     assert pickle.loads(pickle.dumps(snapshot)) == snapshot
+
+
+def pend(flux, jobid, nodes, queue="batch"):
+    resources = [
+        {"type": "node", "count": nodes, "with": [{"type": "slot", "count": 1, "with": [{"type": "core", "count": 1}]}]}
+    ]
+    jobspec = {"version": 1, "resources": resources, "attributes": {"system": {"duration": 0, "queue": queue}}}
+    flux.answer["pending"].append({"id": jobid, "userid": 1000, "queue": queue, "jobspec": jobspec})
+
+
+def site_like(flux, tmp_path, hosts="oak[0-5]", **changes):
+    """Give the instance a configuration that names no file, and write one that differs from it."""
+    old = flux.answer["config"]
+    old["resource"] = {"config": [{"hosts": "oak[0-5]", "cores": "0-3", "gpus": "0-1"}]}
+    new = {**old, "resource": {"config": [{**old["resource"]["config"][0], "hosts": hosts}]}, **changes}
+    (tmp_path / "new.json").write_text(json.dumps(new))
+    return tmp_path / "new.json"
+
+
+def test_a_snapshot_keeps_the_whole_instance(recover, cli, flux, tmp_path):
+    pend(flux, 7, 6)
+    flux.answer.update(drained=["4", "5"], offline="3", version="0.78.0")
+    flux.answer["queues"][1].update(start=False, enable=False)
+    state = recover("--save", tmp_path / "saved")
+
+    live, saved = rspec.flux.snapshot(), rspec.flux.Snapshot.load(tmp_path / "saved")
+
+    assert (saved, vars(saved)) == (live, {key: value for key, value in vars(live).items() if value is not None})
+    assert (str(saved.drained), str(saved.offline), saved.flux_core) == ("4-5", "3", "0.78.0")
+    assert (saved.stopped_queues, saved.disabled_queues, saved.settings) == (
+        ["debug"],
+        ["debug"],
+        flux.answer["config"],
+    )
+    assert json_lines(tmp_path / "saved" / "pending.jsonl") == [{**flux.answer["pending"][0], "state": "pending"}]
+    assert vars(pickle.loads(pickle.dumps(live))) == vars(live._replace(records=[])) == vars(live)
+    assert json.loads(cli("recover", tmp_path / "saved", "--format=json").out) == state
+
+
+def test_a_snapshot_of_three_files_still_opens_and_leaves_nothing_stale(recover, cli, tmp_path):
+    state = recover("--save", tmp_path / "saved")
+    records, inventory, config, failed_lookups = rspec.flux.snapshot()
+    rspec.flux.Snapshot(records, inventory, config, failed_lookups).save(tmp_path / "saved")
+    assert len(list((tmp_path / "saved").iterdir())) == 3
+    assert json.loads(cli("recover", tmp_path / "saved", "--format=json").out) == state
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("instance.json", "{", "instance.json is not JSON"),
+        ("instance.json", '{"drained": 3}', "instance.json: drained: it cannot be 3"),
+        ("instance.json", '{"drained": "x"}', "instance.json: drained: "),
+        ("config.json", "[]", "config.json must have an object"),
+    ],
+)
+def test_a_damaged_snapshot_is_named(recover, cli, tmp_path, name, text, message):
+    recover("--save", tmp_path / "saved")
+    (tmp_path / "saved" / name).write_text(text)
+    assert message in cli("recover", tmp_path / "saved", status=1).err
+
+
+def test_a_save_that_fails_leaves_the_old_snapshot(recover, cli, flux, tmp_path):
+    recover("--save", saved := tmp_path / "saved")
+    before = {path: path.read_text() for path in saved.iterdir()}
+    (saved / "jobs.jsonl").chmod(0o444)
+    flux.answer["inventory"]["execution"]["expiration"] = 5e9
+    flux.install()
+    assert "jobs.jsonl: the file is read-only" in cli("recover", "--from-flux", "--save", saved, status=2).err
+    assert {path: path.read_text() for path in saved.iterdir()} == before
+
+
+def test_pending_jobs_are_passed_over(recover, cli, flux, tmp_path):
+    pend(flux, 7, 6)
+    state = recover("--save", tmp_path)
+    site = ["--inventory", tmp_path / "inventory.json", "--config", tmp_path / "config.json"]
+    output = cli("recover", tmp_path / "pending.jsonl", tmp_path / "jobs.jsonl", *site, "--format=json")
+    assert (json.loads(output.out), "passed over 1 pending job" in output.err) == (state, True)
+
+
+def test_the_exclusions_are_those_in_effect(recover, flux):
+    flux.answer["config"]["resource"]["exclude"] = "oak5"
+    assert str(rspec.from_dict(recover()["free"]).nodelist) == "oak[4-5]"
+
+
+def test_drained_nodes_are_not_free_and_the_totals_add_up(cli, flux):
+    flux.answer["drained"] = ["4"]
+    flux.answer["config"]["resource"]["exclude"] = flux.answer["excluded"] = "5"
+    flux.install()
+    text = cli("recover", "--from-flux").out
+    rows = dict(re.findall(r"^(Allocated|Free|Excluded|Drained|Total) +(.*)", text, re.M))
+    assert (rows["Free"], rows["Excluded"]) == ("nothing", "1 node, 4 cores, 2 GPUs on oak5")
+    assert rows["Drained"].endswith("on part of oak4")
+    for noun, total in (("node", 6), ("core", 24), ("GPU", 12)):
+        amounts = [int(number) for number in re.findall(rf"(\d+) {noun}", " ".join(rows.values()))]
+        assert (sum(amounts[:-1]), amounts[-1]) == (total, total)
+
+
+def test_a_release_that_is_too_old_is_still_read(cli, flux):
+    flux.answer["version"] = "0.61.0"
+    flux.install()
+    assert "taken to run flux-core 0.70" in cli("recover", "--from-flux").err
+
+
+class TestItPassesNothingThatPlanWouldNot:
+    def test_the_same_site(self, recover, flux, tmp_path):
+        assert recover("--config", site_like(flux, tmp_path))["objections"] == []
+
+    def test_other_hosts(self, cli, flux, tmp_path):
+        new = site_like(flux, tmp_path, "oak[0-7]")
+        flux.install()
+        text = cli("recover", "--from-flux", "--config", new, "--scheduler=fluxion", status=1).out
+        assert "The hosts are oak[0-7], but the instance has oak[0-5]. That takes a restart" in text
+        assert ("kill none" in text, "rspec plan" in text) == (False, True)
+
+    def test_other_hosts_than_those_of_a_saved_inventory(self, recover, cli, flux, tmp_path):
+        recover("--save", tmp_path)
+        files = [tmp_path / "jobs.jsonl", "--inventory", tmp_path / "inventory.json"]
+        assert (
+            "takes a restart" in cli("recover", *files, "--config", site_like(flux, tmp_path, "oak[0-7]"), status=1).out
+        )
+
+    def test_a_pending_job_that_is_lost(self, recover, flux, tmp_path):
+        flux.answer["config"]["queues"]["long"] = {}
+        pend(flux, 7, 6, "long")
+        state = recover("--config", site_like(flux, tmp_path, queues={"batch": {}, "debug": {}}), status=1)
+        assert (state["problems"], "may cost 1 job; `rspec plan`" in state["objections"][0]) == ([], True)
+
+    @pytest.mark.parametrize("is_live", [True, False])
+    def test_a_configuration_with_errors(self, cli, flux, tmp_path, is_live):
+        new = site_like(flux, tmp_path, policy={"jobspec": {"defaults": {"system": {"queue": "absent"}}}})
+        flux.install()
+        text = cli("recover", "--from-flux" if is_live else "-", "--config", new, status=1).out
+        assert re.search("has 1 error; see `rspec validate`, and then `rspec plan`.*queue-undefined", text)
 
 
 def test_it_says_when_there_is_no_flux(cli, flux):
