@@ -96,7 +96,7 @@ class TestWaiting:
         [
             ({"priority": 0}, {}, "the job is held"),
             ({"dependencies": ["after-success=f2"]}, {}, "depends on after-success=f2"),
-            ({}, {"stopped_queues": ["batch"]}, 'the queue "batch" is stopped'),
+            ({}, {"stopped_queues": {"batch": "repairs"}}, 'the queue "batch" is stopped (repairs)'),
         ],
     )
     def test_though_there_is_room(self, fields, attributes, words):
@@ -118,7 +118,7 @@ class TestSubmittedJobs:
         assert rspec.why(7, SITE, [pending(7, nodes(1), requires="old")]).verdict == "unsatisfiable"
 
     def test_a_disabled_queue_rejects_only_new_jobs(self):
-        jobs = snapshot(pending(7, nodes(1)), disabled_queues=["batch"])
+        jobs = snapshot(pending(7, nodes(1)), disabled_queues={"batch": ""})
         assert [rspec.why(job, jobs=jobs).verdict for job in (7, jobspec(nodes(1)))] == ["fits", "rejected"]
 
     def test_one_that_has_started(self):
@@ -146,11 +146,34 @@ class TestSubmittedJobs:
 
 class TestSchedulers:
     def test_fluxion_waits_for_ever_only_for_excluded_hosts_in_its_graph(self):
-        settings = {"resource": {"exclude": "elm10"}}
         graph = INVENTORY.generate_graph()
-        for inventory, count, is_stranded in ((graph, 6, True), (graph, 7, False), (INVENTORY, 6, False)):
-            answer = rspec.why(jobspec(nodes(count)), jobs=snapshot(settings=settings, inventory=inventory))
+        for inventory, resources, is_stranded in (
+            (graph, slots(24), True),
+            (graph, slots(25), False),
+            (graph, nodes(6), False),
+            (INVENTORY, slots(24), False),
+        ):
+            jobs = snapshot(settings={"resource": {"exclude": "elm10"}}, inventory=inventory)
+            answer = rspec.why(jobspec(resources), jobs=jobs)
             assert (answer.verdict, "for ever" in answer.why) == ("unsatisfiable", is_stranded)
+
+    @pytest.mark.parametrize(
+        ("table", "backfills"),
+        [
+            ({}, False),
+            ({"queue-policy": "easy"}, True),
+            ({"queue-policy-per-queue": "debug:easy wide:conservative"}, True),
+            ({"queue-policy": "easy", "queue-policy-per-queue": "wide:fcfs"}, False),
+        ],
+    )
+    def test_fluxion_counts_the_nodes_that_are_up(self, table, backfills):
+        site = {**SITE, "sched-fluxion-qmanager": table}
+        assert rspec.why(jobspec(nodes(5), "wide"), site, drained="5").verdict == (
+            "waits" if backfills else "unsatisfiable"
+        )
+        assert rspec.why(jobspec(nodes(2), "debug"), site, drained="5").verdict == "waits"
+        assert ("for ever" in rspec.why(jobspec(nodes(6), "wide"), site).why) == backfills
+        assert "for ever" not in rspec.why(jobspec(nodes(2, slots(5)), "wide"), site).why
 
     def test_sched_simple_passes_over_what_it_does_not_know(self):
         asked = jobspec(slots(1, memory=1))

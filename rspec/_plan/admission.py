@@ -8,8 +8,11 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Optional
 
 from .._config.model import SiteModel
+from .._config.modules import QMANAGER
+from .._config.options import Options
 from .._config.site import site_of
 from .._document.document import parsed_r
+from .._findings.messages import counted
 from .._ids import ranges
 from .._ids.abridging import abridged
 from .._ids.hostlist import Hostlist
@@ -26,13 +29,11 @@ from .._recovery.records import is_pending
 from .._render.text import date, duration
 from .._resources.constraint import matching_ranks
 from .._versions import Feature
-from .counts import Counts, counts_in
+from .counts import Counts, counts_in, fewest_nodes
 from .schedulers import SchedulerModule, schedulers_of
 from .submission import Rejected, check_queue, submitted
 
 Verdict = Literal["fits", "waits", "unsatisfiable", "rejected"]
-
-_STRANDED = "Fluxion lets it wait for ever, since its graph has the excluded hosts"
 
 
 @public
@@ -103,13 +104,45 @@ class Admission:
         if request not in self._answers:
             answer = self._judge(request, _decoded(jobspec)["resources"])
             if answer.verdict == "unsatisfiable" and self.is_stranded(jobspec):
-                answer = replace(answer, why=f"{answer.why}; {_STRANDED}")
+                answer = replace(answer, why=f"{answer.why}; once Flux has accepted it, Fluxion lets it wait for ever")
+            elif answer.verdict == "waits" and (needed := self.nodes_to_be_up(jobspec)) > ranges.size(self._up):
+                reason = f"the job needs {counted(needed, 'node')}, and Fluxion denies it while fewer are up in all"
+                answer = Answer("unsatisfiable", reason + self._down_among(self._site.usable))
             self._answers[request] = answer
         return self._answers[request]
 
     def is_stranded(self, jobspec: Jobspec) -> bool:
         """For an unsatisfiable job as Flux stored it, whether the scheduler lets it wait for ever all the same."""
-        return self._as_in_graph is not None and self._as_in_graph.of_pending(jobspec).verdict != "unsatisfiable"
+        if not self._scheduler.is_fluxion or self.nodes_to_be_up(jobspec) > ranges.size(self._up):
+            return False
+        request = read_jobspec(jobspec)
+        # A backfill policy counts nodes first, and takes too few of them for a passing shortage.
+        if self._backfills(request.queue) and fewest_nodes(_decoded(jobspec)["resources"]) > ranges.size(
+            self._scope(request).ranks
+        ):
+            return True
+        in_graph = self._as_in_graph
+        return in_graph is not None and in_graph.of_pending(jobspec).verdict != "unsatisfiable"
+
+    def nodes_to_be_up(self, jobspec: Jobspec) -> int:
+        """Fluxion's policy "fcfs" denies a job that names more nodes than are up, in whatever queues. Else it is 0."""
+        if not self._scheduler.is_fluxion or self._backfills(read_jobspec(jobspec).queue):
+            return 0
+        return fewest_nodes(_decoded(jobspec)["resources"])
+
+    def _backfills(self, queue: Optional[str]) -> bool:
+        return self._queue_policies.get(queue, "fcfs") != "fcfs"
+
+    @cached_property
+    def _queue_policies(self) -> dict[Optional[str], str]:
+        options = Options(self._site.settings, QMANAGER)
+        default = options.value("queue-policy", "fcfs")
+        own = dict(item.partition(":")[::2] for item in options.value("queue-policy-per-queue", "").split())
+        return {None: default, **{name: own.get(real, default) for name, real in self._site.queues.real.items()}}
+
+    @cached_property
+    def _up(self) -> Ranges:
+        return ranges.difference(self._site.usable, ranges.unite(self._down.values()))
 
     def _judge(self, request: JobRequest, resources: Any) -> Answer:
         try:

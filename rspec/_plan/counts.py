@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .._json.values import Json
+from .._pool.counts import read_count
 
 
 class Counts(NamedTuple):
@@ -47,6 +48,15 @@ def counts_in(resources: Any) -> Counts:
         is_exclusive |= kind in ("node", "slot") and vertex.get("exclusive", False)
         has_range |= not isinstance(count, int)
     return Counts(last["node"], last["slot"], last["core"], last["gpu"], is_exclusive, has_range)
+
+
+def fewest_nodes(resources: Any, copies: int = 1) -> int:
+    """How many nodes a jobspec names in all, as Fluxion counts them. A range counts as its least."""
+    total = 0
+    for vertex in resources:
+        count = copies * read_count(vertex["count"]).least
+        total += count if vertex["type"] == "node" else fewest_nodes(vertex.get("with", ()), count)
+    return total
 
 
 def _vertices(resources: Any, copies: int) -> Iterator[tuple[Mapping[str, Any], int]]:

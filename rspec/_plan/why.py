@@ -61,8 +61,8 @@ class _Instance:
 
     def __init__(self, site: SiteModel, records: Sequence[Mapping[str, Any]], admission: Admission) -> None:
         self._site, self._records, self._admission = site, records, admission
-        self._stopped: Sequence[Optional[str]] = ()
-        self._disabled: Sequence[Optional[str]] = ()
+        self._stopped: Mapping[Optional[str], str] = {}
+        self._disabled: Mapping[Optional[str], str] = {}
 
     @classmethod
     def of_snapshot(
@@ -90,7 +90,7 @@ class _Instance:
         answer = self._admission.of_new(jobspec)
         queue = queue_in_jobspec(jobspec) or self._site.queues.default
         if queue in self._disabled and answer.verdict != "rejected":
-            return Answer("rejected", f"{_named(queue)} is disabled, so it accepts no job")
+            return Answer("rejected", _status(queue, "disabled", self._disabled[queue]))
         return self._with_holds(answer, queue, None)
 
     def of_id(self, job_id: int) -> Answer:
@@ -116,7 +116,7 @@ class _Instance:
         if record and record.priority == 0:
             holds.append("the job is held, as its priority is 0")
         if queue in self._stopped:
-            holds.append(f"{_named(queue)} is stopped")
+            holds.append(_status(queue, "stopped", self._stopped[queue]))
         if holds:
             link = "otherwise" if answer.verdict == "fits" else "besides,"
             return Answer("waits", f"{listed(holds)}; {link} {answer.why}")
@@ -140,5 +140,6 @@ def _id_in(fields: object) -> object:
     return parse_job_id(value) if isinstance(value, str) else value
 
 
-def _named(queue: Optional[str]) -> str:
-    return "the queue" if queue is None else f"the queue {quote(queue)}"
+def _status(queue: Optional[str], state: str, reason: str) -> str:
+    name = "the queue" if queue is None else f"the queue {quote(queue)}"
+    return f"{name} is {state}" + (f" ({shorten(reason, 200)})" if reason else "")

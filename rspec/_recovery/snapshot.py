@@ -1,8 +1,9 @@
 """A running instance at one moment, and the files that keep it."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple, Optional
 
 from .._config.model import SiteModel
@@ -28,11 +29,13 @@ _INSTANCE = {
     "hostlist": str,
     "drained": str,
     "offline": str,
-    "stopped_queues": list,
-    "disabled_queues": list,
+    "stopped_queues": dict,
+    "disabled_queues": dict,
     "modules": list,
     "settings": dict,
 }
+# In these, the file has "" for the anonymous queue.
+_BY_QUEUE = ("stopped_queues", "disabled_queues")
 
 
 class _Fields(NamedTuple):
@@ -56,8 +59,8 @@ class Snapshot(_Fields):
     - `settings`: the whole configuration.
     - `hostlist`: the hosts of the brokers, in order of rank.
     - `drained`, `offline`: the ranks that take no new job.
-    - `stopped_queues`, `disabled_queues`: the queues that start no job, and that accept none. The anonymous queue
-      is None.
+    - `stopped_queues`, `disabled_queues`: the queues that start no job, and that accept none, each with the reason
+      that was given. The anonymous queue is None.
     - `modules`: the names of the modules that are loaded on rank 0.
     - `flux_core`, `fluxion`: the versions that are running.
     """
@@ -67,8 +70,8 @@ class Snapshot(_Fields):
     hostlist: Hostlist = Hostlist()
     drained: IdSet = IdSet()
     offline: IdSet = IdSet()
-    stopped_queues: Sequence[Optional[str]] = ()
-    disabled_queues: Sequence[Optional[str]] = ()
+    stopped_queues: Mapping[Optional[str], str] = MappingProxyType({})
+    disabled_queues: Mapping[Optional[str], str] = MappingProxyType({})
     modules: Sequence[str] = ()
     flux_core: Optional[str] = None
     fluxion: Optional[str] = None
@@ -86,6 +89,8 @@ class Snapshot(_Fields):
             "jobs.jsonl": _lines(self.records),
         }
         if instance := {key: value for key in _INSTANCE if (value := vars(self).get(key)) is not None}:
+            for key in instance.keys() & _BY_QUEUE:
+                instance[key] = {name or "": reason for name, reason in instance[key].items()}
             texts["instance.json"] = f"{json.dumps(instance, indent=2, default=str)}\n"
         if instance or self.pending:
             texts["pending.jsonl"] = _lines(self.pending)
@@ -158,6 +163,8 @@ def _read_instance(path: Path) -> dict[str, Any]:
                 raise Error(f"it cannot be {describe(value)}")
             if isinstance(default := getattr(Snapshot, key), (IdSet, Hostlist)):
                 instance[key] = type(default)(value)
+            elif key in _BY_QUEUE:
+                instance[key] = {name or None: str(reason) for name, reason in value.items()}
         except Error as error:
             raise Error(f"{printable(str(path))}: {key}: {error}") from None
     return instance

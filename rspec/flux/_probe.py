@@ -38,10 +38,12 @@ def main() -> None:
         step = "read the configuration"
         answer["config"] = handle.rpc("config.get").get()
         step = "list modules"
-        answer["modules"] = [module["name"] for module in handle.rpc("module.list", nodeid=0).get()["mods"]]
+        paths = {module["name"]: module["path"] for module in handle.rpc("module.list", nodeid=0).get()["mods"]}
+        answer["modules"] = list(paths)
         answer["version"] = handle.attr_get("version")
         answer["hostlist"] = handle.attr_get("hostlist")
-        answer["fluxion"] = _fluxion_version(handle) if "sched-fluxion-resource" in answer["modules"] else None
+        fluxion = paths.get("sched-fluxion-resource")
+        answer["fluxion"] = fluxion and (_logged_version(handle) or _version_in_file(fluxion))
         step = "read the status of the queues"
         answer["queues"] = _queue_statuses(handle)
         step = "list jobs"
@@ -85,7 +87,7 @@ def _add_housekeeping(handle: Any, jobs: "dict[int, dict[str, Any]]") -> None:
         jobs[jobid]["housekeeping"] = ranks
 
 
-def _fluxion_version(handle: Any) -> "str | None":
+def _logged_version(handle: Any) -> "str | None":
     """Fluxion gives its version only in the log, when it is loaded. The log may have dropped that line since."""
     from flux.constants import FLUX_RPC_STREAMING  # type: ignore[import-not-found]
 
@@ -99,6 +101,16 @@ def _fluxion_version(handle: Any) -> "str | None":
             log.reset()
     except OSError:
         return version
+
+
+def _version_in_file(module: str) -> "str | None":
+    """The text that Fluxion would log, from its module's file, if this host has that."""
+    try:
+        with open(module, "rb") as file:
+            found = set(re.findall(rb"\0(\d+\.\d+\.\d+[-\w]*)\0", file.read()))
+    except OSError:
+        return None
+    return found.pop().decode() if len(found) == 1 else None
 
 
 def _queue_statuses(handle: Any) -> "list[dict[str, Any]]":

@@ -77,14 +77,15 @@ def _snapshot_of(answer: Json) -> Snapshot:
         _for_recovery(config, answer["modules"]),
         {job["id"]: job["errors"]["R"] for job in jobs if "R" not in job},
     )
+    queues = answer["queues"]
     vars(made).update(
         pending=[_pending_record_of(job) for job in sorted(answer["pending"], key=lambda job: job["id"])],
         settings=config,
         hostlist=Hostlist(answer["hostlist"]),
         drained=idset_of(ranges.unite(map(ranges_of, answer["drained"]))),
         offline=IdSet(answer["offline"]),
-        stopped_queues=[queue["name"] for queue in answer["queues"] if not queue["start"]],
-        disabled_queues=[queue["name"] for queue in answer["queues"] if not queue["enable"]],
+        stopped_queues={each["name"]: each.get("stop_reason", "") for each in queues if not each["start"]},
+        disabled_queues={each["name"]: each.get("disable_reason", "") for each in queues if not each["enable"]},
         modules=answer["modules"],
         flux_core=answer["version"],
         fluxion=answer.get("fluxion"),

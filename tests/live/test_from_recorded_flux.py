@@ -212,7 +212,7 @@ def site_like(flux, tmp_path, hosts="oak[0-5]", **changes):
 def test_a_snapshot_keeps_the_whole_instance(recover, cli, flux, tmp_path):
     pend(flux, 7, 6)
     flux.answer.update(drained=["4", "5"], offline="3", version="0.78.0")
-    flux.answer["queues"][1].update(start=False, enable=False)
+    flux.answer["queues"][1].update(start=False, enable=False, disable_reason="repairs")
     state = recover("--save", tmp_path / "saved")
 
     live, saved = rspec.flux.snapshot(), rspec.flux.Snapshot.load(tmp_path / "saved")
@@ -220,8 +220,8 @@ def test_a_snapshot_keeps_the_whole_instance(recover, cli, flux, tmp_path):
     assert (saved, vars(saved)) == (live, {key: value for key, value in vars(live).items() if value is not None})
     assert (str(saved.drained), str(saved.offline), saved.flux_core) == ("4-5", "3", "0.78.0")
     assert (saved.stopped_queues, saved.disabled_queues, saved.settings) == (
-        ["debug"],
-        ["debug"],
+        {"debug": ""},
+        {"debug": "repairs"},
         flux.answer["config"],
     )
     assert json_lines(tmp_path / "saved" / "pending.jsonl") == [{**flux.answer["pending"][0], "state": "pending"}]
