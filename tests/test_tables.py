@@ -125,6 +125,10 @@ def test_other_tables_are_named_and_are_no_fault(tmp_path):
     )
 
 
+def test_they_are_named_beside_a_finding_too(tmp_path):
+    assert check("[accounting]\n[kvs]\nx = 1", tmp_path).unchecked == ("accounting",)
+
+
 @pytest.mark.parametrize(
     ("text", "release", "severities"),
     [
