@@ -86,12 +86,12 @@ class Allocations:
         self._tables: Tables | None = None
         self._jobs: dict[int, Job] | None = None
         self._ends: list[End] | None = None
-        self._held_alone: dict[Allocation, Mask] = {}
+        self._held_alone: dict[Allocation, Mask | None] = {}
 
     @property
     def tables(self) -> Tables:
         if self._tables is None:
-            tables = self.status.tables.copy()
+            tables = self.status.down.tables.copy()
             for allocation in self:
                 tables.take(allocation.held)
             self._tables = tables
@@ -114,10 +114,8 @@ class Allocations:
     def held_alone(self, allocation: Allocation) -> Mask | None:
         """The nodes of one of `ends`, if it has all of each and no other job has any."""
         nodes = self._held_alone.get(allocation)
-        if nodes is None and allocation.held.enclosed:
-            return None
-        if nodes is None and (nodes := self.tables.nodes.left_idle_by(allocation.held.nodes)) is not None:
-            self._held_alone[allocation] = nodes
+        if nodes is None and not (held := allocation.held).enclosed:
+            nodes = self._held_alone[allocation] = self.tables.nodes.left_idle_by(held.nodes)
         return nodes
 
     def __iter__(self) -> Iterator[Allocation]:
@@ -131,7 +129,8 @@ class Allocations:
         return made
 
     def set_status(self, status: Status) -> None:
-        self._tables = None
+        if status.down is not self.status.down:
+            self._tables = None
         self.status = status
 
     def add(self, job: Job, held: Selection) -> None:

@@ -36,16 +36,17 @@ class RankBits:
         self._width = ranges.size(ranks) + len(ranks)
         # How far below the highest bit each range begins.
         self._offsets = []
+        # For each range, what a rank and the `bit_length` of its mask add up to.
+        self._sums = []
         offset = 0
         for start, stop in ranks:
             self._offsets.append(offset)
+            self._sums.append(start + self._width - offset)
             offset += stop - start + 1
 
     def mask_of_range(self, start: int, stop: int) -> Mask:
         """The mask of consecutive ranks, all of which have bits."""
-        index = bisect_right(self._starts, start) - 1
-        end_offset = self._offsets[index] + (stop - self._starts[index])
-        return ((1 << (stop - start)) - 1) << (self._width - end_offset)
+        return ((1 << (stop - start)) - 1) << (self._sums[bisect_right(self._starts, start) - 1] - stop)
 
     def mask_of_rank(self, rank: int) -> Mask:
         """0 if the rank has no bit."""
@@ -64,9 +65,7 @@ class RankBits:
         while top := mask.bit_length():
             # Inverting the mask finds its highest 0 bit, which is just below the highest run of ones.
             bottom = (mask ^ ((1 << top) - 1)).bit_length()
-            offset = self._width - top
-            index = bisect_right(self._offsets, offset) - 1
-            start = self._starts[index] + (offset - self._offsets[index])
+            start = self._sums[bisect_right(self._offsets, self._width - top) - 1] - top
             yield start, start + (top - bottom)
             mask &= (1 << bottom) - 1
 
@@ -90,6 +89,9 @@ class BitFields:
 
     def pack(self, quantities: Quantities) -> int:
         return sum(value << self._fields[name].start for name, value in quantities.items())
+
+    def start_of(self, name: Hashable) -> int:
+        return self._fields[name].start if name in self._fields else 0
 
     def planes_of(self, name: Hashable, all_planes: Planes) -> Planes:
         return all_planes[self._fields[name]] if name in self._fields else []

@@ -13,7 +13,7 @@ from .._resources.children import Children
 from .counts import UNBOUNDED, Count, most_that_fit
 from .errors import Shortage
 from .inventory import Inventory
-from .masks import Mask, Planes, add_one, at_least
+from .masks import Mask, Planes, add_one, at_least, node_count
 from .node_table import NodeTable, Selection, Tables
 from .order import NodeOrder
 from .shapes import Shape
@@ -206,6 +206,22 @@ class Matcher:
                     break
                 add_one(slots_that_fit, enough)
         return at_least(slots_that_fit, wanted, among)
+
+
+def match_whole_nodes(shape: Shape, table: NodeTable, suitable: Mask, order: NodeOrder) -> Match | None:
+    """As `Matcher.match`, where any idle nodes among the `suitable` will do, and no count inside them is a range."""
+    idle, count = suitable & table.idle, shape.units
+    if (found := node_count(idle)) < count.least:
+        return None
+    left = wanted = count.at_most(found)
+    held = []
+    for start, stop, state in order.states(table, idle, wanted):
+        if stop - start >= left:
+            held.append((start, start + left, state.type.children))
+            break
+        held.append((start, stop, state.type.children))
+        left -= stop - start
+    return Match(Selection(spans.joined(sorted(held))), wanted * shape.slots.least // shape.nodes_per_slot, True)
 
 
 class _ContainerBudget:

@@ -26,6 +26,7 @@ class NodeTable:
         largest = {each: each.quantities(each.children, level_count, is_idle=True) for each in distinct}
         self._fields = fields = BitFields(largest.values())
         self._planes: Planes = [0] * fields.width
+        self._idle_plane = fields.start_of(IDLE)
         # The most of each quantity that any node has.
         self.largest = fields.largest
         # Each state lasts from its start to the next start. Ranks that the inventory lacks have None.
@@ -37,6 +38,7 @@ class NodeTable:
         }
         for start, stop, node_type in node_types:
             self._set(len(self._starts) - 2, start, stop, idle[node_type])
+            self._flip(idle[node_type].packed, self.bits.mask_of_range(start, stop))
 
     def copy(self) -> NodeTable:
         made = object.__new__(NodeTable)
@@ -50,8 +52,7 @@ class NodeTable:
     @property
     def idle(self) -> Mask:
         """The nodes that no job uses."""
-        planes = self._fields.planes_of(IDLE, self._planes)
-        return planes[0] if planes else 0
+        return self._planes[self._idle_plane] if self._planes else 0
 
     def left_idle_by(self, ids: Spans[Children]) -> Mask | None:
         """The nodes of these ids, if releasing the ids would turn them all from used to idle."""
@@ -71,7 +72,7 @@ class NodeTable:
         for start, stop in self.bits.ranges_in(nodes):
             index = bisect_right(starts, start)
             while start < stop:
-                edge, state = min(stop, starts[index]), self._states[index - 1]
+                edge, state = stop if stop < starts[index] else starts[index], self._states[index - 1]
                 assert state
                 yield start, edge, state
                 start, index = edge, index + 1
@@ -92,25 +93,38 @@ class NodeTable:
         self._change(ids, after_marking_down)
 
     def _change(self, ids: Spans[Children], after: Callable[[NodeState, Children], NodeState]) -> None:
-        starts = self._starts
+        starts, states, mask_of_range = self._starts, self._states, self.bits.mask_of_range
+        # A job's spans mostly change in the same way, so the planes are changed once for each run of those.
+        old = new = last_children = None
+        flipped = nodes = 0
         for start, stop, children in ids:
             while start < stop:
                 index = bisect_right(starts, start) - 1
-                edge = min(stop, starts[index + 1])
-                if state := self._states[index]:
-                    self._set(index, start, edge, after(state, children))
+                state, edge = states[index], starts[index + 1]
+                if stop < edge:
+                    edge = stop
+                if state:
+                    if state is not old or children is not last_children:
+                        if nodes:
+                            self._flip(flipped, nodes)
+                        old, new, last_children = state, after(state, children), children
+                        flipped, nodes = old.packed ^ new.packed, 0
+                    if new != old:
+                        self._set(index, start, edge, new)
+                        nodes |= mask_of_range(start, edge)
                 start = edge
+        self._flip(flipped, nodes)
 
-    def _set(self, index: int, start: int, stop: int, new: NodeState) -> None:
-        """Change ranks that all lie in the span at `index`, and join them to neighbours in the same state."""
-        starts, states, planes = self._starts, self._states, self._planes
-        old = states[index]
-        if new == old:
-            return
-        nodes = self.bits.mask_of_range(start, stop)
-        changed_bits = (new.packed ^ old.packed) if old else new.packed
-        for plane in set_bits(changed_bits):
+    def _flip(self, packed: int, nodes: Mask) -> None:
+        """Invert these bits of the quantities of these nodes."""
+        planes = self._planes
+        for plane in set_bits(packed):
             planes[plane] ^= nodes
+
+    def _set(self, index: int, start: int, stop: int, new: NodeState | None) -> None:
+        """Change ranks that all lie in the span at `index`, and join them to neighbours in the same state."""
+        starts, states = self._starts, self._states
+        old = states[index]
         # The upper end comes first, so that `index` stays right for the lower one.
         if stop < starts[index + 1]:
             starts.insert(index + 1, stop)

@@ -32,7 +32,7 @@ from .masks import Mask, node_count
 from .node_table import Selection
 from .order import PlacementPolicy
 from .search import Searches
-from .status import Status, marked_down, nodes_among, vertices_at
+from .status import all_up, marked_down, vertices_at
 from .timeline import Reservation, checked_time, expiration_of_job
 
 
@@ -70,11 +70,8 @@ class Pool:
         self._expiration = site.inventory.expiration
         self._inventory = inventory = Inventory(site)
         self._searches = Searches(inventory, policy)
-        down = marked_down(inventory.graph)
-        # Each call changes only one of these, so an interrupt cannot leave them at odds.
-        self._allocations = Allocations(Status(inventory, ranges.difference(down, inventory.graph.targets())))
-        self._present: Mask = inventory.all_nodes
-        self._up: Mask = self._present & ~nodes_among(inventory, down)
+        status = all_up(inventory).with_vertices_marked(marked_down(inventory.graph), is_up=False)
+        self._allocations = Allocations(status)
         # Never changed in place, so copies share it.
         self._reservations: dict[str, Reservation] = {}
 
@@ -98,7 +95,7 @@ class Pool:
     @property
     def free(self) -> Document:
         """The resources that no job holds. It includes those that are down, but not excluded or removed ranks."""
-        states = self._allocations.tables.nodes.states(self._present & self._inventory.usable)
+        states = self._allocations.tables.nodes.states(self._allocations.status.present & self._inventory.usable)
         children = spans.joined(
             (start, stop, free) for start, stop, state in states if (free := state.type.in_r_lite(state.free))
         )
@@ -113,7 +110,8 @@ class Pool:
     @property
     def down(self) -> IdSet:
         """The ranks that are down: by their own mark, or by that of a vertex above them, such as a rack."""
-        return self._ranks_in(self._present & ~self._online())
+        status = self._allocations.status
+        return self._ranks_in(status.present ^ status.online)
 
     @property
     def jobs(self) -> Mapping[int, Job]:
@@ -139,7 +137,7 @@ class Pool:
 
         The arguments are as for `allocate`. A malformed jobspec raises `Error`.
         """
-        self._searches.of(jobspec, within, None, together).check(self._present)
+        self._searches.of(jobspec, within, None, together).check(self._allocations.status.present)
 
     def fits(
         self,
@@ -157,7 +155,8 @@ class Pool:
             end = expiration_of_job(start, search.request.duration, self._latest())
         except Unsatisfiable:
             return False
-        nodes, allocations = search.eligible & self._online(), self._allocations
+        allocations = self._allocations
+        nodes = search.eligible & allocations.status.online
         if self._reservations:
             nodes &= ~timeline.reserved(self._reservations, start, end)
         if whole := search.whole_nodes(allocations.status):
@@ -180,10 +179,9 @@ class Pool:
         """
         start = time.time() if now is None else checked_time(now, "now")
         search = self._searches.of(jobspec, within, order, together)
-        nodes = search.eligible & self._online()
-        found = timeline.earliest_start(search, nodes, self._allocations, self._reservations, start, self._latest())
+        found = timeline.earliest_start(search, self._allocations, self._reservations, start, self._latest())
         if found is None:
-            search.check(self._present)
+            search.check(self._allocations.status.present)
         return found
 
     def allocate(
@@ -216,14 +214,8 @@ class Pool:
         request = search.request
         start = time.time() if now is None else checked_time(now, "now")
         expiration = expiration_of_job(start, request.duration, self._latest())
-        online = search.eligible & self._online()
-        reserved = online & timeline.reserved(self._reservations, start, expiration)
-        tables, nodes = allocations.tables, online ^ reserved
-        match = search.match(tables, nodes)
-        if match is None:
-            search.check(self._present)
-            down, partly_down = (search.eligible & self._present) ^ online, online & allocations.status.partly_down
-            raise search.busy(tables, nodes, down=down, partly_down=partly_down, reserved=reserved)
+        reserved = timeline.reserved(self._reservations, start, expiration)
+        match = search.place(allocations.tables, allocations.status, reserved)
         terms = {"starttime": start, "expiration": expiration, "nslots": match.slots}
         R = document_of(inventory.job_parts(match, request, terms, scheduling))
         job = Job(
@@ -288,7 +280,7 @@ class Pool:
 
     def remove(self, ranks: IdSetLike) -> None:
         """Take ranks out for good, so that a job that needs them is unsatisfiable. Jobs there keep their resources."""
-        self._present &= ~self._mask_of(ranks)
+        self._allocations.set_status(self._allocations.status.without(self._mask_of(ranks)))
 
     def copy(self) -> Pool:
         """An independent pool in the same state, for trying things out."""
@@ -303,13 +295,14 @@ class Pool:
         return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
+        status = self._allocations.status
         return {
             **stored_arguments(self._inventory.site),
             "policy": self._policy,
             "expiration": self._expiration,
-            "down": self._ranks_in(self._present & ~self._up),
-            "removed": self._ranks_in(self._inventory.all_nodes & ~self._present),
-            "down_paths": [self._inventory.graph.path(each) for each in ranges.members(self._allocations.status.down)],
+            "down": self._ranks_in(status.present & ~status.up),
+            "removed": self._ranks_in(self._inventory.all_nodes ^ status.present),
+            "down_paths": list(map(self._inventory.graph.path, ranges.members(status.down.vertices))),
             "reservations": self.reservations,
             "jobs": [(allocation.job, allocation.problems) for allocation in self._allocations],
         }
@@ -317,12 +310,14 @@ class Pool:
     def __setstate__(self, stored: dict[str, Any]) -> None:
         Pool.__init__(self, stored["inventory"], stored["config"], stored["policy"])
         self._expiration = stored["expiration"]
-        self._up = self._present & ~self._mask_of(stored["down"])
-        self.remove(stored["removed"])
-        # The first releases stored neither of these.
+        # The first releases stored no paths and no reservations.
         if "down_paths" in stored:
-            down = ranges.unite(vertices_at(self._inventory.graph, path) for path in stored["down_paths"])
-            self._allocations.set_status(Status(self._inventory, down))
+            self._allocations.set_status(all_up(self._inventory))
+        for path in stored.get("down_paths", ()):
+            self.mark_down(path=path)
+        self.mark_up(self._inventory.site.inventory.ranks)
+        self.mark_down(stored["down"])
+        self.remove(stored["removed"])
         for name, reservation in stored.get("reservations", {}).items():
             self.reserve(name, *reservation)
         for job, problems in stored["jobs"]:
@@ -333,10 +328,6 @@ class Pool:
 
     def __repr__(self) -> str:
         return f"<Pool with {counted(len(self._allocations.by_id), 'job')}, policy {self._policy!r}>"
-
-    def _online(self) -> Mask:
-        """The nodes that can take jobs."""
-        return self._present & self._up & self._allocations.status.in_up_containers
 
     def _latest(self) -> float:
         """The latest expiration that a job can have."""
@@ -349,19 +340,14 @@ class Pool:
         return job_id
 
     def _mark(self, ranks: IdSetLike | None, path: str | None, *, is_up: bool) -> None:
-        inventory, down = self._inventory, self._allocations.status.down
-        if path is None and ranks is not None:
-            nodes = self._mask_of(ranks)
-        elif path is None or ranks is not None:
-            raise TypeError("give either ranks or path")
+        status = self._allocations.status
+        if ranks is not None and path is None:
+            status = status.with_nodes_marked(self._mask_of(ranks), is_up=is_up)
+        elif path is not None and ranks is None:
+            status = status.with_vertices_marked(vertices_at(self._inventory.graph, path), is_up=is_up)
         else:
-            vertices = vertices_at(inventory.graph, path)
-            nodes = nodes_among(inventory, vertices)
-            others = ranges.difference(vertices, inventory.graph.targets())
-            after = ranges.difference(down, others) if is_up else ranges.union(down, others)
-            if after != down:
-                self._allocations.set_status(Status(inventory, after))
-        self._up = self._up | nodes if is_up else self._up & ~nodes
+            raise TypeError("give either ranks or path")
+        self._allocations.set_status(status)
 
     def _mask_of(self, ranks: IdSetLike) -> Mask:
         return self._inventory.bits.mask_of(ranges_of(ranks))

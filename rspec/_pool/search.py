@@ -10,12 +10,12 @@ from .._findings.errors import Error
 from .._findings.messages import describe
 from .._ids import ranges
 from .._ids.idset import IdSet, IdSetLike, ranges_of
-from .errors import Busy, Scope, Shortage, busy, no_such_group, unsatisfiable
+from .errors import Scope, Shortage, busy, no_such_group, unsatisfiable
 from .groups import Groups
 from .inventory import Inventory
 from .jobspec import JobRequest, Jobspec, read_jobspec
 from .masks import Mask, node_count
-from .matching import Candidates, Match, Matcher
+from .matching import Candidates, Match, Matcher, match_whole_nodes
 from .node_table import Tables
 from .order import BY_RANK, NodeOrder, PlacementPolicy, Ranking
 from .shapes import Shape
@@ -47,12 +47,31 @@ class Search:
         shape = self.request.shape
         if self._groups or not isinstance(shape, Shape) or not shape.exclusive:
             return None
-        candidates = status.candidates(shape)
+        candidates = status.down.candidates(shape)
         return candidates if candidates.suffice else None
 
-    def match(self, tables: Tables, nodes: Mask) -> Match | None:
+    def place(self, tables: Tables, status: Status, reserved: Mask) -> Match:
+        """Raises Busy or Unsatisfiable if there is no placement."""
+        online = self.eligible & status.online
+        nodes = online & ~reserved if reserved else online
+        if match := self._match(tables, nodes, status):
+            return match
+        self.check(status.present)
+        raise busy(
+            self.request,
+            self._shortage(tables, nodes),
+            self._scope(),
+            down=node_count((self.eligible & status.present) ^ online),
+            partly_down=node_count(online & status.down.partly_down),
+            reserved=node_count(online ^ nodes),
+        )
+
+    def _match(self, tables: Tables, nodes: Mask, status: Status) -> Match | None:
+        shape = self.request.shape
+        if (whole := self.whole_nodes(status)) and isinstance(shape, Shape) and not shape.has_inner_ranges:
+            return match_whole_nodes(shape, tables.nodes, nodes & whole.nodes, self._order)
         for part in self._parts(tables, nodes, self._order):
-            if match := self._matcher(tables, part, self._order).match(self.request.shape):
+            if match := self._matcher(tables, part, self._order).match(shape):
                 return match
         return None
 
@@ -68,16 +87,6 @@ class Search:
         if self._groups and not self._groups.nodes:
             raise no_such_group(self.request, self._groups.kind, inventory.graph.below(None))
         raise unsatisfiable(self.request, self._shortage(inventory.all_up, nodes), self._scope(), inventory.kinds)
-
-    def busy(self, tables: Tables, nodes: Mask, *, down: Mask, partly_down: Mask, reserved: Mask) -> Busy:
-        return busy(
-            self.request,
-            self._shortage(tables, nodes),
-            self._scope(),
-            down=node_count(down),
-            partly_down=node_count(partly_down),
-            reserved=node_count(reserved),
-        )
 
     def _scope(self) -> Scope:
         return Scope(self._is_within_ranks, self._groups.kind if self._groups else None)

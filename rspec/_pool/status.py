@@ -1,9 +1,8 @@
-"""Which vertices of the graph are down, and what that leaves for jobs."""
+"""Which nodes and other vertices are down or removed, and what that leaves for jobs."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from .._findings.errors import Error
 from .._findings.messages import describe, quote
@@ -15,23 +14,61 @@ from .masks import Mask
 from .matching import Candidates, Matcher
 from .node_table import Selection, Tables
 from .order import BY_RANK
-from .shapes import Shape
+from .shapes import Shape, Tree
+
+_SHAPES_REMEMBERED = 256
 
 
 class Status:
-    """The vertices, other than nodes, that are marked down. As in Fluxion, nothing at or below one is granted.
+    """As in Fluxion, each vertex has a mark of its own, and nothing at or below one that is down is granted.
 
-    It never changes. What follows from it is worked out when it is needed, so that a run of marks costs one.
+    It never changes: each mark makes another.
     """
 
-    def __init__(self, inventory: Inventory, down: Ranges) -> None:
-        self.inventory = inventory
+    def __init__(self, present: Mask, up: Mask, down: DownVertices) -> None:
+        # The nodes that have not been removed, and those whose own mark is up.
+        self.present = present
+        self.up = up
         self.down = down
+
+    @cached_property
+    def online(self) -> Mask:
+        """The nodes that can take jobs."""
+        return self.present & self.up & self.down.in_up_containers
+
+    def without(self, nodes: Mask) -> Status:
+        return Status(self.present & ~nodes, self.up, self.down)
+
+    def with_nodes_marked(self, nodes: Mask, *, is_up: bool) -> Status:
+        return Status(self.present, self.up | nodes if is_up else self.up & ~nodes, self.down)
+
+    def with_vertices_marked(self, vertices: Ranges, *, is_up: bool) -> Status:
+        inventory, before = self.down.inventory, self.down.vertices
+        others = ranges.difference(vertices, inventory.graph.targets())
+        after = ranges.difference(before, others) if is_up else ranges.union(before, others)
+        status = Status(self.present, self.up, self.down if after == before else DownVertices(inventory, after))
+        return status.with_nodes_marked(inventory.bits.mask_of(inventory.ranks_among(vertices)), is_up=is_up)
+
+
+def all_up(inventory: Inventory) -> Status:
+    return Status(inventory.all_nodes, inventory.all_nodes, DownVertices(inventory, ()))
+
+
+class DownVertices:
+    """The vertices, other than nodes, that are marked down.
+
+    What follows from them is worked out when it is needed, so that a run of marks costs little more than one.
+    """
+
+    def __init__(self, inventory: Inventory, vertices: Ranges) -> None:
+        self.inventory = inventory
+        self.vertices = vertices
+        self._candidates: dict[Tree, Candidates] = {}
 
     @cached_property
     def in_up_containers(self) -> Mask:
         """The nodes that are not in a rack or a chassis that is down."""
-        return self.inventory.all_nodes & ~nodes_among(self.inventory, self._unavailable)
+        return self.inventory.all_nodes & ~self.inventory.bits.mask_of(self.inventory.ranks_among(self._unavailable))
 
     @cached_property
     def partly_down(self) -> Mask:
@@ -48,24 +85,27 @@ class Status:
         tables.mark_down(self._ids)
         return tables
 
-    @cached_property
-    def candidates(self) -> Callable[[Shape], Candidates]:
+    def candidates(self, shape: Shape) -> Candidates:
         """The nodes on which a shape could go if there were no job."""
-        inventory, tables = self.inventory, self.tables
-
-        @lru_cache(maxsize=256)
-        def of_shape(shape: Shape) -> Candidates:
-            return Matcher(inventory, tables, inventory.all_nodes, BY_RANK).candidates(shape)
-
-        return of_shape
+        found = self._candidates.get(shape.tree)
+        if found is None:
+            if len(self._candidates) == _SHAPES_REMEMBERED:
+                self._candidates.clear()
+            matcher = Matcher(self.inventory, self.tables, self.inventory.all_nodes, BY_RANK)
+            found = self._candidates[shape.tree] = matcher.candidates(shape)
+        return found
 
     @cached_property
     def _unavailable(self) -> Ranges:
-        return self.inventory.graph.subtree(self.down)
+        return self.inventory.graph.subtree(self.vertices)
 
     @cached_property
     def _ids(self) -> Selection:
-        return self.inventory.selection_of(self._unavailable, self.inventory.resources.ranks)
+        inventory = self.inventory
+        above = ranges.from_ids(
+            {upper for each in ranges.members(self.vertices) for upper in inventory.graph.upward(each)}
+        )
+        return inventory.selection_of(self._unavailable, inventory.ranks_among(above))
 
 
 def marked_down(graph: Graph) -> Ranges:
@@ -74,25 +114,19 @@ def marked_down(graph: Graph) -> Ranges:
     return ranges.from_ids(vertex for vertex in graph if graph.vertices.shapes[vertex] in shapes) if shapes else ()
 
 
-def nodes_among(inventory: Inventory, vertices: Ranges) -> Mask:
-    return inventory.bits.mask_of(inventory.ranks_among(vertices))
-
-
 def vertices_at(graph: Graph, path: str) -> Ranges:
     """The vertices that have this path. Following it from the root spares a search of the whole graph."""
     if not isinstance(path, str):
         raise Error(f'path must be a path such as "/cluster0/rack1/ssd2", not {describe(path)}')
     if not len(graph):
         raise Error(f"path is {quote(path)}, but the inventory has no graph; give ranks")
-    wanted = f"{path.rstrip('/')}/"
+    wanted, level = path.rstrip("/"), graph.roots()
     reached: list[int] = []
-    level = graph.roots()
-    while on_the_way := [vertex for vertex in ranges.members(level) if wanted.startswith(f"{graph.path(vertex)}/")]:
+    while on_the_way := [each for each in ranges.members(level) if f"{wanted}/".startswith(f"{graph.path(each)}/")]:
         reached = on_the_way
         level = ranges.unite(map(graph.children, reached))
-    found = ranges.from_ids(vertex for vertex in reached if graph.path(vertex) == wanted[:-1]) or graph.find(
-        wanted[:-1]
-    )
+    # A graph's paths need not follow its edges.
+    found = ranges.from_ids(each for each in reached if graph.path(each) == wanted) or graph.find(wanted)
     if not found:
         hint = f"; it is right as far as {quote(graph.path(reached[0]))}" if reached else ""
         raise Error(f"path is {quote(path)}, but no vertex has that path{hint}")

@@ -62,15 +62,11 @@ def reserved(reservations: dict[str, Reservation], start: float, end: float) -> 
 
 
 def earliest_start(
-    search: Search,
-    nodes: Mask,
-    allocations: Allocations,
-    reservations: dict[str, Reservation],
-    now: float,
-    latest: float,
+    search: Search, allocations: Allocations, reservations: dict[str, Reservation], now: float, latest: float
 ) -> float | None:
     """A job gains room only when another job or a reservation ends, so only those times are tried."""
     future, start, duration = _Future(search, allocations), now, search.request.duration
+    nodes = search.eligible & allocations.status.online
     if not reservations:
         found = future.first_fit(nodes, now, math.inf)
         return found if found is not None and found + SHORTEST_DURATION <= latest else None
@@ -102,7 +98,7 @@ class _Future:
         ends = self._ends
         ended = self._count_idle_nodes(nodes)
         if ended is None:
-            if not self._search.fits(self._allocations.status.tables, nodes):
+            if not self._search.fits(self._allocations.status.down.tables, nodes):
                 return None
             low, high = bisect_right(ends, (start, math.inf)), bisect_left(ends, (end, math.inf))
             ended = _first_true(lambda count: self._fits_after(count, nodes), low, high)

@@ -151,7 +151,8 @@ class Resources:
             for name in self._properties_near(ranks)
             if (kept := ranges.intersection(self.properties[name], ranks))
         }
-        return Resources(ranks, children, spans.clip(self.hosts, ranks), properties, spans.clip(self.extras, ranks))
+        extras = spans.clip(self.extras, ranks) if self.extras else ()
+        return Resources(ranks, children, spans.clip(self.hosts, ranks), properties, extras)
 
     def _properties_near(self, ranks: Ranges) -> Iterable[str]:
         """Where each node has properties of its own, an index keeps a small part cheap."""
