@@ -70,23 +70,26 @@ def _bracket(opening: Run, pending: list[Run]) -> list[str]:
     while pending:
         run = pending[-1]
         alike = run[0] == prefix and run[4] == suffix
-        start = run[1] if alike and run[3] == width else _number_in(name_at(run, run[1]), prefix, width, suffix)
-        if start is None:
+        if alike and run[3] == width:
+            _, start, stop, _, _ = pending.pop()
+        elif (number := _number_in(name_at(run, run[1]), prefix, width, suffix)) is not None:
+            start, stop = number, number + (run[2] - run[1] if alike else 1)
+            pending.pop()
+            if stop - start < run[2] - run[1]:
+                pending.append((run[0], run[1] + 1, *run[2:]))
+        else:
             break
-        pending.pop()
-        taken = run[2] - run[1] if alike else 1
-        if taken < run[2] - run[1]:
-            pending.append((run[0], run[1] + 1, *run[2:]))
         if start != high:
             ranges.append((low, high))
             low = start
-        high = start + taken
+        high = stop
     ranges.append((low, high))
-    parts = [
-        _range_text(start, min(start + FLUX_HOSTS_PER_RANGE, high), width)
-        for low, high in ranges
-        for start in range(low, high, FLUX_HOSTS_PER_RANGE)
-    ]
+    parts = []
+    for low, high in ranges:
+        while high - low > FLUX_HOSTS_PER_RANGE:
+            parts.append(_range_text(low, low + FLUX_HOSTS_PER_RANGE, width))
+            low += FLUX_HOSTS_PER_RANGE
+        parts.append(_range_text(low, high, width))
     if len(parts) <= FLUX_RANGES_PER_BRACKET:
         return [f"{prefix}[{','.join(parts)}]{suffix}"]
     return _split_bracket(prefix, parts, suffix)

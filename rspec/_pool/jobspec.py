@@ -50,7 +50,10 @@ def read_jobspec(jobspec: Jobspec) -> JobRequest:
     if "resources" not in data:
         raise _invalid((), 'it has no "resources"')
     shape = _remembered_shape(data["resources"])
-    system = _read_object(_read_object(data, ("attributes",)), _SYSTEM)
+    attributes = data.get("attributes")
+    system = attributes.get("system") if type(attributes) is dict else None
+    if type(system) is not dict:
+        system = _read_object(_read_object(data, ("attributes",)), _SYSTEM)
     duration = _read_duration(system, is_required=data.get("version") == 1)
     return JobRequest(shape, duration, _read_queue(system), _read_constraints(system))
 
@@ -140,7 +143,7 @@ def _read_duration(system: Mapping[str, Any], *, is_required: bool) -> float:
         if is_required:
             raise _invalid(_SYSTEM, 'version 1 needs a "duration" in seconds, which is 0 for no limit')
         return 0
-    if isinstance(duration, bool) or not isinstance(duration, (int, float)) or not 0 <= duration < math.inf:
+    if type(duration) is bool or not isinstance(duration, (int, float)) or not 0 <= duration < math.inf:
         raise _invalid((*_SYSTEM, "duration"), f"it must be 0 or more seconds, not {describe(duration)}")
     return duration
 

@@ -27,9 +27,11 @@ class Reservation(NamedTuple):
 
 def checked_time(seconds: float, name: str, limit: float = NO_LIMIT) -> float:
     """A time that a caller gave, from 0 and below `limit`."""
+    if type(seconds) is int and 0 <= seconds < limit:
+        return seconds
     if isinstance(seconds, bool) or not isinstance(seconds, (int, float)) or not 0 <= seconds < limit:
         raise Error(f"{name} must be in seconds since 1970, not {describe(seconds)}")
-    return seconds if type(seconds) is int else float(seconds)
+    return float(seconds)
 
 
 def reservation(nodes: Mask, start: float, end: float) -> Reservation:

@@ -152,6 +152,10 @@ class Resources:
             if (kept := ranges.intersection(self.properties[name], ranks))
         }
         extras = spans.clip(self.extras, ranks) if self.extras else ()
+        if len(self.hosts) == 1:
+            # As on most machines, all hosts are numbered in step with their ranks.
+            naming = self.hosts[0][2]
+            return Resources(ranks, children, [(start, stop, naming) for start, stop in ranks], properties, extras)
         return Resources(ranks, children, spans.clip(self.hosts, ranks), properties, extras)
 
     def _properties_near(self, ranks: Ranges) -> Iterable[str]:
