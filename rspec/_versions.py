@@ -61,13 +61,11 @@ class Feature(Enum):
     MATCH_OPTIONS = auto()
     OPTIONAL_JOB_TIMES = auto()
     FEASIBILITY_MODULE = auto()
-    SEVERAL_SUBSYSTEMS = auto()
     PARTIAL_RELEASE_ACROSS_RACKS = auto()
     FORCED_RV1EXEC = auto()
     JGF_SHORTHAND = auto()
     SHORTHAND = auto()
     STORAGE_NODES = auto()
-    STORAGE_NODE_CONSTRAINTS = auto()
     JOBS_SURVIVE_NEW_PROPERTIES = auto()
     JOBS_MAY_NAME_FLUXION = auto()
     VIRTUAL_QUEUES_SHARE_A_SCHEDULE = auto()
@@ -93,13 +91,11 @@ FIRST_RELEASE = {
     Feature.MATCH_OPTIONS: Release(FLUXION, 0, 42),
     Feature.OPTIONAL_JOB_TIMES: Release(FLUXION, 0, 43),
     Feature.FEASIBILITY_MODULE: Release(FLUXION, 0, 47),
-    Feature.SEVERAL_SUBSYSTEMS: Release(FLUXION, 0, 48),
     Feature.PARTIAL_RELEASE_ACROSS_RACKS: Release(FLUXION, 0, 48),
     Feature.FORCED_RV1EXEC: Release(FLUXION, 0, 49),
     Feature.JGF_SHORTHAND: Release(FLUXION, 0, 49),
     Feature.SHORTHAND: Release(FLUXION, 0, 50),
     Feature.STORAGE_NODES: Release(FLUXION, 0, 50),
-    Feature.STORAGE_NODE_CONSTRAINTS: Release(FLUXION, 0, 51),
     Feature.JOBS_SURVIVE_NEW_PROPERTIES: Release(FLUXION, 0, 53),
     Feature.JOBS_MAY_NAME_FLUXION: Release(FLUXION, 0, 53),
     Feature.VIRTUAL_QUEUES_SHARE_A_SCHEDULE: Release(FLUXION, 0, 55),

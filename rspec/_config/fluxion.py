@@ -94,7 +94,7 @@ def _check_queues(settings: Settings, queues: Queues) -> None:
         elif name != real and not versions.has(Feature.VIRTUAL_QUEUES_SHARE_A_SCHEDULE):
             message = f"Fluxion schedules {quote(name)} apart from its parent, so one can starve the other"
             lack = versions.lack(Feature.VIRTUAL_QUEUES_SHARE_A_SCHEDULE)
-            settings.add("queue-overlap", ("queues", name, "parent"), f"{message}; a virtual queue {lack}")
+            settings.add("fluxion-too-old", ("queues", name, "parent"), f"{message}; a virtual queue {lack}")
 
 
 def _check_qmanager(settings: Settings, options: Options, queues: Queues) -> None:

@@ -21,6 +21,9 @@ from .fluxion import check_subsystems, match_policy_fault
 from .model import EXCLUDE, SiteModel
 from .modules import FEASIBILITY, RESOURCE
 from .options import Options
+from .queues import setting_at
+
+_RELEASE_AFTER = ("job-manager", "housekeeping", "release-after")
 
 
 class Supplied(NamedTuple):
@@ -39,7 +42,10 @@ def check_scheduling(site: SiteModel, data: Supplied, resources: Resources | Non
         return
     if writer.can_hold_graph:
         writer = as_fluxion_reads(writer, site.versions)
-        data = data._replace(writer=writer)
+        if writer is not data.writer:
+            data = data._replace(writer=writer)
+            # Reading the data warned of a name that this release does not look at.
+            data.findings.faults[:] = [fault for fault in data.findings.faults if fault.rule != "writer-refused"]
         if scheduler.name != "other":
             writer.check_fluxion_loads(data.path, data.findings)
         if scheduler.reads_graph:
@@ -82,6 +88,8 @@ def _check_fluxion_settings(site: SiteModel, data: Supplied, resources: Resource
     for each in (options, Options(settings, FEASIBILITY)):
         check_subsystems(settings, each, subsystems(graph))
 
+    _check_release(site, data, graph)
+
     def report(rule: str, key: str, fault: str, value: str) -> None:
         place = (RESOURCE, key) if key in settings.merged_table(RESOURCE) else ("resource", data.key)
         place = options.in_force[key].path if key in options.in_force else place
@@ -106,6 +114,23 @@ def _check_fluxion_settings(site: SiteModel, data: Supplied, resources: Resource
     if shares_nodes and (socket := _between_node_and_core(graph)) is not None:
         fault = f"cores are below {shorten(graph.path(socket), 100)}, so `flux run -N1 -n1` would wait for ever"
         report("match-policy-stalls-jobs", "match-policy", fault, "lonodex")
+
+
+def _check_release(site: SiteModel, data: Supplied, graph: Graph) -> None:
+    """What an older Fluxion loads, and then mishandles."""
+    settings, versions = site.settings, site.versions
+    if not versions.has(Feature.STORAGE_NODES):
+        storage = ranges.members(graph.of_type("storage_node"))
+        if (vertex := next((each for each in storage if "core" in graph.below(each)), None)) is not None:
+            fault = f"Fluxion gives jobs the cores of {shorten(graph.path(vertex), 100)}, but leaves them out of R"
+            message = f"{fault}; a storage_node {versions.lack(Feature.STORAGE_NODES)}"
+            settings.add("fluxion-too-old", ("resource", data.key), message)
+    is_partial = setting_at(settings.table("job-manager"), _RELEASE_AFTER[1:]) is not None
+    if is_partial and not versions.has(Feature.PARTIAL_RELEASE_ACROSS_RACKS):
+        if len({graph.parent(node) for node in ranges.members(graph.targets())}) > 1:
+            fault = "Fluxion can lose nodes until it is reloaded if a job that spans racks is released in parts"
+            message = f"{fault}; on this graph, release-after {versions.lack(Feature.PARTIAL_RELEASE_ACROSS_RACKS)}"
+            settings.add("fluxion-too-old", _RELEASE_AFTER, message, at_key=True)
 
 
 def _between_node_and_core(graph: Graph) -> int | None:

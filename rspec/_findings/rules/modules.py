@@ -1,6 +1,6 @@
-"""The rules of [modules]."""
+"""The rules of [modules], and of the release that Fluxion's modules are from."""
 
-from .rule import error
+from .rule import error, warning
 
 MODULES = {
     "module-unknown": error(
@@ -12,5 +12,10 @@ MODULES = {
         "Another scheduler is chosen, but Fluxion's module for feasibility is loaded too, and Flux does not start.",
         "Name the scheduler for both sched and feasibility in [modules.alternatives].",
         "flux-core 0.88",
+    ),
+    "fluxion-too-old": warning(
+        "Flux starts, but the site's release of Fluxion mishandles something that the site uses.",
+        "Upgrade Fluxion to the release that the message names, or do without that part.",
+        "flux-sched 0.41, 0.47 and 0.54",
     ),
 }
