@@ -43,7 +43,8 @@ def test_a_site_has_its_finding_and_no_other(case, tmp_path, monkeypatch):
     for file, content in case["files"].items():
         (tmp_path / file).parent.mkdir(exist_ok=True)
         (tmp_path / file).write_text(content if isinstance(content, str) else json.dumps(content))
-    reports = rspec.validate_config("flux.toml" if "flux.toml" in case["files"] else "conf.d")
+    releases = {key: case[key] for key in ("flux_core", "fluxion") if key in case}
+    reports = rspec.validate_config("flux.toml" if "flux.toml" in case["files"] else "conf.d", **releases)
     found = [(file, *finding[:4]) for file, report in reports.items() for finding in report.findings]
     keys = ("file", "rule", "verdict", "pointer", "line")
     assert found == ([tuple(case[key] for key in keys)] if "rule" in case else [])
