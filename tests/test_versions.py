@@ -112,7 +112,17 @@ def test_treepool(site):
     assert "scheduler-unnamed" in rules(config, flux_core="0.78")
 
 
-@pytest.mark.parametrize(("old", "base"), [(RACKS, RACKS), (FLAT, BARE)], ids=["a graph", "built from R_lite"])
+def as_fluxion_builds(R):
+    data = rspec.add_topology(R).to_dict()
+    for vertex in data["scheduling"]["graph"]["nodes"]:
+        if vertex["metadata"]["type"] == "node":
+            vertex["metadata"]["basename"] = "oak"
+    return rspec.from_dict(data)
+
+
+@pytest.mark.parametrize(
+    ("old", "base"), [(RACKS, RACKS), (as_fluxion_builds(BARE), BARE)], ids=["a graph", "built from R_lite"]
+)
 def test_a_change_of_properties_once_killed_jobs_with_graphs(old, base):
     new = base.with_properties({"big": "1"})
     assert killed(job_on(old), base, "0.52") is None

@@ -1,10 +1,12 @@
 """rspec asks the instance for its releases, and then agrees with it. Run these with each release on PATH."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from cluster import eventually, inventory
-from support import needs_flux
+from support import ROOT, needs_flux
 
 import rspec
 import rspec.flux
@@ -29,6 +31,14 @@ def releases():
     return {"flux_core": snapshot.flux_core, "fluxion": snapshot.fluxion}
 
 
+def answer(command, *arguments):
+    """The exit status depends on the release, so only the output counts."""
+    line = [sys.executable, "-m", "rspec", command, "--from-flux", "--format=json", *map(str, arguments)]
+    done = subprocess.run(line, capture_output=True, text=True, cwd=ROOT)
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
+
+
 def test_errors_are_what_this_release_refuses(start):
     cluster = start("fluxion")
     running = releases()
@@ -46,21 +56,20 @@ def test_fluxions_release_is_known_after_the_log_has_dropped_it(start):
 
 
 @on_both_layouts
-def test_a_busy_node_gets_a_property(groups, start, cli, tmp_path):
+def test_a_busy_node_gets_a_property(groups, start, tmp_path):
     old = rspec.add_topology(inventory(), groups=groups)
     cluster = start("fluxion", old)
     cluster.load("fluxion", "match-format=rv1")
     changed, kept = (cluster.submit("-N1", "--exclusive", f"--requires=rank:{rank}") for rank in (1, 2))
     waiting = cluster.submit("-N4", "--exclusive", wait="priority")
     eventually(lambda: (len(cluster.jobs()), len(cluster.jobs("pending"))), (2, 1))
-    assert json.loads(cli("why", "--from-flux", "--format=json", waiting, status=None).out)["verdict"] == "waits"
+    assert answer("why", waiting)["verdict"] == "waits"
 
     rspec.dump(old.with_properties({"big": "1"}), tmp_path / "new-R.json")
     config = {"resource": {"path": str(tmp_path / "new-R.json"), "noverify": True}}
     (tmp_path / "new.json").write_text(json.dumps({**config, "sched-fluxion-resource": {"match-format": "rv1"}}))
-    state = cli("recover", "--from-flux", "--format=json", "--config", tmp_path / "new.json", status=None)
-    doomed = json.loads(state.out)["unadoptable"]
-    plan = json.loads(cli("plan", "--from-flux", "--format=json", tmp_path / "new.json", status=None).out)
+    doomed = answer("recover", "--config", tmp_path / "new.json")["unadoptable"]
+    plan = answer("plan", tmp_path / "new.json")
     assert doomed in ([], [changed])
     assert [job["id"] for job in plan["harmed"]] == doomed
 
