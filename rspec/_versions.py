@@ -42,6 +42,7 @@ NEWEST = {CORE: Release(CORE, 0, 88), FLUXION: Release(FLUXION, 0, 54)}
 class Feature(Enum):
     """What a release brought. docs/versions.md says what happens without each."""
 
+    STOP_MESSAGE_OPTION = auto()
     MINCRIT_TOPOLOGY = auto()
     RANGE_COUNTS = auto()
     MODULES_TABLE = auto()
@@ -73,6 +74,7 @@ class Feature(Enum):
 
 # What the development branch has gained since the newest release is entered under the release to come.
 FIRST_RELEASE = {
+    Feature.STOP_MESSAGE_OPTION: Release(CORE, 0, 73),
     Feature.MINCRIT_TOPOLOGY: Release(CORE, 0, 75),
     Feature.RANGE_COUNTS: Release(CORE, 0, 78),
     Feature.MODULES_TABLE: Release(CORE, 0, 79),

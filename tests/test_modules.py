@@ -32,6 +32,7 @@ FAULTY = [
     (alternatives(sched=RESOURCE), f"module-unknown {SCHED} no module"),
     (alternatives(shed="sched-simple"), 'module-unknown at /modules/alternatives/shed: there is no service "shed"'),
     ({"modules": {"job-manger": {}}}, 'module-unknown at /modules/job-manger: there is no module "job-manger"; did'),
+    ({"modules": {"cron": {"after": ["restore", "kvss"]}}}, "module-unknown at /modules/cron/after/1: there is no"),
     ({"modules": {QMANAGER: {"disabled": True}}}, "scheduler-conflict at /modules: Flux would load both sched-simple"),
     (args(RESOURCE, "match-policy=lonodes"), f'value-invalid {FIRST} "lonodes" is not a match policy'),
     (args(RESOURCE, "match-polcy=low"), f'setting-unknown {FIRST} "match-polcy" is unknown; did you mean'),
@@ -116,6 +117,10 @@ def test_an_argument_overrides_the_table_unless_fluxion_ignores_it():
     [
         ("", f'\n[{RESOURCE}]\nmatch-format = "rv1"\n'),
         (f'[{RESOURCE}]\nmatch-format = "rv1_nosched"  # why\n', f'[{RESOURCE}]\nmatch-format = "rv1"  # why\n'),
+        (
+            f'[modules.{RESOURCE}]\nargs = ["policy=low", "match-format=rv1_nosched"]\n',
+            f'[modules.{RESOURCE}]\nargs = ["policy=low", "match-format=rv1"]\n',
+        ),
     ],
 )
 def test_match_format_is_fixed_where_it_counts(before, after, cli, tmp_path, monkeypatch):

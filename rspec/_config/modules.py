@@ -40,6 +40,12 @@ _INSTALLED = {
     QMANAGER: _Module(("sched",), 500),
 }
 
+# What else a module can be loaded before or after: all others, or a step of Flux's start.
+_TASKS = (
+    *("*", "check-restore", "restore", "fsck", "post-start-event", "check-clean-shutdown", "config-reload"),
+    *("cron-load", "push-cleanup", "slurm-expiration-sync", "fake-resources", "run-all-rc1"),
+)
+
 
 class Modules:
     """The installed modules, with the changes that [modules] makes to them. Flux applies those in order."""
@@ -89,8 +95,10 @@ class Modules:
         if not self._table:
             return
         known = self._names()
-        for key in self._table:
-            if key != "alternatives" and key not in known:
+        for key, entry in self._table.items():
+            if key in known:
+                self._check_dependencies(key, entry, [*known, *_TASKS])
+            elif key != "alternatives":
                 message = self._absence(key) or f"there is no module {quote(key)}; {suggestion(key, known)}"
                 fix = None if key in _INSTALLED else respelling(key, [*known, "alternatives"])
                 self._settings.add("module-unknown", ("modules", key), message, at_key=True, fix=fix)
@@ -98,6 +106,13 @@ class Modules:
             self._check_alternative(service, name)
         if not self._settings.is_faulty("modules"):
             self._check_one_scheduler()
+
+    def _check_dependencies(self, key: str, entry: Json, known: list[str]) -> None:
+        for relation in ("requires", "before", "after"):
+            for index, name in enumerate(entry.get(relation, ())):
+                if name is not None and name not in known:
+                    message = self._absence(name) or f"there is no module {quote(name)}; {suggestion(name, known)}"
+                    self._settings.add("module-unknown", ("modules", key, relation, index), message)
 
     def _check_alternative(self, service: str, name: str) -> None:
         path, providers = (*_ALTERNATIVES, service), self._providers(service)
