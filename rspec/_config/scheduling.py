@@ -126,11 +126,12 @@ def _check_release(site: SiteModel, data: Supplied, graph: Graph) -> None:
             message = f"{fault}; a storage_node {versions.lack(Feature.STORAGE_NODES)}"
             settings.add("fluxion-too-old", ("resource", data.key), message)
     is_partial = setting_at(settings.table("job-manager"), _RELEASE_AFTER[1:]) is not None
-    if is_partial and not versions.has(Feature.PARTIAL_RELEASE_ACROSS_RACKS):
-        if len({graph.parent(node) for node in ranges.members(graph.targets())}) > 1:
-            fault = "Fluxion can lose nodes until it is reloaded if a job that spans racks is released in parts"
-            message = f"{fault}; on this graph, release-after {versions.lack(Feature.PARTIAL_RELEASE_ACROSS_RACKS)}"
-            settings.add("fluxion-too-old", _RELEASE_AFTER, message, at_key=True)
+    if not is_partial or versions.has(Feature.PARTIAL_RELEASE_ACROSS_RACKS):
+        return
+    if len({graph.parent(node) for node in ranges.members(graph.targets())}) > 1:
+        fault = "Fluxion can lose nodes until it is reloaded if a job that spans racks is released in parts"
+        message = f"{fault}; on this graph, release-after {versions.lack(Feature.PARTIAL_RELEASE_ACROSS_RACKS)}"
+        settings.add("fluxion-too-old", _RELEASE_AFTER, message, at_key=True)
 
 
 def _between_node_and_core(graph: Graph) -> int | None:

@@ -1,4 +1,7 @@
-"""All that needs a running Flux. Every name can be imported without Flux, but using it takes Flux."""
+"""All that needs a running Flux. Every name can be imported without Flux, but using it takes Flux.
+
+`snapshot` needs flux-core 0.70 or later, and `pool_class` 0.85 or later.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -27,7 +27,7 @@ LATER_SETTINGS = [
 
 def releases():
     snapshot = rspec.flux.snapshot()
-    assert snapshot.flux_core and snapshot.fluxion
+    assert None not in (snapshot.flux_core, snapshot.fluxion)
     return {"flux_core": snapshot.flux_core, "fluxion": snapshot.fluxion}
 
 
