@@ -83,9 +83,9 @@ def _scheduler_reload(change: Change) -> Iterator[Step]:
     # The scheduler goes first, since it exits by itself when the resource module does.
     names = dict.fromkeys([*change.old_scheduler.modules, *change.new_scheduler.modules])
     yield Step("Unload the scheduler", " && ".join(f"flux module remove -f {_word(name)}" for name in names))
-    yield Step("Read the resources again", "flux module reload resource")
+    yield Step("Read the resources again", "flux module reload -f resource")
     if any(need.table == "resource" and need.takes == "scheduler-reload" for need in change.needs):
-        yield Step("Have the other hosts verify their resources", "flux exec -r all -x 0 flux module reload resource")
+        yield Step("Have the other hosts verify their resources", "flux exec -r all -x 0 flux module reload -f resource")
     yield Step("Load the scheduler, which takes back the running jobs", _load(change))
 
 
