@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from .._config.keys import Key, Takes, root
 from .._config.model import SiteModel
 from .._config.modules import QMANAGER, RESOURCE
-from .._findings.messages import listed, printable
+from .._findings.messages import printable
 from .._render.difference import Difference
 from .schedulers import SchedulerModule
 
@@ -33,7 +33,7 @@ class Need(NamedTuple):
     table: str | None = None
 
 
-class Change(NamedTuple):
+class Transition(NamedTuple):
     """Two sites, the scheduler of each, and what differs."""
 
     old: SiteModel
@@ -67,13 +67,13 @@ class Change(NamedTuple):
         return sorted({need.table for need in self.needs if need.table and need.table not in root().keys})
 
 
-def change_between(
+def transition_between(
     old: SiteModel,
     new: SiteModel,
     old_scheduler: SchedulerModule,
     new_scheduler: SchedulerModule,
     differences: Iterable[Difference],
-) -> Change:
+) -> Transition:
     needs = []
     for difference in differences:
         path = tuple(step.replace("~1", "/").replace("~0", "~") for step in difference.subject.split("/")[1:])
@@ -89,16 +89,12 @@ def change_between(
     if old.queues.real != new.queues.real:
         # Fluxion makes its queues when it loads. The other schedulers know of none.
         needs.append(Need("scheduler-reload" if new_scheduler.is_fluxion else "config-reload", "the set of queues"))
-    return Change(old, new, old_scheduler, new_scheduler, needs)
+    return Transition(old, new, old_scheduler, new_scheduler, needs)
 
 
 def queue_names(site: SiteModel) -> list[str | None]:
     """A site that configures no queue has the anonymous one, None."""
     return list(site.queues.real) or [None]
-
-
-def summary_of(reasons: list[str]) -> str:
-    return listed(reasons, most=len(reasons))
 
 
 def _queues_only_in(site: SiteModel, other: SiteModel) -> list[str | None]:

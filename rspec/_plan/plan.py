@@ -10,17 +10,19 @@ from .._config.site import Site, checked_site, site_of
 from .._findings.errors import Error
 from .._findings.messages import printable
 from .._findings.report import Report
-from .._ids import ranges
 from .._ids.hostlist import hostlist_of
+from .._ids.idset import IdSet, idset_of, ranges_of
 from .._os.files import FilePath
-from .._recovery.snapshot import Snapshot, site_in
+from .._recovery.snapshot import Snapshot, ranks_on_same_hosts, site_in
 from .._render.comparison import compare
+from .._render.queues import queue_facts
 from .._versions import Versions
-from .action import Change, change_between, queue_names
-from .harm import Cost
-from .report import NEW, OLD, Plan
+from .action import Transition, queue_names, transition_between
+from .draining import draining_of, ranks_to_drain
+from .harm import PendingJobs, RunningJobs, running_and_pending
+from .report import NEW, OLD, SIZES, Plan
 from .schedulers import schedulers_of
-from .steps import steps_to_make, steps_to_undo
+from .steps import REASON, Procedure
 
 
 def plan(
@@ -52,13 +54,13 @@ def plan(
     if isinstance(jobs, (str, bytes, os.PathLike, Mapping)):
         raise TypeError(f"jobs must be several records, not a {type(jobs).__name__}; read_records reads a file of them")
     versions = Versions.parse(flux_core, fluxion)
+    snapshot = old if isinstance(old, Snapshot) else None
     if isinstance(old, Snapshot):
         if old.settings is None:
             raise Error("the snapshot has only part of the configuration; take a new one")
-        before, loaded, jobs = site_in(old, versions), old.modules, [*old.records, *old.pending, *jobs]
+        before, jobs = site_in(old, versions), [*old.records, *old.pending, *jobs]
     else:
-        old_path_map = path_map if old_path_map is None else old_path_map
-        before, loaded = site_of(old, path_map=old_path_map, versions=versions), ()
+        before = site_of(old, path_map=path_map if old_path_map is None else old_path_map, versions=versions)
     after, reports = checked_site(new, path_map, versions)
     for name, site in ((OLD, before), (NEW, after)):
         if site and (not site.is_configured or "execution" in site.settings.merged):
@@ -71,7 +73,7 @@ def plan(
         after, reports = checked_site(new, path_map, versions)
         assert after is not None
     try:
-        return _plan(site_of(before, versions=versions), after, reports, jobs, loaded)
+        return _plan(site_of(before, versions=versions), after, reports, jobs, snapshot)
     except (Error, OSError):
         if all(reports.values()):
             raise
@@ -79,50 +81,70 @@ def plan(
 
 
 def _plan(
-    old: SiteModel, new: SiteModel, reports: dict[str, Report], jobs: Iterable[Mapping[str, Any]], loaded: Iterable[str]
+    old: SiteModel,
+    new: SiteModel,
+    reports: dict[str, Report],
+    jobs: Iterable[Mapping[str, Any]],
+    snapshot: Optional[Snapshot],
 ) -> Plan:
-    notes = [] if loaded else list(_shared_files(old, new))
+    notes = [] if snapshot else list(_shared_files(old, new))
     if not new.has_inventory:
         notes.append("the new site describes no resources, so they are taken to stay as they are")
         new = new.with_inventory(old)
     elif not old.has_inventory:
         raise Error("the old site describes no resources to compare with; plan against the running instance instead")
-    schedulers = schedulers_of(old, new, list(loaded))
     differences = compare(old, new, names=(OLD, NEW))  # type: ignore[arg-type]
-    change = change_between(old, new, *schedulers, differences)
-    cost = Cost(change, jobs)
-    drain = hostlist_of(old.resources.runs(cost.ranks_to_drain(differences)))
+    transition = transition_between(
+        old, new, *schedulers_of(old, new, snapshot.modules if snapshot else ()), differences
+    )
+
+    running_records, pending_records = running_and_pending(jobs)
+    running = RunningJobs(transition, running_records)
+    ranks = ranks_to_drain(transition, differences, running)
+    # The hosts that this plan drains may be drained already, from an earlier look at it.
+    down = (snapshot.drained - idset_of(ranks)) | snapshot.offline if snapshot else IdSet()
+    pending = PendingJobs(transition, pending_records, (ranges_of(down), ranks_on_same_hosts(down, old, new)))
+    queues = [
+        {"name": name, "before": _size(old, name), "after": _size(new, name)}
+        for name in dict.fromkeys([*queue_names(old), *queue_names(new)])
+    ]
+    for name in queue_names(old) if not (running_records or pending_records) else ():
+        if nodes := queue_facts(old, name)["nnodes"]:
+            pending.expect(name, nodes)
+    draining = draining_of(transition, ranks, ranges_of(down), pending.nodes_needed)
+
     made = Plan(
         reports=reports,
         differences=differences,
-        queues=[
-            {"name": name, "before": _size(old, name), "after": _size(new, name)}
-            for name in dict.fromkeys([*queue_names(old), *queue_names(new)])
-        ],
-        action=change.action,
-        reasons=change.reasons,
-        running=cost.running,
-        pending=cost.pending,
-        harmed=cost.harmed,
-        unjudged=cost.unjudged,
-        drain=drain,
-        stop=cost.queues_to_stop,
-        safe_at=cost.safe_at,
-        notes=[*notes, *_assumptions(change)],
+        queues=queues,
+        action=transition.action,
+        reasons=transition.reasons,
+        running=len(running_records),
+        pending=len(pending_records),
+        harmed=[*running.harmed, *pending.harmed],
+        unjudged=[*running.unjudged, *pending.unjudged],
+        drain=hostlist_of(old.resources.runs(ranks)),
+        idle_queues=draining.idle_queues,
+        safe_at=running.safe_at,
+        notes=[*notes, *_assumptions(transition)],
     )
-    if not made.valid:
+    if not made.valid or made.action == "none":
         return made
+    stopped = (
+        [name for name in snapshot.stopped_queues if snapshot.stop_reasons.get(name) != REASON] if snapshot else []
+    )
+    procedure = Procedure(transition, draining, stopped)
     swapped = [replace(each, left=each.right, right=each.left) for each in differences]
-    reverse = change_between(new, old, *reversed(schedulers), swapped)
-    steps = steps_to_make(change, str(drain), made.stop)
-    return replace(made, steps=steps, rollback=steps_to_undo(reverse, is_drained=bool(drain)))
+    reverse = transition_between(new, old, transition.new_scheduler, transition.old_scheduler, swapped)
+    steps = procedure.steps(kills_jobs=bool(running.killed and ranks))
+    return replace(made, steps=list(steps), rollback=list(procedure.rollback(reverse)))
 
 
 def _size(site: SiteModel, queue: Optional[str]) -> Optional[dict[str, int]]:
     if queue not in queue_names(site):
         return None
-    own = site.usable_resources if queue is None else site.resources.select(site.usable_in_queue(queue))
-    return {"nnodes": ranges.size(own.ranks), "ncores": own.count("core"), "ngpus": own.count("gpu")}
+    facts = queue_facts(site, queue)
+    return {key: facts[key] for key in SIZES}
 
 
 def _shared_files(old: SiteModel, new: SiteModel) -> Iterator[str]:
@@ -132,13 +154,11 @@ def _shared_files(old: SiteModel, new: SiteModel) -> Iterator[str]:
             yield f"both sites read {printable(one)}; if each has its own, give --path-map twice"
 
 
-def _assumptions(change: Change) -> Iterator[str]:
-    new, scheduler = change.new, change.new_scheduler
-    for table in change.unknown_tables:
+def _assumptions(transition: Transition) -> Iterator[str]:
+    new, scheduler = transition.new, transition.new_scheduler
+    for table in transition.unknown_tables:
         yield f"Flux does not read [{printable(table)}] itself; what does may need more than a reload"
-    if change.action == "restart" and new.settings.merged_table("job-manager").get("stop-queues-on-restart"):
-        yield "job-manager.stop-queues-on-restart is set, so the queues stay stopped until you start them"
-    if change.action != "scheduler-reload":
+    if transition.action != "scheduler-reload":
         return
     if scheduler.name is None:
         yield "the site names no scheduler, so it is taken to run Fluxion"

@@ -27,7 +27,7 @@ _ACTIONS = {
     "scheduler-reload": "a reload of the resources and the scheduler",
     "restart": "a restart of Flux",
 }
-_SIZES = ("nnodes", "ncores", "ngpus")
+SIZES = ("nnodes", "ncores", "ngpus")
 # A graph may differ in thousands of ways. Of all other kinds, every difference is shown.
 _OF_GRAPH = ("vertex", "metadata", "edge", "numbering", "topology")
 
@@ -48,7 +48,7 @@ class Plan:
     - `harmed`: the jobs that the action would cost.
     - `unjudged`: a sentence for each job whose record leaves its fate unknown.
     - `drain`: the hosts on which a job would be killed, and which must therefore be idle.
-    - `stop`: the queues whose running jobs would be killed, wherever they run.
+    - `idle_queues`: the queues whose running jobs would be killed, wherever they run.
     - `safe_at`: the latest expiration of a job that would be killed, or None if there is none.
     - `steps`, `rollback`: how to make the change, and how to undo it. Both are empty if the new site has errors.
     - `notes`: what was assumed, or could not be checked.
@@ -64,7 +64,7 @@ class Plan:
     harmed: list[Harm] = field(default_factory=list)
     unjudged: list[str] = field(default_factory=list)
     drain: Hostlist = field(default_factory=Hostlist)
-    stop: list[Optional[str]] = field(default_factory=list)
+    idle_queues: list[Optional[str]] = field(default_factory=list)
     safe_at: Optional[float] = None
     steps: list[Step] = field(default_factory=list)
     rollback: list[Step] = field(default_factory=list)
@@ -179,7 +179,7 @@ def _queue_table(queues: list[dict[str, Any]]) -> list[str]:
     rows = [["QUEUE", "NODES", "CORES", "GPUS"]]
     for queue in queues:
         sides = queue["before"], queue["after"]
-        counts = (dict.fromkeys("none" if side is None else f"{side[key]:,}" for side in sides) for key in _SIZES)
+        counts = (dict.fromkeys("none" if side is None else f"{side[key]:,}" for side in sides) for key in SIZES)
         rows.append([_queue_name(queue["name"]), *map(" -> ".join, counts)])
     return table(rows, right=[1, 2, 3])
 
@@ -209,7 +209,7 @@ def _cost(plan: Plan, users: Mapping[int, str]) -> Section:
 
 def _waiting(plan: Plan) -> Section:
     lines = [printable(str(plan.drain))] if plan.drain else []
-    lines += [f"queue {_queue_name(name)}" for name in plan.stop]
+    lines += [f"queue {_queue_name(name)}" for name in plan.idle_queues]
     if not lines:
         return Section("Drain", "nothing")
     if plan.safe_at is None:

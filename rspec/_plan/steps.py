@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Optional
 
+from .._config.model import SiteModel
 from .._config.modules import FEASIBILITY, QMANAGER, RESOURCE
-from .._findings.messages import printable
+from .._findings.messages import counted, printable
 from .._ids import ranges
 from .._public import public
 from .._versions import Feature
-from .action import Change
+from .action import Transition, queue_names
+from .draining import Draining
 
-# Hosts are undrained by this reason, so that those which were drained for another stay so.
-_REASON = "rspec-plan"
+# Hosts are drained and queues are stopped for this reason, so that those with another reason can be left as they are.
+REASON = "rspec-plan"
 _UNDRAIN = (
-    f"flux resource drain -no '{{reason}}:{{ranks}}' | sed -n 's/^{_REASON}://p' | xargs -rn1 flux resource undrain"
+    f"flux resource drain -no '{{reason}}:{{ranks}}' | sed -n 's/^{REASON}://p' | xargs -rn1 flux resource undrain"
 )
 
 
@@ -27,49 +29,97 @@ class Step:
     """One step of a plan.
 
     - `what`: what it does, for people to read.
-    - `command`: a line for a POSIX shell on rank 0, or None where you install the files.
+    - `command`: a command for a POSIX shell on rank 0, or None where you install the files.
     """
 
     what: str
     command: Optional[str]
 
 
-def steps_to_make(change: Change, drain: str, queues_to_stop: list[str | None]) -> list[Step]:
-    steps = []
-    if drain:
-        hosts = f"-- {_word(drain)}" if drain.startswith("-") else _word(drain)
-        steps.append(Step("Keep new jobs off these hosts", f"flux resource drain --update {hosts} {_REASON}"))
-    if queues_to_stop:
-        steps.append(Step("Start no more jobs in the queues that go", _for_queues("stop", queues_to_stop)))
-    return [*steps, *_steps(change, "new", "flux shutdown", is_drained=bool(drain))]
+class Procedure:
+    """The steps of a change and of its way back. The queues that are `stopped` for another reason stay so."""
+
+    def __init__(self, transition: Transition, draining: Draining, stopped: Collection[str | None]) -> None:
+        self._transition, self._draining, self._stopped = transition, draining, stopped
+        self._hosts = transition.old.resources.hostlist(draining.ranks)
+        self._is_drained = bool(self._hosts) and not draining.is_everything
+
+    def steps(self, *, kills_jobs: bool) -> Iterator[Step]:
+        transition, draining = self._transition, self._draining
+        if command := self._for_queues("stop", transition.old, draining.queues):
+            yield Step("Start no more jobs" + ("" if draining.is_everything else " in these queues"), command)
+        if self._is_drained:
+            hosts = f"-- {_word(self._hosts)}" if self._hosts.startswith("-") else _word(self._hosts)
+            yield Step("Start no more jobs on these hosts", f"flux resource drain --update {hosts} {REASON}")
+        yield Step("Install the new files on every host", None)
+        if transition.action == "restart":
+            yield Step("Stop Flux, which cancels every running job", "flux shutdown")
+        yield from _put_into_effect(transition)
+        if kills_jobs and transition.action == "scheduler-reload":
+            # The scheduler takes their resources to be free, but Flux fails a job that is given them too soon.
+            cleaning = f"flux jobs -A -n --filter=cleanup --include={_word(self._hosts)} | grep -q ."
+            yield Step("Let the killed jobs end", f"while {cleaning}; do sleep 1; done")
+        yield from self._resume(transition, draining.queues)
+
+    def rollback(self, reverse: Transition) -> Iterator[Step]:
+        """These work from wherever the other steps stopped, even if Flux did not start."""
+        stopped = self._draining.queues
+        yield Step("Install the old files on every host", None)
+        if reverse.action == "restart":
+            stop = self._for_queues("stop", reverse.old, queue_names(reverse.old), is_exact=False)
+            command = " && ".join(filter(None, [stop, "flux shutdown"]))
+            yield Step("Stop Flux if it runs, which cancels every running job", f"if flux uptime; then {command}; fi")
+            stopped = queue_names(reverse.new)
+        yield from _put_into_effect(reverse)
+        yield from self._resume(reverse, stopped)
+
+    def _resume(self, transition: Transition, stopped: list[str | None]) -> Iterator[Step]:
+        if self._is_drained:
+            yield Step("Undrain the hosts that this plan drained", _UNDRAIN)
+        if nodes := min(self._draining.nodes_needed, ranges.size(transition.new.usable)):
+            what = f"Wait for {counted(nodes, 'node')}, since Fluxion denies a job that asks for more than are up"
+            yield Step(what, f'until [ "$(flux resource list -s up -no {{nnodes}})" -ge {nodes} ]; do sleep 1; done')
+        # Flux starts no job in a queue that it did not have before.
+        if command := self._for_queues("start", transition.new, [*stopped, *transition.new_queues]):
+            yield Step("Start the queues", command)
+
+    def _for_queues(self, verb: str, site: SiteModel, wanted: Collection[str | None], *, is_exact: bool = True) -> str:
+        """Unless `is_exact`, Flux may have either site's queues, and only those that both have can be named."""
+        every = queue_names(site)
+        names = [name for name in every if name in wanted and name not in self._stopped]
+        if names == every:
+            options = ["--all"]
+        else:
+            names = [name for name in names if is_exact or name in queue_names(self._transition.old)]
+            options = [f"--queue={_word(name)}" for name in names if name is not None]
+        if verb == "stop":
+            reason = f"--message={REASON}" if site.versions.has(Feature.STOP_MESSAGE_OPTION) else REASON
+            options = [f"{option} {reason}" for option in options]
+        return " && ".join(f"flux queue {verb} {option}" for option in options)
 
 
-def steps_to_undo(reverse: Change, *, is_drained: bool) -> list[Step]:
-    """These work from wherever the other steps stopped, even if Flux did not start."""
-    return list(_steps(reverse, "old", "sudo systemctl stop flux", is_drained=is_drained))
-
-
-def _steps(change: Change, side: str, shutdown: str, *, is_drained: bool) -> Iterator[Step]:
-    if change.action == "none":
+def _put_into_effect(transition: Transition) -> Iterator[Step]:
+    if transition.action == "restart":
+        yield Step(f"Start Flux{_other_brokers(transition)}", "sudo systemctl start flux")
         return
-    yield Step(f"Install the {side} files on every host", None)
-    if change.action == "restart":
-        yield Step("Stop Flux, which cancels every running job", shutdown)
-        yield Step(f"Start Flux{_other_brokers(change)}", "sudo systemctl start flux")
-    else:
-        everywhere = "" if change.new.versions.has(Feature.RELOAD_REACHES_FOLLOWERS) else "flux exec -r all "
-        yield Step("Load the configuration", f"{everywhere}flux config reload")
-    if change.action == "scheduler-reload":
-        yield from _scheduler_reload(change)
-    if change.new_queues:
-        yield Step("Start the queues that Flux did not have", _for_queues("start", change.new_queues))
-    if is_drained:
-        yield Step("Undrain the hosts that this plan drained", _UNDRAIN)
+    everywhere = "" if transition.new.versions.has(Feature.RELOAD_REACHES_FOLLOWERS) else "flux exec -r all "
+    yield Step("Load the configuration", f"{everywhere}flux config reload")
+    if transition.action != "scheduler-reload":
+        return
+    # The scheduler goes first, since it exits by itself when the resource module does.
+    names = dict.fromkeys([*transition.old_scheduler.modules, *transition.new_scheduler.modules])
+    yield Step("Unload the scheduler", " && ".join(f"flux module remove -f {_word(name)}" for name in names))
+    yield Step("Read the resources again", "flux module reload -f resource")
+    if any(need.table == "resource" and need.takes == "scheduler-reload" for need in transition.needs):
+        yield Step("Do so on the other hosts too", "flux exec -r all -x 0 flux module reload -f resource")
+    yield Step(
+        "Load the scheduler, which answers once it has met every job", f"{_load(transition)} && flux ping -c1 sched"
+    )
 
 
-def _other_brokers(change: Change) -> str:
+def _other_brokers(transition: Transition) -> str:
     """The brokers that were running start again by themselves."""
-    old, new = change.old.resources, change.new.resources
+    old, new = transition.old.resources, transition.new.resources
     text = ""
     if old.ranks and new.ranks and old.host(old.ranks[0][0]) != (first := new.host(new.ranks[0][0])):
         text += f" on {first}, the new rank 0, with the state directory of the old one"
@@ -79,18 +129,8 @@ def _other_brokers(change: Change) -> str:
     return printable(text)
 
 
-def _scheduler_reload(change: Change) -> Iterator[Step]:
-    # The scheduler goes first, since it exits by itself when the resource module does.
-    names = dict.fromkeys([*change.old_scheduler.modules, *change.new_scheduler.modules])
-    yield Step("Unload the scheduler", " && ".join(f"flux module remove -f {_word(name)}" for name in names))
-    yield Step("Read the resources again", "flux module reload -f resource")
-    if any(need.table == "resource" and need.takes == "scheduler-reload" for need in change.needs):
-        yield Step("Have the other hosts verify their resources", "flux exec -r all -x 0 flux module reload -f resource")
-    yield Step("Load the scheduler, which takes back the running jobs", _load(change))
-
-
-def _load(change: Change) -> str:
-    versions, scheduler = change.new.versions, change.new_scheduler
+def _load(transition: Transition) -> str:
+    versions, scheduler = transition.new.versions, transition.new_scheduler
     has_feasibility = versions.has(Feature.FEASIBILITY_MODULE)
     if versions.has(Feature.MODULES_TABLE) and (has_feasibility or not scheduler.is_fluxion):
         # Unlike `flux module load`, this gives each module the arguments that it gets when Flux starts.
@@ -102,11 +142,6 @@ def _load(change: Change) -> str:
     readers = [RESOURCE, FEASIBILITY] if has_feasibility else [RESOURCE]
     loads = [*(f"{name} load-allowlist=node,core,gpu" for name in readers), QMANAGER]
     return " && ".join(f"flux module load {each}" for each in loads)
-
-
-def _for_queues(verb: str, names: Iterable[str | None]) -> str:
-    options = ("--all" if name is None else f"--queue={_word(name)}" for name in names)
-    return " && ".join(f"flux queue {verb} {option}" for option in options)
 
 
 def _word(text: str) -> str:

@@ -137,7 +137,7 @@ class ChangingCluster(Cluster):
                 self._process.communicate(timeout=PATIENCE_SECONDS)
                 self.start_brokers()
             else:
-                done = self.shell(["sh", "-c", "flux shutdown" if command == "sudo systemctl stop flux" else command])
+                done = self.shell(["sh", "-c", command])
                 assert done.returncode == 0, f"{command}: {done.stderr}\n{self.log()}"
 
     def check_in_effect(self, site):
