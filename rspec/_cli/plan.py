@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import pwd
 from argparse import ArgumentParser, Namespace
 
 import rspec
 
 from .._plan.report import Plan
+from .._recovery.snapshot import Snapshot
 from . import streams
 from .recover import ask_flux, read_records
 from .sites import add_path_map, add_versions
@@ -39,7 +41,8 @@ installed files, give --path-map twice for that path: first for OLD, then for NE
 
 examples:
   rspec plan --from-flux new/conf.d --path-map /etc/flux/system=new
-  rspec plan old.toml new.toml --jobs snapshot/jobs.jsonl --jobs snapshot/pending.jsonl
+  rspec plan old.toml new.toml --jobs jobs.jsonl
+  rspec plan snapshot new.toml        (a folder from `recover --save`)
   rspec plan old/conf.d new/conf.d --path-map /etc/flux/system=old \\
       --path-map /etc/flux/system=new --format markdown"""
     parser.set_defaults(run=_plan)
@@ -50,8 +53,11 @@ def _plan(arguments: Namespace) -> int:
         raise UsageError("--from-flux reads the old site and the jobs from Flux, so name only the new configuration")
     if not arguments.from_flux and len(arguments.files) != 2:
         raise UsageError("name the old and the new configuration, or give --from-flux and the new one")
-    old = ask_flux() if arguments.from_flux else arguments.files[0]
-    jobs = list(read_records(arguments.jobs))
+    old = ask_flux() if arguments.from_flux else _saved_snapshot(arguments.files[0]) or arguments.files[0]
+    jobs = []
+    for path in arguments.jobs:
+        snapshot = _saved_snapshot(path)
+        jobs += [*snapshot.records, *snapshot.pending] if snapshot else read_records([path])
     with working("planning"):
         made = rspec.plan(
             old,
@@ -69,6 +75,13 @@ def _plan(arguments: Namespace) -> int:
         text = made.to_markdown(users) if arguments.format == "markdown" else made.to_text(users)
     streams.write(text, arguments.output)
     return int(not made.ok)
+
+
+def _saved_snapshot(path: str) -> Snapshot | None:
+    """A folder that `recover --save` wrote, as opposed to one of TOML files."""
+    names = os.listdir(path) if os.path.isdir(path) else []
+    is_snapshot = "jobs.jsonl" in names and not any(name.endswith(".toml") for name in names)
+    return Snapshot.load(path) if is_snapshot else None
 
 
 def _user_names(made: Plan) -> dict[int, str]:

@@ -21,7 +21,7 @@ from .harm import RunningJobs
 
 
 class Draining(NamedTuple):
-    """`ranks` are the old site's. If they are all that it uses, no host is drained, as stopping the queues does as much."""
+    """`ranks` are the old site's. If they are all that it uses, the queues are stopped and no host is drained."""
 
     ranks: Ranges
     is_everything: bool

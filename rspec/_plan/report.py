@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Optional
 
@@ -114,14 +114,13 @@ def _sections(plan: Plan, users: Mapping[int, str]) -> Iterator[Section]:
     elif plan.action:
         changes = [Block(list(_change_lines(plan.differences)), "diff"), Block(_queue_table(plan.queues))]
         yield Section("Changes", counted(len(plan.differences), "difference"), changes)
-        yield Section("Takes", _ACTIONS[plan.action], [Block([f"for {listed(plan.reasons, len(plan.reasons))}"])])
+        yield Section("Takes", f"{_ACTIONS[plan.action]}, to change", [Block(plan.reasons)])
         yield _cost(plan, users)
     if plan.steps:
         yield _waiting(plan)
         order = "run these on rank 0 as the instance's owner, and stop at the first that fails"
         yield Section("Steps", order, [Block(list(_script(plan.steps)), "sh")])
-        caution = "from any step; once jobs have started on the new site, plan the way back as a change of its own"
-        yield Section("Way back", caution, [Block(list(_script(plan.rollback)), "sh")])
+        yield _way_back(plan)
     if plan.notes:
         yield Section("Notes", "what was assumed, or not checked", [Block(plan.notes)])
 
@@ -204,6 +203,8 @@ def _cost(plan: Plan, users: Mapping[int, str]) -> Section:
     lines = []
     for cause, owners in causes.items():
         lines += [cause, *(f"  {' '.join(ids)}" + (f" ({whose})" if whose else "") for whose, ids in owners.items())]
+    if any(harm.fate == "stranded" for harm in plan.harmed):
+        sentence += "; cancel those that are stranded, as they may hold up the jobs behind them"
     return Section("Costs", sentence, [Block([*lines, *plan.unjudged])])
 
 
@@ -212,10 +213,30 @@ def _waiting(plan: Plan) -> Section:
     lines += [f"queue {_queue_name(name)}" for name in plan.idle_queues]
     if not lines:
         return Section("Drain", "nothing")
+    sentence = "a job on these would be killed"
+    if count := [step.command for step in plan.steps].index(None):
+        sentence += f", so take {_numbered(range(1, count + 1))} now"
     if plan.safe_at is None:
-        return Section("Drain", "these must be idle, since a job running there would be killed", [Block(lines)])
-    when = "; one has no time limit" if plan.safe_at >= NO_LIMIT else f", by {date(plan.safe_at)}"
-    return Section("Drain", f"these now, then wait for the jobs above to end{when}", [Block(lines)])
+        sentence += "; go on when they are idle"
+    elif plan.safe_at >= NO_LIMIT:
+        sentence += "; go on when those above have ended, though one has no time limit"
+    else:
+        sentence += f"; it is safe to go on by {date(plan.safe_at)}"
+    return Section("Drain", sentence, [Block(lines)])
+
+
+def _way_back(plan: Plan) -> Section:
+    numbers = {step.command: number for number, step in enumerate(plan.steps, 1)}
+    if all(step.command in numbers for step in plan.rollback):
+        repeated = _numbered([numbers[step.command] for step in plan.rollback if step.command])
+        return Section("Way back", f"install the old files, and repeat {repeated}")
+    return Section("Way back", "these work after any step", [Block(list(_script(plan.rollback)), "sh")])
+
+
+def _numbered(numbers: Sequence[int]) -> str:
+    if len(numbers) > 2 and list(numbers) == list(range(numbers[0], numbers[-1] + 1)):
+        return f"steps {numbers[0]} to {numbers[-1]}"
+    return f"{'steps' if numbers[1:] else 'step'} {listed(list(map(str, numbers)), len(numbers))}"
 
 
 def _script(steps: list[Step]) -> Iterator[str]:
@@ -223,7 +244,4 @@ def _script(steps: list[Step]) -> Iterator[str]:
     for number, (step, following) in enumerate(zip(steps, [*steps[1:], None]), 1):
         yield f"# {number}. {step.what}"
         if step.command:
-            *parts, last = step.command.split(" && flux ")
-            yield (step.command if "'" in step.command else " &&\n  flux ".join([*parts, last])) + (
-                " &&" if following and following.command else ""
-            )
+            yield from (step.command + (" &&" if following and following.command else "")).splitlines()

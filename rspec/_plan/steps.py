@@ -21,6 +21,7 @@ REASON = "rspec-plan"
 _UNDRAIN = (
     f"flux resource drain -no '{{reason}}:{{ranks}}' | sed -n 's/^{REASON}://p' | xargs -rn1 flux resource undrain"
 )
+_AND = " &&\n"
 
 
 @public
@@ -66,9 +67,10 @@ class Procedure:
         stopped = self._draining.queues
         yield Step("Install the old files on every host", None)
         if reverse.action == "restart":
-            stop = self._for_queues("stop", reverse.old, queue_names(reverse.old), is_exact=False)
-            command = " && ".join(filter(None, [stop, "flux shutdown"]))
-            yield Step("Stop Flux if it runs, which cancels every running job", f"if flux uptime; then {command}; fi")
+            # Flux may have the queues of either site, so only those of both can be named.
+            stop = self._for_queues("stop", reverse.new, queue_names(reverse.old))
+            command = _AND.join(filter(None, [stop, "flux shutdown"]))
+            yield Step("Stop Flux if it runs, which cancels every running job", f"if flux uptime; then\n{command}\nfi")
             stopped = queue_names(reverse.new)
         yield from _put_into_effect(reverse)
         yield from self._resume(reverse, stopped)
@@ -83,19 +85,14 @@ class Procedure:
         if command := self._for_queues("start", transition.new, [*stopped, *transition.new_queues]):
             yield Step("Start the queues", command)
 
-    def _for_queues(self, verb: str, site: SiteModel, wanted: Collection[str | None], *, is_exact: bool = True) -> str:
-        """Unless `is_exact`, Flux may have either site's queues, and only those that both have can be named."""
+    def _for_queues(self, verb: str, site: SiteModel, wanted: Collection[str | None]) -> str:
         every = queue_names(site)
         names = [name for name in every if name in wanted and name not in self._stopped]
-        if names == every:
-            options = ["--all"]
-        else:
-            names = [name for name in names if is_exact or name in queue_names(self._transition.old)]
-            options = [f"--queue={_word(name)}" for name in names if name is not None]
+        options = ["--all"] if names == every else [f"--queue={_word(str(name))}" for name in names]
         if verb == "stop":
             reason = f"--message={REASON}" if site.versions.has(Feature.STOP_MESSAGE_OPTION) else REASON
             options = [f"{option} {reason}" for option in options]
-        return " && ".join(f"flux queue {verb} {option}" for option in options)
+        return _AND.join(f"flux queue {verb} {option}" for option in options)
 
 
 def _put_into_effect(transition: Transition) -> Iterator[Step]:
@@ -108,12 +105,12 @@ def _put_into_effect(transition: Transition) -> Iterator[Step]:
         return
     # The scheduler goes first, since it exits by itself when the resource module does.
     names = dict.fromkeys([*transition.old_scheduler.modules, *transition.new_scheduler.modules])
-    yield Step("Unload the scheduler", " && ".join(f"flux module remove -f {_word(name)}" for name in names))
+    yield Step("Unload the scheduler", _AND.join(f"flux module remove -f {_word(name)}" for name in names))
     yield Step("Read the resources again", "flux module reload -f resource")
     if any(need.table == "resource" and need.takes == "scheduler-reload" for need in transition.needs):
         yield Step("Do so on the other hosts too", "flux exec -r all -x 0 flux module reload -f resource")
     yield Step(
-        "Load the scheduler, which answers once it has met every job", f"{_load(transition)} && flux ping -c1 sched"
+        "Load the scheduler, which answers once it has met every job", f"{_load(transition)}{_AND}flux ping -c1 sched"
     )
 
 
@@ -141,7 +138,7 @@ def _load(transition: Transition) -> str:
         return f"flux module load {_word(str(scheduler.name))}"
     readers = [RESOURCE, FEASIBILITY] if has_feasibility else [RESOURCE]
     loads = [*(f"{name} load-allowlist=node,core,gpu" for name in readers), QMANAGER]
-    return " && ".join(f"flux module load {each}" for each in loads)
+    return _AND.join(f"flux module load {each}" for each in loads)
 
 
 def _word(text: str) -> str:
