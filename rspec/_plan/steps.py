@@ -57,7 +57,7 @@ class Procedure:
             yield Step("Stop Flux, which cancels every running job", "flux shutdown")
         yield from _put_into_effect(transition)
         if kills_jobs and transition.action == "scheduler-reload":
-            # The scheduler takes their resources to be free, but Flux fails a job that is given them too soon.
+            # The scheduler takes their resources to be free, and would start other jobs there during their epilogs.
             cleaning = f"flux jobs -A -n --filter=cleanup --include={_word(self._hosts)} | grep -q ."
             yield Step("Let the killed jobs end", f"while {cleaning}; do sleep 1; done")
         yield from self._resume(transition, draining.queues)
