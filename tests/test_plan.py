@@ -211,7 +211,7 @@ def test_after_a_restart_the_queues_wait_for_the_nodes_of_the_largest_job():
 
 def test_a_queue_that_is_stopped_for_another_reason_stays_so():
     reasons = {"batch": "rspec-plan", "debug": "for a tutorial"}
-    old = snapshot(site(), stopped_queues=list(reasons), stop_reasons=reasons)
+    old = snapshot(site(), stopped_queues=reasons)
     lines = commands(rspec.plan(old, site(cores="1-3")).steps)
     assert [line for line in lines if "queue" in line] == [
         "flux queue stop --queue=batch --message=rspec-plan",

@@ -130,9 +130,7 @@ def _plan(
     )
     if not made.valid or made.action == "none":
         return made
-    stopped = (
-        [name for name in snapshot.stopped_queues if snapshot.stop_reasons.get(name) != REASON] if snapshot else []
-    )
+    stopped = [name for name, reason in snapshot.stopped_queues.items() if reason != REASON] if snapshot else []
     procedure = Procedure(transition, draining, stopped)
     swapped = [replace(each, left=each.right, right=each.left) for each in differences]
     reverse = transition_between(new, old, transition.new_scheduler, transition.old_scheduler, swapped)

@@ -217,7 +217,7 @@ def _waiting(plan: Plan) -> Section:
     if count := [step.command for step in plan.steps].index(None):
         sentence += f", so take {_numbered(range(1, count + 1))} now"
     if plan.safe_at is None:
-        sentence += "; go on when they are idle"
+        sentence += "; none is there yet" if plan.running or plan.pending else "; go on when they are idle"
     elif plan.safe_at >= NO_LIMIT:
         sentence += "; go on when those above have ended, though one has no time limit"
     else:

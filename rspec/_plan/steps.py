@@ -12,7 +12,7 @@ from .._config.modules import FEASIBILITY, QMANAGER, RESOURCE
 from .._findings.messages import counted, printable
 from .._ids import ranges
 from .._public import public
-from .._versions import Feature
+from .._versions import CORE, Feature, Release
 from .action import Transition, queue_names
 from .draining import Draining
 
@@ -90,7 +90,7 @@ class Procedure:
         names = [name for name in every if name in wanted and name not in self._stopped]
         options = ["--all"] if names == every else [f"--queue={_word(str(name))}" for name in names]
         if verb == "stop":
-            reason = f"--message={REASON}" if site.versions.has(Feature.STOP_MESSAGE_OPTION) else REASON
+            reason = f"--message={REASON}" if site.versions.has(Release(CORE, 0, 73)) else REASON
             options = [f"{option} {reason}" for option in options]
         return _AND.join(f"flux queue {verb} {option}" for option in options)
 
