@@ -173,18 +173,32 @@ class TestSchedulers:
         )
         assert rspec.why(jobspec(nodes(2), "debug"), site, drained="5").verdict == "waits"
         assert ("for ever" in rspec.why(jobspec(nodes(6), "wide"), site).why) == backfills
-        assert "for ever" not in rspec.why(jobspec(nodes(2, slots(5)), "wide"), site).why
+        for resources in (nodes(2, slots(5)), nodes(6, slots(1, memory=1))):
+            assert "for ever" not in rspec.why(jobspec(resources, "wide"), site).why
 
     def test_sched_simple_passes_over_what_it_does_not_know(self):
         asked = jobspec(slots(1, memory=1))
         verdicts = [rspec.why(asked, jobs=snapshot(modules=[name])).verdict for name in ("sched-simple", "kvs")]
         assert verdicts == ["fits", "unsatisfiable"]
 
+    def test_sched_simple_gives_idle_nodes_whatever_they_have(self):
+        def verdict(slot, *records):
+            return rspec.why(jobspec(nodes(3, slot)), jobs=snapshot(*records, modules=["sched-simple"])).verdict
+
+        busy = running(1, "elm11")
+        assert [verdict(slots(1, core=5)), verdict(slots(1, core=5), busy), verdict(slots(5), busy)] == [
+            "fits",
+            "unsatisfiable",
+            "waits",
+        ]
+
     @pytest.mark.parametrize(
         ("resources", "release", "verdict"),
         [
             (slots(1, gpu=1), "0.78", "unsatisfiable"),
             (slots(1, gpu=1), "0.88", "fits"),
+            (nodes(2, slots(6)), "0.78", "fits"),
+            (nodes(2, slots(13)), "0.78", "unsatisfiable"),
             (slots({"min": 1, "max": 2, "operator": "+", "operand": 1}), "0.70", "unsatisfiable"),
             (slots({"min": 1, "max": 2, "operator": "+", "operand": 1}), "0.78", "fits"),
             (slots({"min": 1, "max": 2, "operator": "+", "operand": 1}), "0.88", "rejected"),

@@ -116,10 +116,12 @@ class Admission:
         if not self._scheduler.is_fluxion or self.nodes_to_be_up(jobspec) > ranges.size(self._up):
             return False
         request = read_jobspec(jobspec)
+        graph = parsed_r(self._site.inventory).graph
+        if set(request.shape.kinds) - {"node", "core", "gpu", *(graph.types() if graph else ())}:
+            return False
         # A backfill policy counts nodes first, and takes too few of them for a passing shortage.
-        if self._backfills(request.queue) and fewest_nodes(_decoded(jobspec)["resources"]) > ranges.size(
-            self._scope(request).ranks
-        ):
+        nodes = fewest_nodes(_decoded(jobspec)["resources"])
+        if self._backfills(request.queue) and nodes > ranges.size(self._scope(request).ranks):
             return True
         in_graph = self._as_in_graph
         return in_graph is not None and in_graph.of_pending(jobspec).verdict != "unsatisfiable"
@@ -149,28 +151,36 @@ class Admission:
             check_queue(self._site, request.queue)
         except Rejected as rejection:
             return Answer("rejected", str(rejection))
-        if self._has_pool_of_flux:
-            counts = counts_in(resources)
-            if reason := self._refusal_of(counts):
-                return Answer("unsatisfiable", reason)
-            resources = counts.resources
         scope = self._scope(request)
-        system = {"queue": scope.queue, "constraints": scope.constraints}
-        answer = self._placed({"resources": resources, "attributes": {"system": system}}, scope)
+        answer = self._placed_by_flux(resources, scope) if self._has_pool_of_flux else self._placed(resources, scope)
         if request.queue and not scope.queue and answer.verdict != "fits":
             return replace(answer, why=f"{answer.why}; it keeps the constraint that it got when it was submitted")
         return answer
 
-    def _refusal_of(self, counts: Counts) -> Optional[str]:
-        """Why one of flux-core's own schedulers would deny a job on any machine."""
-        name, versions = self._scheduler.name, self._site.versions
+    def _placed_by_flux(self, resources: Any, scope: _Scope) -> Answer:
+        """As one of flux-core's own schedulers would place it."""
+        counts, versions = counts_in(resources), self._site.versions
+        name, is_in_python = self._scheduler.name, versions.has(Feature.PYTHON_SCHEDULERS)
         if not (counts.slots and counts.cores):
-            return f"{name} takes only jobs that have slots and cores"
-        if counts.gpus and not versions.has(Feature.PYTHON_SCHEDULERS):
-            return f"to schedule GPUs, {name} {versions.lack(Feature.PYTHON_SCHEDULERS)}"
+            return Answer("unsatisfiable", f"{name} takes only jobs that have slots and cores")
+        if counts.gpus and not is_in_python:
+            return Answer("unsatisfiable", f"to schedule GPUs, {name} {versions.lack(Feature.PYTHON_SCHEDULERS)}")
         if counts.has_range and not versions.has(Feature.RANGE_COUNTS):
-            return f"to take a range of counts, {name} {versions.lack(Feature.RANGE_COUNTS)}"
-        return None
+            return Answer("unsatisfiable", f"to take a range of counts, {name} {versions.lack(Feature.RANGE_COUNTS)}")
+        as_asked = self._placed(counts.resources, scope)
+        if not (counts.is_exclusive and counts.nodes) or counts.has_range or as_asked.verdict == "fits":
+            return as_asked
+        # It gives idle nodes whatever each of them has. Only if there are too few does it look further.
+        idle = self._placed(counts._replace(slots=1, cores=1, gpus=0).resources, scope)
+        if is_in_python:
+            if idle.verdict != "fits":
+                with_one_slot = self._placed(counts._replace(slots=1).resources, scope)
+                return with_one_slot if with_one_slot.verdict == "unsatisfiable" else idle
+        else:
+            anywhere = counts._replace(nodes=0, slots=counts.job_size["ncores"], cores=1, is_exclusive=False)
+            if idle.verdict != "fits" or self._placed(anywhere.resources, scope).verdict != "fits":
+                return as_asked
+        return replace(idle, why=f"{idle.why}, though {name} may give it less than it asks for")
 
     def _scope(self, request: JobRequest) -> _Scope:
         """Flux holds a job to its constraint alone, which need not agree with what its queue requires now."""
@@ -181,7 +191,9 @@ class Admission:
             return _Scope(None, constraints, ranks)
         return _Scope(request.queue, None if ranks == in_queue else constraints, ranks)
 
-    def _placed(self, jobspec: Json, scope: _Scope) -> Answer:
+    def _placed(self, resources: Any, scope: _Scope) -> Answer:
+        system = {"queue": scope.queue, "constraints": scope.constraints}
+        jobspec = {"resources": resources, "attributes": {"system": system}}
         pool = self._pool(knows_queues=scope.queue is not None)
         job_id = next(number for number in reversed(JOB_IDS) if number not in pool)
         try:
