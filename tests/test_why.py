@@ -65,6 +65,10 @@ def test_a_job_may_not_outlast_the_instance():
     assert verdicts == ["fits", "fits", "rejected"]
 
 
+def test_a_record_that_cannot_be_read_leaves_a_doubt():
+    assert "unless that is held by a job" in rspec.why(jobspec(nodes(1)), SITE, [{"id": 1, "R": "{"}]).why
+
+
 def test_a_faulty_limit_is_not_passed_over():
     with pytest.raises(rspec.Error, match="duration"):
         rspec.why(jobspec(nodes(1), "batch"), {**SITE, "policy": {"limits": {"duration": "soon"}}})
@@ -116,6 +120,10 @@ class TestSubmittedJobs:
     def test_it_keeps_the_constraint_that_it_got(self):
         assert str(rspec.why(7, SITE, [pending(7, nodes(2), requires="debug")]).hosts) == "elm[14-15]"
         assert rspec.why(7, SITE, [pending(7, nodes(1), requires="old")]).verdict == "unsatisfiable"
+
+    def test_its_queue_is_gone(self):
+        answer = rspec.why(7, SITE, [pending(7, nodes(1), "old", requires="batch")])
+        assert (answer.verdict, 'there is no queue "old"' in answer.why) == ("unsatisfiable", True)
 
     def test_a_disabled_queue_rejects_only_new_jobs(self):
         jobs = snapshot(pending(7, nodes(1)), disabled_queues={"batch": ""})

@@ -58,7 +58,7 @@ def _why(arguments: Namespace) -> int:
         hosts = answer.hosts and str(answer.hosts)
         text = json.dumps({"verdict": answer.verdict, "why": answer.why, "hosts": hosts, "start": answer.start})
     else:
-        text = f"{answer.verdict}: {answer.why}"
+        text = f"{answer.verdict}: {answer.why}".replace("; ", ";\n  ")
     streams.write(text, arguments.output)
     return int(answer.verdict in ("unsatisfiable", "rejected"))
 

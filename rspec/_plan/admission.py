@@ -29,7 +29,7 @@ from .._recovery.records import is_pending
 from .._render.text import date, duration
 from .._resources.constraint import matching_ranks
 from .._versions import Feature
-from .counts import Counts, counts_in, fewest_nodes
+from .counts import counts_in, fewest_nodes
 from .schedulers import SchedulerModule, schedulers_of
 from .submission import Rejected, check_queue, submitted
 
@@ -88,6 +88,7 @@ class Admission:
         self._now = time.time() if now is None else checked_time(now, "now")
         # By whether they know the queues.
         self._pools: dict[bool, Pool] = {}
+        self._has_unread_jobs = False
         self._answers: dict[JobRequest, Answer] = {}
 
     def of_new(self, jobspec: Jobspec) -> Answer:
@@ -205,7 +206,8 @@ class Admission:
             clauses = [f"{error}{self._down_among(scope.ranks)}", self._outlook(start, jobspec, scope)]
             return Answer("waits", "; ".join(clauses), start=start)
         pool.release(job_id)
-        return Answer("fits", f"there is room for the job on {abridged(parsed_r(R).resources.hostlist())}", R.nodelist)
+        doubt = ", unless that is held by a job whose record cannot be read" if self._has_unread_jobs else ""
+        return Answer("fits", f"there is room for the job on {abridged(str(R.nodelist))}{doubt}", R.nodelist)
 
     def _down_among(self, ranks: Ranges) -> str:
         down = {state: ranges.intersection(ranks, some) for state, some in self._down.items()}
@@ -227,6 +229,7 @@ class Admission:
             pool = self._pools[knows_queues] = self._new_pool(knows_queues=knows_queues)
             for record in self._running:
                 job = pool.adopt(record)
+                self._has_unread_jobs |= job.R is None
                 if job.id is not None and job.R and record.get("state") == "housekeeping":
                     # The job has ended, whatever its R says.
                     pool.set_expiration(job.id, (job.R.starttime or 0) + 1)

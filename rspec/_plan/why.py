@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Optional, Union
+from typing import Any, Optional, Union, cast
 
 from .._config.model import SiteModel
 from .._config.site import ConfigLike, site_of
@@ -53,7 +53,7 @@ def why(
         site, records = site_of(config), list(jobs)
         instance = _Instance(site, records, Admission(site, records, drained=ranges_of(drained), now=now))
     job_id = parse_job_id(job) if isinstance(job, str) else job
-    return instance.of_id(job_id) if isinstance(job_id, int) else instance.of_new(job)  # type: ignore[arg-type]
+    return instance.of_id(job_id) if isinstance(job_id, int) else instance.of_new(cast(Jobspec, job))
 
 
 class _Instance:
@@ -103,7 +103,9 @@ class _Instance:
         if record.held:
             hosts = abridged(parsed_r(record.held).resources.hostlist())
             return Answer("fits", f"the job has already started, on {hosts}", record.held.nodelist)
-        answer = self._admission.of_pending(fields["jobspec"])
+        answer = self._admission.of_pending(fields.get("jobspec", {}))
+        if answer.verdict == "rejected":
+            return Answer("unsatisfiable", f"{answer.why}; Flux keeps the job, but never passes it to the scheduler")
         return self._with_holds(answer, queue_in_jobspec(fields["jobspec"]), record)
 
     def _with_holds(self, answer: Answer, queue: Optional[str], record: Optional[Record]) -> Answer:

@@ -90,7 +90,7 @@ class Record:
     def _read_document(self, record: Mapping[str, Any]) -> Document | None:
         value = record.get("R")
         if is_pending(record):
-            if record.get("jobspec") is None:
+            if record.get("jobspec") is None and "error" not in record:
                 self.faults.append('the record of a pending job has no "jobspec"')
             return None
         if value is None:

@@ -167,8 +167,9 @@ def _record_of(job: Json) -> Json:
 
 def _pending_record_of(job: Json) -> Json:
     record = {"id": job["id"], "state": "pending", **{key: job[key] for key in _PENDING_KEYS if key in job}}
-    if "errors" in job:
-        record["error"] = f"Flux did not give its jobspec: {job['errors']['jobspec']}"
+    if "jobspec" not in job:
+        reason = job["errors"]["jobspec"] if "errors" in job else "the job is another user's"
+        record["error"] = f"Flux did not give its jobspec: {reason}"
     return record
 
 
