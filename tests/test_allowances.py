@@ -50,6 +50,18 @@ def test_only_that_finding_is_allowed(site):
     assert (finding.rule, finding.line) == ("queue-empty", 7)
 
 
+def test_a_queue_is_allowed_its_own_overlaps_from_any_file(site):
+    hosts = '{hosts = "elm[1-3]", properties = ["a"]}, {hosts = "elm[3-4]", properties = ["b"]}'
+    resource = RESOURCE.replace("}]", f"}}, {hosts}]")
+    others = '[queues.batch]\nrequires = ["a"]\n[queues.debug]\nrequires = ["b"]\n'
+    allowed = "[queues.all]  # rspec: ignore queue-overlap\n"
+    assert rules(site(resource + others, "[queues.all]")) == ["queue-overlap"] * 3
+    for texts in ((resource + allowed, others), (resource + others, allowed)):
+        (finding,) = findings(site(*texts))
+        assert "batch" in finding.message
+        assert "debug" in finding.message
+
+
 def test_a_value_of_several_lines_takes_the_comment_at_either_end(site):
     for value in ('[ # rspec: ignore queue-empty\n"gpu"]', '[\n"gpu",\n] # rspec: ignore queue-empty'):
         assert rules(site(RESOURCE + EMPTY_QUEUE.replace('["gpu"]', value))) == []
@@ -90,6 +102,7 @@ def test_an_allowance_holds_wherever_the_site_is_loaded(site):
         assert str(each.usable) == "0-3"
         assert rules(each) == []
     assert not rspec.recover([], config=path).problems
+    assert rspec.plan(path, path).action == "none"
 
 
 def test_no_comment_makes_a_faulty_value_readable(site):

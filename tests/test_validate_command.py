@@ -11,6 +11,7 @@ import jsonschema
 import pytest
 from support import DATA, ROOT, document, heeding
 
+import rspec
 from rspec._cli.main import _COMMANDS
 from rspec._findings.rules import RULES
 
@@ -175,3 +176,17 @@ def test_a_clean_file_needs_no_heavy_import(arguments):
     )
     assert "valid" in done.stderr
     assert not {"jsonschema", "networkx", "shtab", "tomlkit"} & set(done.stdout.split())
+
+
+def test_a_job_is_checked_for_the_release_of_fluxion(cli, folder):
+    job = rspec.build("oak1", "0").generate_graph().to_dict()
+    job["execution"].update(starttime=1, expiration=4e9)
+    for vertex in job["scheduling"]["graph"]["nodes"][1:]:
+        vertex["metadata"]["exclusive"] = True
+    job["scheduling"]["writer"] = "fluxion"
+    (folder / "job.json").write_text(json.dumps(job))
+    cli("validate", "--as", "job", "job.json")
+    assert "the site runs 0.41" in cli("validate", "--as", "job", "--fluxion", "0.41", "job.json", status=1).out
+    assert rspec.validate(job, role="job")
+    assert not rspec.validate(job, role="job", fluxion="0.41")
+    assert not rspec.validate_file("job.json", role="job", fluxion="0.41")

@@ -74,7 +74,8 @@ def conflicts(contents: Mapping[str, Mapping[str, Any]]) -> Iterator[tuple[str, 
             continue
         in_doubt: dict[str, Path] = {}
         for path in won:
-            if values[rival := max(files_with[path], key=_in_en_us)][path] != own[path] and rival != name:
+            rival = max(files_with[path], key=_in_en_us)
+            if rival != name and values[rival][path] != own[path]:
                 in_doubt.setdefault(rival, path)
         for rival, path in in_doubt.items():
             fault = f"{quote(rival)} gives {_key(path)} another value, and the broker's locale decides which counts"

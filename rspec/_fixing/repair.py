@@ -55,9 +55,13 @@ class Repair:
 
     def available(self) -> list[Fix]:
         """The fixes that `run` would make for the findings of `before`."""
+        fixes = list(Fixes(self.before, self._is_wanted))
+        # Only a trial shows whether the fix of a warning does harm, and what a sync would then have to do.
+        if all(fix.finding.severity == "error" for fix in fixes) and not _may_be_stale(self.before):
+            return fixes
         # Past the findings that a report shows, each round would find only the next hundred.
         self._fix_keys(self.before, only_once=any(checked.report.omitted for checked in self.before.files.values()))
-        fixes = list(Fixes(self.before, self._is_wanted))
+        fixes = [fix for fix in fixes if self._is_wanted(fix.found_in, fix.finding)]
         # Other fixes may have moved the place of a stale graph's finding, but not its pointer.
         syncs = {_identity(fix.found_in, fix.finding): fix for fix in self._syncs(self.after)}
         for name, checked in self.before.files.items():
@@ -70,12 +74,11 @@ class Repair:
         return unified_diff(label or name, self._originals[key], self._edited[key]) if key in self._edited else ""
 
     def write(self) -> None:
-        names = {os.path.realpath(name): name for name in self.before.files}
         for key in self._edited:
             if not os.path.isfile(key):
-                raise OSError(errno.EINVAL, "this is not a plain file, so it cannot be fixed in place", names[key])
+                raise OSError(errno.EINVAL, "this is not a plain file, so it cannot be fixed in place", key)
             if read_bytes(key) != self._originals[key]:
-                raise OSError(errno.EBUSY, "the file changed while it was checked, so nothing was fixed", names[key])
+                raise OSError(errno.EBUSY, "the file changed while it was checked, so nothing was fixed", key)
         # A command may not otherwise replace a configuration that it has read.
         with inputs.protected():
             for key, content in self._edited.items():
@@ -126,8 +129,7 @@ class Repair:
         ]
 
     def _syncs(self, inspection: Inspection) -> Iterator[Fix]:
-        rules = {finding.rule for checked in inspection.files.values() for finding in checked.report.findings}
-        if any(rule.startswith(("graph-", "topology-")) for rule in rules):
+        if _may_be_stale(inspection):
             from .graphs import syncs  # It needs most of the library, which a plain R does not.
 
             yield from syncs(inspection, self._is_wanted)
@@ -141,6 +143,11 @@ class Repair:
                 content = rewrite(content)
             self._edited[os.path.realpath(name)] = content
         self.applied += fixes
+
+
+def _may_be_stale(inspection: Inspection) -> bool:
+    reports = (checked.report for checked in inspection.files.values())
+    return any(finding.rule.startswith(("graph-", "topology-")) for report in reports for finding in report.findings)
 
 
 def _identity(name: str, finding: Finding) -> tuple[str, str, str]:
