@@ -180,10 +180,9 @@ def test_a_clean_file_needs_no_heavy_import(arguments):
 
 def test_a_job_is_checked_for_the_release_of_fluxion(cli, folder):
     job = rspec.build("oak1", "0").generate_graph().to_dict()
-    job["execution"].update(starttime=1, expiration=4e9)
+    job["execution"]["expiration"] = 4e9
     for vertex in job["scheduling"]["graph"]["nodes"][1:]:
         vertex["metadata"]["exclusive"] = True
-    job["scheduling"]["writer"] = "fluxion"
     (folder / "job.json").write_text(json.dumps(job))
     cli("validate", "--as", "job", "job.json")
     assert "the site runs 0.41" in cli("validate", "--as", "job", "--fluxion", "0.41", "job.json", status=1).out
