@@ -7,6 +7,7 @@ import json
 import os
 import pwd
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 import rspec
 
@@ -54,7 +55,7 @@ def _plan(arguments: Namespace) -> int:
     if not arguments.from_flux and len(arguments.files) != 2:
         raise UsageError("name the old and the new configuration, or give --from-flux and the new one")
     old = ask_flux() if arguments.from_flux else _saved_snapshot(arguments.files[0]) or arguments.files[0]
-    jobs = []
+    jobs: list[Any] = []
     for path in arguments.jobs:
         snapshot = _saved_snapshot(path)
         jobs += [*snapshot.records, *snapshot.pending] if snapshot else read_records([path])

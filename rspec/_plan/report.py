@@ -1,7 +1,6 @@
 """Plan, and what it says."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Optional
@@ -190,9 +189,9 @@ def _queue_name(name: Optional[str]) -> str:
 def _cost(plan: Plan, users: Mapping[int, str]) -> Section:
     if not plan.running and not plan.pending:
         return Section("Costs", "there are no jobs to judge")
-    fates = Counter(harm.fate == "killed" for harm in plan.harmed)
-    running, pending = (f"{fates[is_killed]:,}" if fates[is_killed] else "none" for is_killed in (True, False))
-    sentence = f"{running} of {counted(plan.running, 'running job')}, and {pending} of {plan.pending:,} pending"
+    killed = sum(harm.fate == "killed" for harm in plan.harmed)
+    shares = [(killed, plan.running, "running job"), (len(plan.harmed) - killed, plan.pending, "pending job")]
+    sentence = ", and ".join(f"{lost:,} of {counted(total, noun)}" for lost, total, noun in shares if total)
     causes: dict[str, dict[str, list[str]]] = {}
     for harm in plan.harmed:
         whose = [f"queue {printable(harm.queue)}"] if harm.queue else []

@@ -21,6 +21,7 @@ REASON = "rspec-plan"
 _UNDRAIN = (
     f"flux resource drain -no '{{reason}}:{{ranks}}' | sed -n 's/^{REASON}://p' | xargs -rn1 flux resource undrain"
 )
+_ASK_SCHEDULER = "FLUX_RESOURCE_LIST_RPC=sched.resource-status flux resource info"
 _AND = " &&\n"
 
 
@@ -109,9 +110,8 @@ def _put_into_effect(transition: Transition) -> Iterator[Step]:
     yield Step("Read the resources again", "flux module reload -f resource")
     if any(need.table == "resource" and need.takes == "scheduler-reload" for need in transition.needs):
         yield Step("Do so on the other hosts too", "flux exec -r all -x 0 flux module reload -f resource")
-    yield Step(
-        "Load the scheduler, which answers once it has met every job", f"{_load(transition)}{_AND}flux ping -c1 sched"
-    )
+    yield Step("Load the scheduler", _load(transition))
+    yield Step("See that it answers, which it does once it has met every running job", _ASK_SCHEDULER)
 
 
 def _other_brokers(transition: Transition) -> str:
