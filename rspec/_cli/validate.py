@@ -6,7 +6,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from importlib import import_module
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import rspec
 
@@ -101,7 +101,7 @@ def _outcomes(path: str, checker: Checker, arguments: Namespace, ignored: set[st
         from .fixing import of_site
 
         return of_site(path, arguments, ignored)
-    content = streams.read_input(path)
+    content = cast(bytes, streams.read_input(path))
     checked = checker.check_text(content, several=True)
     if not checked.report.findings:
         return [Outcome(path, checked.report)]
