@@ -121,7 +121,13 @@ def _objections(
     if given is None or not given.is_configured:
         return
     if snapshot and snapshot.settings is not None and arguments.inventory is None:
-        plan = rspec.plan(snapshot, arguments.config, path_map=dict(arguments.path_map), **versions.numbers)
+        plan = rspec.plan(
+            snapshot,
+            arguments.config,
+            path_map=dict(arguments.path_map),
+            flux_core=snapshot.flux_core,
+            fluxion=snapshot.fluxion,
+        )
         reports = plan.reports
         if plan.valid and not plan.ok:
             cost = counted(len(plan.harmed) + len(plan.unjudged), "job")

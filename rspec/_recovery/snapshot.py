@@ -28,6 +28,7 @@ _INSTANCE = {
     "fluxion": str,
     "hostlist": str,
     "drained": str,
+    "drain_reasons": dict,
     "offline": str,
     "stopped_queues": dict,
     "disabled_queues": dict,
@@ -59,6 +60,7 @@ class Snapshot(_Fields):
     - `settings`: the whole configuration.
     - `hostlist`: the hosts of the brokers, in order of rank.
     - `drained`, `offline`: the ranks that take no new job.
+    - `drain_reasons`: the drained ranks, by the reason that was given.
     - `stopped_queues`, `disabled_queues`: the queues that start no job, and that accept none, each with the reason
       that was given. The anonymous queue is None.
     - `modules`: the names of the modules that are loaded on rank 0.
@@ -69,6 +71,7 @@ class Snapshot(_Fields):
     settings: Optional[dict[str, Any]] = None
     hostlist: Hostlist = Hostlist()
     drained: IdSet = IdSet()
+    drain_reasons: Mapping[str, IdSet] = MappingProxyType({})
     offline: IdSet = IdSet()
     stopped_queues: Mapping[Optional[str], str] = MappingProxyType({})
     disabled_queues: Mapping[Optional[str], str] = MappingProxyType({})
@@ -163,6 +166,8 @@ def _read_instance(path: Path) -> dict[str, Any]:
                 raise Error(f"it cannot be {describe(value)}")
             if isinstance(default := getattr(Snapshot, key), (IdSet, Hostlist)):
                 instance[key] = type(default)(value)
+            elif key == "drain_reasons":
+                instance[key] = {reason: IdSet(str(ranks)) for reason, ranks in value.items()}
             elif key in _BY_QUEUE:
                 instance[key] = {name or None: str(reason) for name, reason in value.items()}
         except Error as error:

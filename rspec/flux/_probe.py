@@ -25,7 +25,7 @@ def main() -> None:
         handle = flux.Flux()
         step = "read the status of the resources"
         status = handle.rpc("resource.status", nodeid=0).get()
-        answer = {"drained": list(status["drain"]), "offline": status["offline"], "excluded": status["exclude"]}
+        answer = {"drained": status["drain"], "offline": status["offline"], "excluded": status["exclude"]}
         step = "read resource.R"
         try:
             # Inside a job, the default namespace is the job's own.

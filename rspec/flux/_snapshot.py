@@ -6,6 +6,7 @@ import contextlib
 import errno
 import json
 import os
+from collections import defaultdict
 from pathlib import Path
 
 from .._config.scheduler import RESOURCE as FLUXION_RESOURCE
@@ -83,6 +84,7 @@ def _snapshot_of(answer: Json) -> Snapshot:
         settings=config,
         hostlist=Hostlist(answer["hostlist"]),
         drained=idset_of(ranges.unite(map(ranges_of, answer["drained"]))),
+        drain_reasons=_by_reason(answer["drained"]),
         offline=IdSet(answer["offline"]),
         stopped_queues={each["name"]: each.get("stop_reason", "") for each in queues if not each["start"]},
         disabled_queues={each["name"]: each.get("disable_reason", "") for each in queues if not each["enable"]},
@@ -91,6 +93,13 @@ def _snapshot_of(answer: Json) -> Snapshot:
         fluxion=answer.get("fluxion"),
     )
     return made
+
+
+def _by_reason(drained: Json) -> dict[str, IdSet]:
+    found = defaultdict(list)
+    for ranks, entry in drained.items():
+        found[entry.get("reason", "")].append(ranges_of(ranks))
+    return {reason: idset_of(ranges.unite(parts)) for reason, parts in found.items()}
 
 
 def _in_effect(answer: Json) -> Json:

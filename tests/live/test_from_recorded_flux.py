@@ -211,13 +211,14 @@ def site_like(flux, tmp_path, hosts="oak[0-5]", **changes):
 
 def test_a_snapshot_keeps_the_whole_instance(recover, cli, flux, tmp_path):
     pend(flux, 7, 6)
-    flux.answer.update(drained=["4", "5"], offline="3", version="0.78.0")
+    flux.answer.update(drained={"4": {"reason": "fan"}, "5": {"reason": "fan"}}, offline="3", version="0.78.0")
     flux.answer["queues"][1].update(start=False, enable=False, disable_reason="repairs")
     state = recover("--save", tmp_path / "saved")
 
     live, saved = rspec.flux.snapshot(), rspec.flux.Snapshot.load(tmp_path / "saved")
 
     assert (saved, vars(saved)) == (live, {key: value for key, value in vars(live).items() if value is not None})
+    assert saved.drain_reasons == {"fan": saved.drained}
     assert (str(saved.drained), str(saved.offline), saved.flux_core) == ("4-5", "3", "0.78.0")
     assert (saved.stopped_queues, saved.disabled_queues, saved.settings) == (
         {"debug": ""},
@@ -276,7 +277,7 @@ def test_the_exclusions_are_those_in_effect(recover, flux):
 
 
 def test_drained_nodes_are_not_free_and_the_totals_add_up(cli, flux):
-    flux.answer["drained"] = ["4"]
+    flux.answer["drained"] = {"4": {"reason": ""}}
     flux.answer["config"]["resource"]["exclude"] = flux.answer["excluded"] = "5"
     flux.install()
     text = cli("recover", "--from-flux").out
