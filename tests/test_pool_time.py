@@ -5,7 +5,7 @@ import math
 import pickle
 
 import pytest
-from pool_support import in_racks, jobspec, marked_down, site, vertices
+from pool_support import in_racks, jobspec, jobspec_of, marked_down, resource, site, vertices
 
 import rspec
 
@@ -97,6 +97,26 @@ def test_together_names_a_type_that_holds_nodes():
     assert str(error).endswith('but the inventory has none that holds nodes; did you mean "rack"?')
     assert not rspec.Pool(RACKED.without_graph()).fits(whole(1), together="rack")
     assert pool.fits(whole(8), together="cluster")
+
+
+def test_together_may_be_a_socket():
+    pool = rspec.Pool(site(1, sockets=2, cores=8))
+    pool.allocate(1, jobspec(cores=2), now=0)
+    R = pool.allocate(2, jobspec(slots=3), now=5, together="socket")
+    assert {path.split("/")[3] for path in vertices(R, "core")} == {"socket1"}
+    assert (pool.fits(jobspec(slots=3)), pool.earliest_start(jobspec(slots=3), 5, together="socket")) == (True, 60)
+    refusal(rspec.Unsatisfiable, pool.check, jobspec(slots=5), together="socket")
+
+
+def test_a_tree_is_steered_and_waits_like_any_job():
+    pool = rspec.Pool(site(6, racks=3, sockets=2))
+    sockets = jobspec_of(resource("slot", 3, resource("socket")), duration=100)
+    rack = jobspec_of(resource("slot", 1, resource("rack", 1, resource("node"))), duration=300)
+    assert str(pool.allocate(1, sockets, now=0, order=[3, 5], together="rack").ranks) == "2-3"
+    assert str(pool.allocate(2, rack, now=0, within="2-5").ranks) in ("4", "4-5")
+    pool.reserve("repair", "0", 50, 200)
+    assert [pool.earliest_start(sockets, 0, within=ranks) for ranks in ("0-5", "0-1", "4-5")] == [0, 200, 300]
+    assert [pool.earliest_start(whole(nodes, 10), 0) for nodes in (2, 4, 5)] == [0, 200, 300]
 
 
 def test_a_job_that_is_never_placed_does_not_fit_but_a_malformed_one_is_an_error():

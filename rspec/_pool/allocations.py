@@ -6,14 +6,25 @@ import dataclasses
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
 
+from .._document.document import Document
+from .._findings.errors import Error
+from .._findings.messages import describe
 from .._ids import ranges, spans
 from .._ids.idset import idset_of
 from .._ids.ranges import Ranges
+from .._recovery.jobid import JOB_IDS, parse_job_id
 from .._recovery.results import Job, Problem
 from .._resources.terms import NO_LIMIT
 from .masks import Mask
 from .node_table import Selection, Tables
 from .status import Status
+
+
+def checked_id(job_id: int | str) -> int:
+    number = parse_job_id(job_id) if isinstance(job_id, str) else job_id
+    if not isinstance(number, int) or isinstance(number, bool) or int(number) not in JOB_IDS:
+        raise Error(f"job_id must be a job id, as a number or as Flux prints it, not {describe(job_id)}")
+    return int(number)
 
 
 class Allocation:
@@ -133,8 +144,9 @@ class Allocations:
             self._tables = None
         self.status = status
 
-    def add(self, job: Job, held: Selection) -> None:
+    def add(self, job_id: int, R: Document, queue: str | None, real_queue: str | None, held: Selection) -> None:
         """Book a new job, on resources that are free."""
+        job = Job(job_id, R, queue, "R" if queue else None, True, real_queue, priority=None, userid=None, t_submit=None)
         self._serial += 1
         self._replace(job.id, (Allocation(self._serial, job, held, ()),), taken=held)
 
@@ -147,13 +159,18 @@ class Allocations:
     def release(self, job_id: int, ranks: Ranges | None) -> None:
         """Free these ranks of a job, or all of it."""
         if ranks is None:
-            self._replace(job_id, (), freed=[allocation.held for allocation in self.by_id[job_id]])
+            self._replace(job_id, (), freed=[allocation.held for allocation in self._of(job_id)])
             return
-        parts = [allocation.split(ranks) for allocation in self.by_id[job_id]]
+        parts = [allocation.split(ranks) for allocation in self._of(job_id)]
         self._replace(job_id, tuple(rest for _, rest in parts if rest), freed=[freed for freed, _ in parts])
 
     def set_expiration(self, job_id: int, expiration: float) -> None:
-        self._replace(job_id, tuple(allocation.expiring_at(expiration) for allocation in self.by_id[job_id]))
+        self._replace(job_id, tuple(allocation.expiring_at(expiration) for allocation in self._of(job_id)))
+
+    def _of(self, job_id: int) -> tuple[Allocation, ...]:
+        if job_id not in self.by_id:
+            raise Error(f"job {job_id} holds no resources")
+        return self.by_id[job_id]
 
     def _replace(
         self,

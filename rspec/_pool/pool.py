@@ -17,14 +17,14 @@ from .._findings.messages import counted, describe, quote
 from .._ids import ranges, spans
 from .._ids.idset import IdSet, IdSetLike, idset_of, ranges_of
 from .._public import public
-from .._recovery.jobid import JOB_IDS, parse_job_id
+from .._recovery.jobid import parse_job_id
 from .._recovery.reading import read_job, site_for_jobs, stored_arguments
 from .._recovery.results import Job, Problem, State
 from .._recovery.state import state_of
 from .._resources.resources import Resources
 from .._resources.terms import NO_LIMIT
 from . import timeline
-from .allocations import Allocations
+from .allocations import Allocations, checked_id
 from .errors import Unsatisfiable
 from .inventory import Inventory
 from .jobspec import Jobspec
@@ -201,12 +201,12 @@ class Pool:
         which by default is the clock's time. `scheduling` is as in `Document.allocate`.
 
         The job gets only ranks that are `within`. The ranks of `order`, a list with the best first, are tried before
-        all others. With `together`, all the job's nodes are under one vertex of that type, such as "rack".
+        all others. With `together`, all the job's cores are under one vertex of that type, such as "rack".
 
         Raises `Busy` if the job must wait, and `Unsatisfiable` if waiting cannot help. Raises `Error` if the jobspec
         is malformed, or if a job with this id already holds resources.
         """
-        job_id = _checked_id(job_id)
+        job_id = checked_id(job_id)
         inventory, allocations = self._inventory, self._allocations
         if job_id in allocations.by_id:
             raise Error(f"job {job_id} already holds resources")
@@ -218,18 +218,7 @@ class Pool:
         match = search.place(allocations.tables, allocations.status, reserved)
         terms = {"starttime": start, "expiration": expiration, "nslots": match.slots}
         R = document_of(inventory.job_parts(match, request, terms, scheduling))
-        job = Job(
-            id=job_id,
-            R=R,
-            queue=request.queue,
-            source="R" if request.queue else None,
-            placed=True,
-            real_queue=inventory.real_queue(request.queue),
-            priority=None,
-            userid=None,
-            t_submit=None,
-        )
-        allocations.add(job, match.held)
+        allocations.add(job_id, R, request.queue, inventory.real_queue(request.queue), match.held)
         return R
 
     def adopt(self, record: Mapping[str, Any]) -> Job:
@@ -247,7 +236,7 @@ class Pool:
 
         Ranks that the job does not hold are ignored. Raises `Error` if the pool has no such job.
         """
-        self._allocations.release(self._running(job_id), None if ranks is None else ranges_of(ranks))
+        self._allocations.release(checked_id(job_id), None if ranks is None else ranges_of(ranks))
 
     def set_expiration(self, job_id: Union[int, str], seconds: Optional[float]) -> None:
         """Give a job a new expiration, in seconds since 1970, as after `flux update`. None or 0 is no time limit.
@@ -255,7 +244,7 @@ class Pool:
         Raises `Error` if the pool has no such job, or if the time is not after the job's start.
         """
         expiration = 0 if seconds is None else checked_time(seconds, "seconds", math.inf)
-        self._allocations.set_expiration(self._running(job_id), min(expiration or NO_LIMIT, NO_LIMIT))
+        self._allocations.set_expiration(checked_id(job_id), min(expiration or NO_LIMIT, NO_LIMIT))
 
     def reserve(self, name: str, ranks: IdSetLike, start: float, end: float) -> None:
         """Place no job on these ranks that would be running at any time from `start` to just before `end`.
@@ -333,12 +322,6 @@ class Pool:
         """The latest expiration that a job can have."""
         return min(self._expiration, NO_LIMIT) if self._expiration else NO_LIMIT
 
-    def _running(self, job_id: int | str) -> int:
-        job_id = _checked_id(job_id)
-        if job_id not in self._allocations.by_id:
-            raise Error(f"job {job_id} holds no resources")
-        return job_id
-
     def _mark(self, ranks: IdSetLike | None, path: str | None, *, is_up: bool) -> None:
         status = self._allocations.status
         if ranks is not None and path is None:
@@ -358,10 +341,3 @@ class Pool:
     def _add_from_R(self, job: Job, problems: tuple[Problem, ...]) -> None:
         held = self._inventory.held_by(parsed_r(job.R)) if job.R else Selection()
         self._allocations.adopt(job, held, problems)
-
-
-def _checked_id(job_id: int | str) -> int:
-    number = parse_job_id(job_id) if isinstance(job_id, str) else job_id
-    if not isinstance(number, int) or isinstance(number, bool) or int(number) not in JOB_IDS:
-        raise Error(f"job_id must be a job id, as a number or as Flux prints it, not {describe(job_id)}")
-    return int(number)

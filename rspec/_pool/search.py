@@ -10,6 +10,7 @@ from .._findings.errors import Error
 from .._findings.messages import describe
 from .._ids import ranges
 from .._ids.idset import IdSet, IdSetLike, ranges_of
+from .counts import exactly
 from .errors import Scope, Shortage, busy, no_such_group, unsatisfiable
 from .groups import Groups
 from .inventory import Inventory
@@ -18,7 +19,7 @@ from .masks import Mask, node_count
 from .matching import Candidates, Match, Matcher, match_whole_nodes
 from .node_table import Tables
 from .order import BY_RANK, NodeOrder, PlacementPolicy, Ranking
-from .shapes import Shape
+from .shapes import Resource, Shape, Tree
 from .status import Status
 from .tree_matching import TreeMatcher
 
@@ -129,12 +130,21 @@ class Searches:
 
     def of(self, jobspec: Jobspec, within: IdSetLike | None, order: IdSetLike | None, together: str | None) -> Search:
         inventory = self._inventory
+        request = inventory.resolved(read_jobspec(jobspec))
+        groups = None if together is None else self._groups_of(together)
+        if groups and not groups.nodes and groups.kind in inventory.kinds - inventory.leaf_kinds:
+            # A vertex inside a node, such as a socket, is asked for as a jobspec would ask for it.
+            tree = request.shape.tree if isinstance(request.shape, Shape) else request.shape
+            request, groups = (
+                request._replace(shape=Tree((Resource(groups.kind, exactly(1), inside=tree.resources),))),
+                None,
+            )
         return Search(
             inventory,
-            inventory.resolved(read_jobspec(jobspec)),
+            request,
             None if within is None else self._masks.get(within),
             self._by_policy if order is None else self._orders.get(order),
-            None if together is None else self._groups_of(together),
+            groups,
         )
 
     def _ranking(self, ranks: Any) -> Ranking | None:

@@ -2,9 +2,11 @@
 
 import itertools
 import json
+import time
+from datetime import datetime
 
 import pytest
-from cluster import eventually, inventory
+from cluster import EXAMPLE, eventually, inventory
 from support import needs_flux, plain
 
 import rspec
@@ -60,19 +62,65 @@ def test_a_jobs_R_has_its_queue_times_slots_and_graph(start):
     assert not rspec.validate(timed.to_dict()).findings
 
 
-def test_a_waiting_job_holds_up_its_own_queue_only(start):
-    cluster = start("example", queues={**QUEUES, "urgent": {"parent": "debug"}})
-    first = cluster.submit("-q", "batch", "-N3")
-    too_wide = cluster.submit("-q", "batch", "-N2", wait="priority")
-    behind = cluster.submit("-q", "batch", "-n1", wait="priority")
-    virtual = cluster.submit("-q", "urgent", "-n1")
+def estimate(cluster, job):
+    return float(cluster.flux("jobs", "-no", "{sched.t_estimate}", job).strip() or 0)
 
-    assert cluster.R(virtual).queue == "urgent"
-    assert members(cluster.reload_example()) == {"batch": {first}, "debug": {virtual}}
-    assert set(cluster.jobs("pending")) == {too_wide, behind}
-    cluster.end(first)
-    cluster.wait_for(behind, "start")
-    assert_undisturbed(cluster, [too_wide, behind, virtual])
+
+def test_jobs_pass_the_first_only_if_they_do_not_delay_it_even_across_a_reload(start):
+    cluster = start("example", queues={**QUEUES, "urgent": {"parent": "batch"}})
+    running = cluster.submit("-q", "batch", "-N2", "-t2h")
+    first = cluster.submit("-q", "batch", "-N3", "-t1h", wait="priority")
+    # The first job will take the two busy nodes and one idle one.
+    beside = cluster.submit("-q", "urgent", "-N1", "-t9h")
+    too_long = cluster.submit("-q", "urgent", "-N1", "-t3h", wait="priority")
+    short = cluster.submit("-q", "debug", "-N1", "-t1h")
+    eventually(lambda: estimate(cluster, first), cluster.R(running).expiration)
+    assert (str(cluster.R(beside).nodelist), estimate(cluster, too_long)) == ("oak3", 0)
+
+    cluster.flux("update", "--wait", running, "duration=150m")
+    extended = cluster.R(running).starttime + 150 * 60
+    eventually(lambda: estimate(cluster, first), pytest.approx(extended, abs=1))
+    cluster.end(short)
+    assert members(cluster.reload_example()) == {"batch": {running, beside}}
+
+    eventually(lambda: estimate(cluster, first), pytest.approx(extended, abs=1))
+    assert set(cluster.jobs("pending")) == {first, too_long}
+    cluster.end(running)
+    cluster.wait_for(first, "start")
+    assert_undisturbed(cluster, [first, beside])
+
+
+def test_a_job_that_waits_for_one_with_no_time_limit_is_passed_only_by_jobs_that_have_one(start):
+    cluster = start("example")
+    cluster.submit("-N3")
+    waiting = [cluster.submit(size, wait="priority") for size in ("-N4", "-N1")]
+    cluster.submit("-N1", "-t1h")
+    assert (set(cluster.jobs("pending")), estimate(cluster, waiting[0])) == (set(waiting), 0)
+
+
+def test_jobs_keep_to_a_rack_and_out_of_a_maintenance_window(start):
+    cluster = start("example", rspec.add_topology(inventory(), groups={"rack": 2}))
+    jobs = [cluster.submit("-N1", "-t2h"), cluster.submit("-N2", "-t2h")]
+    assert [str(cluster.R(job).nodelist) for job in jobs] == ["oak0", "oak[2-3]"]
+    begin, end = (datetime.fromtimestamp(int(time.time()) + hours * 3600) for hours in (3, 5))
+    cluster.load("example", f"maintenance=oak[1,3],{begin.isoformat()},{end.isoformat()}")
+
+    waiting = cluster.submit("-N3", "-t4h", wait="priority")
+    eventually(lambda: estimate(cluster, waiting), end.timestamp())
+    assert_undisturbed(cluster, [*jobs, cluster.submit("-N1", "-t1h")])
+
+
+def test_a_job_starts_when_the_window_ends_and_a_faulty_window_is_refused(start):
+    cluster = start("example")
+    cluster.unload()
+    assert cluster.run("module", "load", EXAMPLE, "maintenance=oak0,2030-01-02,2030-01-01").returncode
+    cluster.flux("queue", "stop")
+    job = cluster.submit("-N4", wait="priority")
+    end = int(time.time()) + 8
+    cluster.load("example", f"maintenance=oak0,2020-01-01,{datetime.fromtimestamp(end).isoformat()}")
+    cluster.flux("queue", "start")
+    cluster.wait_for(job, "start")
+    assert cluster.R(job).starttime >= end
 
 
 @pytest.mark.parametrize("R", [inventory(), inventory().generate_graph()], ids=["plain", "graph"])
