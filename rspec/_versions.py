@@ -6,7 +6,6 @@ The first release of a key of Flux's TOML is in its entry of config.schema.json.
 from __future__ import annotations
 
 import re
-from enum import Enum, auto
 from typing import NamedTuple
 
 from ._findings.errors import Error
@@ -39,69 +38,38 @@ OLDEST = {CORE: Release(CORE, 0, 70), FLUXION: Release(FLUXION, 0, 41)}
 NEWEST = {CORE: Release(CORE, 0, 88), FLUXION: Release(FLUXION, 0, 54)}
 
 
-class Feature(Enum):
-    """What a release brought. docs/versions.md says what happens without each."""
+class Feature:
+    """The release that brought each change. docs/versions.md says what happens before it.
 
-    STOP_MESSAGE_OPTION = auto()
-    MINCRIT_TOPOLOGY = auto()
-    RANGE_COUNTS = auto()
-    MODULES_TABLE = auto()
-    STRICT_BOOTSTRAP = auto()
-    INTEGER_COUNTS = auto()
-    RELOAD_REACHES_FOLLOWERS = auto()
-    RELOAD_IS_UNDONE_IF_REFUSED = auto()
-    ARGUMENTS_ARE_SPLIT = auto()
-    PYTHON_SCHEDULERS = auto()
-    SCHEDULER_BRINGS_FEASIBILITY = auto()
-    POOL_CLASS = auto()
-    SDEXEC_MAPPER = auto()
-    TREEPOOL = auto()
-    RELOAD_UPDATES_REQUIRES = auto()
-    VIRTUAL_QUEUES = auto()
+    What the development branch has gained since the newest release is entered under the release to come.
+    """
 
-    MATCH_OPTIONS = auto()
-    OPTIONAL_JOB_TIMES = auto()
-    FEASIBILITY_MODULE = auto()
-    PARTIAL_RELEASE_ACROSS_RACKS = auto()
-    FORCED_RV1EXEC = auto()
-    JGF_SHORTHAND = auto()
-    SHORTHAND = auto()
-    STORAGE_NODES = auto()
-    JOBS_SURVIVE_NEW_PROPERTIES = auto()
-    JOBS_MAY_NAME_FLUXION = auto()
-    VIRTUAL_QUEUES_SHARE_A_SCHEDULE = auto()
+    STOP_MESSAGE_OPTION = Release(CORE, 0, 73)
+    MINCRIT_TOPOLOGY = Release(CORE, 0, 75)
+    RANGE_COUNTS = Release(CORE, 0, 78)
+    MODULES_TABLE = Release(CORE, 0, 79)
+    STRICT_BOOTSTRAP = Release(CORE, 0, 81)
+    INTEGER_COUNTS = Release(CORE, 0, 82)
+    RELOAD_REACHES_FOLLOWERS = Release(CORE, 0, 82)
+    RELOAD_UPDATES_TORPID_LIMITS = Release(CORE, 0, 82)
+    ARGUMENTS_ARE_SPLIT = Release(CORE, 0, 83)
+    PYTHON_SCHEDULERS = Release(CORE, 0, 84)
+    SCHEDULER_BRINGS_FEASIBILITY = Release(CORE, 0, 84)
+    POOL_CLASS = Release(CORE, 0, 85)
+    SDEXEC_MAPPER = Release(CORE, 0, 85)
+    TREEPOOL = Release(CORE, 0, 87)
 
-
-# What the development branch has gained since the newest release is entered under the release to come.
-FIRST_RELEASE = {
-    Feature.STOP_MESSAGE_OPTION: Release(CORE, 0, 73),
-    Feature.MINCRIT_TOPOLOGY: Release(CORE, 0, 75),
-    Feature.RANGE_COUNTS: Release(CORE, 0, 78),
-    Feature.MODULES_TABLE: Release(CORE, 0, 79),
-    Feature.STRICT_BOOTSTRAP: Release(CORE, 0, 81),
-    Feature.INTEGER_COUNTS: Release(CORE, 0, 82),
-    Feature.RELOAD_REACHES_FOLLOWERS: Release(CORE, 0, 82),
-    Feature.RELOAD_IS_UNDONE_IF_REFUSED: Release(CORE, 0, 82),
-    Feature.ARGUMENTS_ARE_SPLIT: Release(CORE, 0, 83),
-    Feature.PYTHON_SCHEDULERS: Release(CORE, 0, 84),
-    Feature.SCHEDULER_BRINGS_FEASIBILITY: Release(CORE, 0, 84),
-    Feature.POOL_CLASS: Release(CORE, 0, 85),
-    Feature.SDEXEC_MAPPER: Release(CORE, 0, 85),
-    Feature.TREEPOOL: Release(CORE, 0, 87),
-    Feature.RELOAD_UPDATES_REQUIRES: Release(CORE, 0, 88),
-    Feature.VIRTUAL_QUEUES: Release(CORE, 0, 89),
-    Feature.MATCH_OPTIONS: Release(FLUXION, 0, 42),
-    Feature.OPTIONAL_JOB_TIMES: Release(FLUXION, 0, 43),
-    Feature.FEASIBILITY_MODULE: Release(FLUXION, 0, 47),
-    Feature.PARTIAL_RELEASE_ACROSS_RACKS: Release(FLUXION, 0, 48),
-    Feature.FORCED_RV1EXEC: Release(FLUXION, 0, 49),
-    Feature.JGF_SHORTHAND: Release(FLUXION, 0, 49),
-    Feature.SHORTHAND: Release(FLUXION, 0, 50),
-    Feature.STORAGE_NODES: Release(FLUXION, 0, 50),
-    Feature.JOBS_SURVIVE_NEW_PROPERTIES: Release(FLUXION, 0, 53),
-    Feature.JOBS_MAY_NAME_FLUXION: Release(FLUXION, 0, 53),
-    Feature.VIRTUAL_QUEUES_SHARE_A_SCHEDULE: Release(FLUXION, 0, 55),
-}
+    MATCH_OPTIONS = Release(FLUXION, 0, 42)
+    OPTIONAL_JOB_TIMES = Release(FLUXION, 0, 43)
+    FEASIBILITY_MODULE = Release(FLUXION, 0, 47)
+    PARTIAL_RELEASE_ACROSS_RACKS = Release(FLUXION, 0, 48)
+    FORCED_RV1EXEC = Release(FLUXION, 0, 49)
+    JGF_SHORTHAND = Release(FLUXION, 0, 49)
+    SHORTHAND = Release(FLUXION, 0, 50)
+    STORAGE_NODES = Release(FLUXION, 0, 50)
+    JOBS_SURVIVE_NEW_PROPERTIES = Release(FLUXION, 0, 53)
+    JOBS_MAY_NAME_FLUXION = Release(FLUXION, 0, 53)
+    VIRTUAL_QUEUES_SHARE_A_SCHEDULE = Release(FLUXION, 0, 55)
 
 
 class Versions(NamedTuple):
@@ -123,15 +91,13 @@ class Versions(NamedTuple):
         """These releases, and those of `other` where none is named."""
         return Versions(self.flux_core or other.flux_core, self.fluxion or other.fluxion)
 
-    def has(self, feature: Feature | Release) -> bool:
-        """Whether the site has a feature, or what came with a release."""
-        first = _first_release(feature)
+    def has(self, first: Release) -> bool:
+        """Whether the site has what came with a release, such as a `Feature`."""
         own = self._release_of(first.project)
         return own is None or own >= first
 
-    def lack(self, feature: Feature | Release) -> str:
+    def lack(self, first: Release) -> str:
         """For a message about what the site lacks: "needs flux-core 0.80 or later, and the site runs 0.78"."""
-        first = _first_release(feature)
         own = self._release_of(first.project)
         assert own is not None
         return f"needs {first.or_later}, and the site runs {own.number}"
@@ -157,7 +123,3 @@ def parse_release(project: str, text: str | None) -> Release | None:
     if release == NEWEST[project] and re.search(r"-[0-9]+-g[0-9a-f]+", match[3] or ""):
         return release._replace(minor=release.minor + 1)
     return release
-
-
-def _first_release(feature: Feature | Release) -> Release:
-    return FIRST_RELEASE[feature] if isinstance(feature, Feature) else feature

@@ -9,7 +9,7 @@ import pytest
 from support import ROOT
 
 import rspec
-from rspec._versions import FIRST_RELEASE, Feature
+from rspec._versions import CORE, Feature
 
 RESOURCE = "sched-fluxion-resource"
 BARE = rspec.build("oak[1-4]", "0-3", properties={"batch": "0-3"})
@@ -154,9 +154,9 @@ def test_a_site_carries_its_releases_into_a_prediction(site):
         assert rspec.recover([{"id": 1, "R": job_on(RACKS)}], config=each, scheduler="fluxion").unadoptable
 
 
-def test_the_manual_has_every_release_of_the_table():
+def test_the_manual_has_a_row_for_each_release_of_the_table():
     page = (ROOT / "docs" / "versions.md").read_text(encoding="utf-8")
-    assert set(FIRST_RELEASE) == set(Feature)
-    listed = set(re.findall(r"^\| (0\.\d+|After 0\.\d+) \|", page, re.MULTILINE))
-    for release in FIRST_RELEASE.values():
-        assert {release.number, f"After 0.{release.minor - 1}"} & listed
+    of_core, of_fluxion = page.split("\n## flux-core\n")[1].split("\n## Fluxion\n")
+    for release in (value for name, value in vars(Feature).items() if name.isupper()):
+        rows = re.findall(r"^\| (.*?) \|", of_core if release.project == CORE else of_fluxion, re.MULTILINE)
+        assert {release.number, f"After 0.{release.minor - 1}"} & set(rows), release

@@ -9,7 +9,7 @@ from .._findings.edits import SetValue, only_near_miss, respelling
 from .._findings.findings import Path
 from .._findings.messages import quote
 from .._json.values import Json
-from .._versions import Feature
+from .._versions import Feature, Release
 from .schema import suggestion
 from .settings import Settings
 
@@ -23,7 +23,7 @@ _ALTERNATIVES = ("modules", "alternatives")
 class _Module(NamedTuple):
     provides: tuple[str, ...] = ()
     priority: float = 100
-    came_with: Feature = Feature.MODULES_TABLE
+    came_with: Release = Feature.MODULES_TABLE
 
 
 # What flux-core and Fluxion install. Of two with the same priority, the later is loaded.

@@ -77,7 +77,11 @@ class Adopter:
         writer = as_fluxion_reads(writer, self._versions)
         if fault := writer.fluxion_job_fault():
             return _unreadable(("writer",), fault)
-        if "writer" in writer.data and not writer.is_shorthand and not self._has(Feature.JOBS_MAY_NAME_FLUXION):
+        if (
+            "writer" in writer.data
+            and not writer.is_shorthand
+            and not self._versions.has(Feature.JOBS_MAY_NAME_FLUXION)
+        ):
             lack = self._versions.lack(Feature.JOBS_MAY_NAME_FLUXION)
             return _unreadable(("writer",), f"its scheduling names the writer {quote(writer.name)}, which {lack}")
         if job.graph is None:
@@ -94,14 +98,11 @@ class Adopter:
         """Why Fluxion would not accept the job's times. If `expiration` is given, it replaces the one in R."""
         execution = job.data.get("execution", {})
         end = float(execution.get("expiration", 0) if expiration is None else expiration)
-        if not (end and "starttime" in execution) and not self._has(Feature.OPTIONAL_JOB_TIMES):
+        if not (end and "starttime" in execution) and not self._versions.has(Feature.OPTIONAL_JOB_TIMES):
             cause = f"a job with no {'start time' if end else 'expiration'}"
             cause += f" {self._versions.lack(Feature.OPTIONAL_JOB_TIMES)}"
             return Refusal("job-times", ("execution",), cause, f"give it both times, {OR_WAIT}")
         return _duration_refusal(execution, end)
-
-    def _has(self, feature: Feature) -> bool:
-        return self._versions.has(feature)
 
     def _load(self, inventory: ParsedR, load_format: str) -> None:
         writer = inventory.scheduling and as_fluxion_reads(inventory.scheduling, self._versions)

@@ -15,7 +15,7 @@ from .._ids import ranges
 from .._ids.ranges import Ranges
 from .._resources import children as child
 from .._resources.resources import Resources
-from .._versions import FIRST_RELEASE, Feature, Versions
+from .._versions import Feature, Versions
 from .dialect import property_names
 from .graph import Graph
 from .loaded import GivenGraph, Identity, Loaded, identity_in, node_of
@@ -217,7 +217,7 @@ def _changed_properties(vertex: Identity, before: dict[str, str], after: dict[st
 
     sides = {"gains": only_in(after, before), "loses": only_in(before, after)}
     changes = " and ".join(f"{verb} {listed(names)}" for verb, names in sides.items() if names)
-    first = FIRST_RELEASE[Feature.JOBS_SURVIVE_NEW_PROPERTIES]
+    first = Feature.JOBS_SURVIVE_NEW_PROPERTIES
     cause = f"its {_named(vertex)} {changes}, and before {first} a job does not survive a change of properties"
     return Refusal("job-vertex-differs", place, cause, f"keep the properties of busy nodes, {OR_WAIT}")
 
