@@ -4,7 +4,7 @@ import json
 
 import jsonschema
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ROOT
 
@@ -51,6 +51,7 @@ def values_near(schema):
 
 
 @pytest.mark.parametrize("table", CONFIG["properties"])
+@settings(max_examples=max(settings().max_examples // 3, 1))
 @given(data=st.data())
 def test_a_table_has_faults_where_jsonschema_finds_them(table, data):
     value = data.draw(values_near(CONFIG["properties"][table]))

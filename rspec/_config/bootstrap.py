@@ -113,6 +113,11 @@ class Bootstrap:
 
     def _places_by_rank(self, key: str, host_index: HostSet) -> Spans[Path]:
         """For each rank that has the key, where it is set. Of several entries for a host, the first counts."""
+        if not self._is_strict:
+            # An older Flux reads only a host's first entry, whether or not that has the key.
+            positions = enumerate(host_index.own_positions(runs or []) for runs in self._hosts_of)
+            each: list[Spans[Path]] = [[(*pair, (*_HOSTS, at, key)) for pair in ranks] for at, ranks in positions]
+            return [span for span in unite_all(each, left_first) if key in self._entries[int(span[2][-2])]]
         found: list[Spans[Path]] = [[]]
         having = (index for index, entry in enumerate(self._entries) if key in entry)
         for _, group in groupby(having, lambda index: self._entries[index][key]):
@@ -154,9 +159,9 @@ class Bootstrap:
             )
         if follows_parents or topo is None:
             return ranges.from_ids([0, *(rank_of.values() if follows_parents else ())])
-        if path := next((path for path in rank_of if not self._settings.is_faulty(*path)), None):
+        if sound := [path for path in rank_of if not self._settings.is_faulty(*path)]:
             message = f"Flux ignores each host's parent, since tbon.topo is {quote(topo)}"
-            self._settings.add("setting-ignored", path, message, at_key=True)
+            self._settings.add("setting-ignored", sound[0], message, at_key=True)
         return inner_ranks(topo, hostruns.size(self.hosts))
 
     def _check_addresses(self, key: str, parents: Ranges, host_index: HostSet) -> None:

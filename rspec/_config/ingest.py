@@ -57,6 +57,8 @@ def _check_names(settings: Settings, stage: str) -> None:
             if meant := only_near_miss(name, _PLUGINS[stage]):
                 message += f", so it rejects every job; did you mean {quote(meant)}?"
                 settings.add("value-invalid", path, message, fix=SetValue(meant) if name == item else None)
+            elif not name:
+                settings.add("value-invalid", path, f"{message}, so it rejects every job")
             else:
                 message += f"; unless the site has installed one, every job is rejected. It has {_names(stage)}"
                 settings.add("plugin-unknown", path, message)

@@ -46,7 +46,7 @@ class Key:
         self.default: Any = entry.get("default")
         self.project: Literal["flux-core", "fluxion"] = self.entry.get("x-project", "flux-core")
         self.takes: Takes = self.entry.get("x-takes", "restart")
-        self.takes_to_unset: Takes = entry.get("x-takes-to-unset", self.takes)
+        self.takes_to_unset: Takes = entry.get("x-takes-to-unset") or self.takes
         self.no_effect: str | None = entry.get("x-no-effect")
         self.if_wrong: Outcome = self.entry.get("x-if-wrong", "refused")
         self.is_closed = entry.get("additionalProperties") is False

@@ -16,7 +16,7 @@ from .._resources.resources import Resources
 from .model import SiteModel
 from .queues import DEFAULT_QUEUE, Queues, setting_at
 from .settings import Settings
-from .values import seconds_of as seconds_of
+from .values import seconds_of
 
 _DEFAULT_DURATION = ("jobspec", "defaults", "system", "duration")
 _MOST = ("limits", "job-size", "max")

@@ -9,7 +9,7 @@ from typing import Any
 from .._findings.edits import only_near_miss
 from .keys import Key
 
-_SECONDS = {"ms": Decimal("0.001"), "": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_SECONDS: dict[str, int | Decimal] = {"ms": Decimal("0.001"), "": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
 # Each unit of RFC 23 with its other names. "M" is not among them, since it may be a month.
 _UNITS = {

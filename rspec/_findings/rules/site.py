@@ -200,7 +200,8 @@ CONFIGURATION = {
         "A setting names a queue that [queues] does not have.", "Correct the name, or add the queue.", "RFC 33"
     ),
     "queue-virtual": error(
-        "A virtual queue uses its parent's resources and scheduler settings, and its parent must be a real queue.",
+        "A virtual queue uses its parent's resources and scheduler settings, and its parent must be a real queue. "
+        "Only the development branch after flux-core 0.88 has them.",
         "Name a real queue as the parent, and set resources and scheduling there.",
         "RFC 33",
     ),
@@ -211,7 +212,7 @@ CONFIGURATION = {
     ),
     "queue-name": error(
         "A queue's name has a space, and Fluxion splits names at spaces. It runs none of that queue's jobs. If the "
-        "queue is virtual, Fluxion does not start.",
+        "queue is virtual, a Fluxion newer than 0.54 does not start.",
         "Rename the queue.",
         _FLUXION,
     ),
@@ -222,7 +223,7 @@ CONFIGURATION = {
     ),
     "queue-overlap": warning(
         "Two queues have hosts in common. They are scheduled separately, so one can starve the other's large jobs.",
-        "Give them different hosts, or with a Flux that has them, make one a virtual queue of the other. If only one "
+        "Give them different hosts, or after flux-core 0.88, make one a virtual queue of the other. If only one "
         "is started at a time, put `# rspec: ignore queue-overlap` on its header.",
         "RFC 33",
     ),
