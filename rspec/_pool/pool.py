@@ -68,9 +68,9 @@ class Pool:
         site = site_for_jobs(inventory, config)
         self._policy = policy
         self._expiration = site.inventory.expiration
-        self._inventory = inventory = Inventory(site)
-        self._searches = Searches(inventory, policy)
-        status = all_up(inventory).with_vertices_marked(marked_down(inventory.graph), is_up=False)
+        self._inventory = Inventory(site)
+        self._searches = Searches(self._inventory, policy)
+        status = all_up(self._inventory).with_vertices_marked(marked_down(self._inventory.graph), is_up=False)
         self._allocations = Allocations(status)
         # Never changed in place, so copies share it.
         self._reservations: dict[str, Reservation] = {}

@@ -72,7 +72,8 @@ class Search:
         if (whole := self.whole_nodes(status)) and isinstance(shape, Shape) and not shape.has_inner_ranges:
             return match_whole_nodes(shape, tables.nodes, nodes & whole.nodes, self._order)
         for part in self._parts(tables, nodes, self._order):
-            if match := self._matcher(tables, part, self._order).match(shape):
+            match: Match | None = self._matcher(tables, part, self._order).match(shape)
+            if match:
                 return match
         return None
 
@@ -107,7 +108,7 @@ class Search:
     def _shortage(self, tables: Tables, nodes: Mask) -> Shortage:
         """What is short, in the group that comes nearest if the job must keep to one."""
         parts = list(self._nearest_groups(self._groups, tables, nodes)) if self._groups else [nodes]
-        shortages = [self._matcher(tables, part).shortage(self.request.shape) for part in parts or [0]]
+        shortages: list[Shortage] = [self._matcher(tables, part).shortage(self.request.shape) for part in parts or [0]]
         return max(shortages, key=lambda shortage: shortage.found)
 
     def _nearest_groups(self, groups: Groups, tables: Tables, nodes: Mask) -> Iterator[Mask]:
