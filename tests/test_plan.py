@@ -219,6 +219,17 @@ def test_a_queue_that_is_stopped_for_another_reason_stays_so():
     ]
 
 
+def test_a_second_plan_ends_what_the_first_began():
+    drained = rspec.IdSet("0-1")
+    outages = {"drained": drained, "drain_reasons": {"rspec-plan": drained}, "stopped_queues": {"batch": "rspec-plan"}}
+    old = snapshot(site(batch="elm[1-6]"), pending=[pending(1, 4)], **outages)
+    plan = rspec.plan(old, site(batch="elm[1-6]", cores="0-7"))
+    assert (plan.ok, plan.drain) == (True, rspec.Hostlist())
+    assert commands(plan.steps)[-2].endswith("flux resource undrain")
+    assert commands(plan.steps)[-1] == "flux queue start --queue=batch"
+    assert "earlier plan" in rspec.plan(old, site(batch="elm[1-6]")).notes[0]
+
+
 def test_nodes_that_are_down_count_against_a_large_job():
     everywhere = site(batch="elm[1-6]")
     old = snapshot(everywhere, pending=[pending(1, 5)], drained=rspec.IdSet("0"))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
 from .._config.keys import Key, Takes, root
@@ -33,16 +35,26 @@ class Need(NamedTuple):
     table: str | None = None
 
 
-class Transition(NamedTuple):
+@dataclass(frozen=True)
+class Transition:
     """Two sites, the scheduler of each, and what differs."""
 
     old: SiteModel
     new: SiteModel
     old_scheduler: SchedulerModule
     new_scheduler: SchedulerModule
-    needs: list[Need]
+    differences: list[Difference]
 
-    @property
+    @cached_property
+    def needs(self) -> list[Need]:
+        needs = [need for difference in self.differences for need in self._needs_of(difference)]
+        if self.old.queues.real != self.new.queues.real:
+            # Fluxion makes its queues when it loads. The other schedulers know of none.
+            takes: Takes = "scheduler-reload" if self.new_scheduler.is_fluxion else "config-reload"
+            needs.append(Need(takes, "the set of queues"))
+        return needs
+
+    @cached_property
     def action(self) -> Action:
         names: list[Action] = ["none", *(need.takes for need in self.needs)]
         return max(names, key=_ORDER.index)
@@ -50,8 +62,7 @@ class Transition(NamedTuple):
     @property
     def reasons(self) -> list[str]:
         """What changes that no lesser action would put into effect."""
-        action = self.action
-        return list(dict.fromkeys(need.what for need in self.needs if need.takes == action))
+        return list(dict.fromkeys(need.what for need in self.needs if need.takes == self.action))
 
     @property
     def lost_queues(self) -> list[str | None]:
@@ -66,30 +77,22 @@ class Transition(NamedTuple):
         """The tables that change, and that neither flux-core nor Fluxion reads."""
         return sorted({need.table for need in self.needs if need.table and need.table not in root().keys})
 
+    def reversed(self) -> Transition:
+        swapped = [replace(each, left=each.right, right=each.left) for each in self.differences]
+        return Transition(self.new, self.old, self.new_scheduler, self.old_scheduler, swapped)
 
-def transition_between(
-    old: SiteModel,
-    new: SiteModel,
-    old_scheduler: SchedulerModule,
-    new_scheduler: SchedulerModule,
-    differences: Iterable[Difference],
-) -> Transition:
-    needs = []
-    for difference in differences:
+    def _needs_of(self, difference: Difference) -> Iterator[Need]:
         path = tuple(step.replace("~1", "/").replace("~0", "~") for step in difference.subject.split("/")[1:])
+        tables = {*self.old.settings.merged, *self.new.settings.merged}
         if difference.kind in ("host", "rank"):
             # A broker learns the hosts and their ranks once, as it starts.
-            needs.append(Need("restart", "the hosts" if difference.kind == "host" else "the hosts' ranks"))
+            yield Need("restart", "the hosts" if difference.kind == "host" else "the hosts' ranks")
         elif difference.kind == "queue":
-            needs.append(Need("config-reload", "the hosts of a queue"))
-        elif difference.kind == "key" and path and (path[0] in old.settings.merged or path[0] in new.settings.merged):
-            needs += _needs_of_key(path, difference.left, difference.right, new_scheduler)
+            yield Need("config-reload", "the hosts of a queue")
+        elif difference.kind == "key" and path and path[0] in tables:
+            yield from _needs_of_key(path, difference.left, difference.right, self.new_scheduler)
         else:
-            needs.append(Need("scheduler-reload", _OF_RESOURCES.get(difference.kind, "the resources")))
-    if old.queues.real != new.queues.real:
-        # Fluxion makes its queues when it loads. The other schedulers know of none.
-        needs.append(Need("scheduler-reload" if new_scheduler.is_fluxion else "config-reload", "the set of queues"))
-    return Transition(old, new, old_scheduler, new_scheduler, needs)
+            yield Need("scheduler-reload", _OF_RESOURCES.get(difference.kind, "the resources"))
 
 
 def queue_names(site: SiteModel) -> list[str | None]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._config.model import SiteModel
@@ -10,14 +10,36 @@ from .._document.document import Document, parsed_r
 from .._graph.loaded import BuiltGraph
 from .._ids import ranges, spans
 from .._ids.hostlist import runs_of
-from .._ids.idset import idset_of
+from .._ids.idset import IdSet, idset_of, ranges_of
 from .._ids.labels import labelled
 from .._ids.ranges import Ranges
 from .._json.values import Json
 from .._recovery.records import Record
-from .._render.difference import Difference
+from .._recovery.snapshot import Snapshot
 from .action import Transition, queue_names
-from .harm import RunningJobs
+from .harm import PendingJobs, RunningJobs
+
+# Hosts are drained and queues are stopped for this reason, so that those with another reason can be left as they are.
+REASON = "rspec-plan"
+
+
+class Outages(NamedTuple):
+    """What takes no job in the instance now: for the sake of an earlier plan, or for some other reason."""
+
+    drained_by_plan: Ranges = ()
+    stopped_by_plan: Sequence[str | None] = ()
+    down: Ranges = ()
+    stopped: Sequence[str | None] = ()
+
+
+def outages_in(snapshot: Snapshot) -> Outages:
+    drained = snapshot.drain_reasons.get(REASON, IdSet())
+    return Outages(
+        drained_by_plan=ranges_of(drained),
+        stopped_by_plan=[name for name, reason in snapshot.stopped_queues.items() if reason == REASON],
+        down=ranges_of((snapshot.drained - drained) | snapshot.offline),
+        stopped=[name for name, reason in snapshot.stopped_queues.items() if reason != REASON],
+    )
 
 
 class Draining(NamedTuple):
@@ -32,29 +54,10 @@ class Draining(NamedTuple):
     nodes_needed: int
 
 
-def ranks_to_drain(transition: Transition, differences: Iterable[Difference], running: RunningJobs) -> Ranges:
-    """The old site's ranks on which a job is killed, or would be if it started now."""
-    old = transition.old
-    if transition.action != "scheduler-reload":
-        return old.usable if transition.action == "restart" else ()
-    # Hosts that are alike and change alike share a fate, so one job is tried for each such group.
-    touched = {index: old.resources.ranks_on(runs_of(each.hosts)) for index, each in enumerate(differences)}
-    both = spans.overlay(old.usable_resources.children, labelled(touched))
-    alike = spans.grouped((start, stop, (ids, changes)) for start, stop, ids, changes in both if ids)
-    fatal = [
-        ranges.merge(ranks)
-        for ranks in alike.values()
-        if running.refusal(Record({"id": 1, "R": _job_on(transition, ranks[0][0])}))
-    ]
-    held = [parsed_r(R).resources.ranks for R in running.killed]
-    return ranges.intersection(ranges.unite([*fatal, *held]), old.usable)
-
-
-def draining_of(
-    transition: Transition, ranks: Ranges, down: Ranges, nodes_needed: Mapping[str | None, int]
-) -> Draining:
+def draining_of(transition: Transition, running: RunningJobs, pending: PendingJobs, down: Ranges) -> Draining:
     """Fluxion denies a job that asks for more nodes than are up, so a queue that has such a job is stopped first."""
     old, new = transition.old, transition.new
+    ranks, nodes_needed = _ranks_to_drain(transition, running), pending.nodes_needed
     kills_by_queue = transition.action == "scheduler-reload" and transition.new_scheduler.is_fluxion
     idle_queues = transition.lost_queues if kills_by_queue else []
     is_everything = transition.action == "restart" or (bool(ranks) and ranks == old.usable)
@@ -65,6 +68,24 @@ def draining_of(
     up = ranges.size(ranges.difference(ranges.intersection(old.usable, new.usable), ranges.union(ranks, down)))
     at_risk = [name for name in queue_names(old) if ranks and nodes_needed.get(name, 0) > up]
     return Draining(ranks, False, list(dict.fromkeys([*idle_queues, *at_risk])), idle_queues, 0)
+
+
+def _ranks_to_drain(transition: Transition, running: RunningJobs) -> Ranges:
+    """The old site's ranks on which a job is killed, or would be if it started now."""
+    old = transition.old
+    if transition.action != "scheduler-reload":
+        return old.usable if transition.action == "restart" else ()
+    # Hosts that are alike and change alike share a fate, so one job is tried for each such group.
+    touched = {index: old.resources.ranks_on(runs_of(each.hosts)) for index, each in enumerate(transition.differences)}
+    both = spans.overlay(old.usable_resources.children, labelled(touched))
+    alike = spans.grouped((start, stop, (ids, changes)) for start, stop, ids, changes in both if ids)
+    fatal = [
+        ranges.merge(ranks)
+        for ranks in alike.values()
+        if running.refusal(Record({"id": 1, "R": _job_on(transition, ranks[0][0])}))
+    ]
+    held = [parsed_r(R).resources.ranks for R in running.killed]
+    return ranges.intersection(ranges.unite([*fatal, *held]), old.usable)
 
 
 def _job_on(transition: Transition, rank: int) -> Document:

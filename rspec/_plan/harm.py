@@ -12,6 +12,7 @@ from .._findings.errors import Error
 from .._findings.messages import counted, quote
 from .._ids import ranges
 from .._ids.abridging import abridged
+from .._ids.idset import idset_of
 from .._ids.ranges import Ranges
 from .._public import public
 from .._recovery.jobid import f58
@@ -19,11 +20,12 @@ from .._recovery.prediction import Reload
 from .._recovery.reading import read_job
 from .._recovery.records import Record, is_pending
 from .._recovery.results import Job
+from .._recovery.snapshot import ranks_on_same_hosts
 from .._recovery.state import overlapping_ids
 from .._resources.fit import misfit
 from .._resources.terms import NO_LIMIT
 from .._versions import Feature
-from .action import Transition
+from .action import Transition, queue_names
 from .admission import Admission
 
 Fate = Literal["killed", "failed", "stranded"]
@@ -108,45 +110,44 @@ class RunningJobs:
 
 
 class PendingJobs:
-    """What a change does to the jobs that wait. `down` has the ranks that are down before and after it."""
+    """What a change does to the jobs that wait. `down` has the old site's ranks that take no job, and will not."""
 
-    def __init__(
-        self, transition: Transition, records: Iterable[Mapping[str, Any]], down: tuple[Ranges, Ranges] = ((), ())
-    ) -> None:
+    def __init__(self, transition: Transition, records: Iterable[Mapping[str, Any]], down: Ranges) -> None:
         old, new = transition.old, transition.new
-        self._action, self._lost_queues = transition.action, transition.lost_queues
-        self._has_inventory = new.has_inventory
+        self._transition, self._lost_queues = transition, transition.lost_queues
         self._before = Admission(old, scheduler=transition.old_scheduler)
         self._after = Admission(new, scheduler=transition.new_scheduler)
-        self._up = [ranges.size(ranges.difference(site.usable, ranks)) for site, ranks in zip((old, new), down)]
+        self._up_before = ranges.size(ranges.difference(old.usable, down))
+        self._up_after = ranges.size(ranges.difference(new.usable, ranks_on_same_hosts(idset_of(down), old, new)))
         self.harmed: list[Harm] = []
         self.unjudged: list[str] = []
-        # For each queue, how many nodes must be up lest the scheduler deny a job that the change itself spares.
+        # For each queue, how many nodes must be up lest the scheduler deny one of its jobs.
         self.nodes_needed: dict[str | None, int] = {}
-        for record in map(Record, records if self._action != "none" else ()):
+        for record in map(Record, records if transition.action != "none" else ()):
             try:
                 self._add(record)
             except Error as error:
                 self.unjudged.append(_unjudged(record, str(error)))
 
-    def expect(self, queue: str | None, nodes: int) -> None:
-        """Allow for a job that is not known, and that asks for so many nodes."""
+    def expect_any(self) -> None:
+        """Where the jobs are not known, allow for one that asks for all the nodes of its queue."""
+        old = self._transition.old
         slot = {"type": "slot", "count": 1, "with": [{"type": "core", "count": 1}]}
-        resources = [{"type": "node", "count": nodes, "with": [slot]}]
-        self._note_size({"resources": resources, "attributes": {"system": {"queue": queue}}}, queue)
+        for queue in queue_names(old):
+            if count := ranges.size(old.usable if queue is None else old.usable_in_queue(queue)):
+                resources = [{"type": "node", "count": count, "with": [slot]}]
+                self._note_size({"resources": resources, "attributes": {"system": {"queue": queue}}}, queue)
 
     def _add(self, record: Record) -> None:
         jobspec = record.fields.get("jobspec")
         if record.faults or jobspec is None:
             raise Error("; ".join(record.faults) or 'the record has no "jobspec"')
         queue = record.queue or record.jobspec_queue()
-        if queue not in self._lost_queues and (self._action == "config-reload" or not self._has_inventory):
-            return
-        fate = self._fate(jobspec, queue)
-        if fate and self._could_run_before(jobspec):
+        if fate := self._fate(jobspec, queue):
             self.harmed.append(Harm(record.id, *fate, record.userid, queue))
         # Until the change is made, even a job that it dooms must not be lost to the draining.
-        self._note_size(jobspec, queue)
+        if self._transition.action != "config-reload":
+            self._note_size(jobspec, queue)
 
     def _note_size(self, jobspec: Any, queue: str | None) -> None:
         nodes = max(self._before.nodes_to_be_up(jobspec), self._after.nodes_to_be_up(jobspec))
@@ -154,21 +155,25 @@ class PendingJobs:
             self.nodes_needed[queue] = nodes
 
     def _fate(self, jobspec: Any, queue: str | None) -> tuple[Fate, str] | None:
+        """None if the job is spared, or could not run before the change either."""
         if queue in self._lost_queues:
             cause = f"its queue {quote(queue)} is gone" if queue else "it is in no queue, and now there are some"
-            return "stranded", f"{cause}, so Flux does not pass it to the scheduler"
+            why = f"{cause}, so Flux does not pass it to the scheduler"
+            return ("stranded", why) if self._could_run_before(jobspec) else None
+        if self._transition.action == "config-reload" or not self._transition.new.has_inventory:
+            return None
         answer = self._after.of_pending(jobspec)
         if answer.verdict in _NEVER:
-            return "stranded" if self._after.is_stranded(jobspec) else "failed", answer.why
-        if (nodes := self._after.nodes_to_be_up(jobspec)) > self._up[1]:
-            return "failed", f"Fluxion denies a job of {counted(nodes, 'node')} while only {self._up[1]:,} are up"
+            fate: Fate = "stranded" if self._after.is_stranded(jobspec) else "failed"
+            return (fate, answer.why) if self._could_run_before(jobspec) else None
+        nodes = self._after.nodes_to_be_up(jobspec)
+        if nodes > self._up_after and self._before.nodes_to_be_up(jobspec) <= self._up_before:
+            why = f"Fluxion denies a job of {counted(nodes, 'node')} while only {self._up_after:,} are up"
+            return ("failed", why) if self._could_run_before(jobspec) else None
         return None
 
     def _could_run_before(self, jobspec: Any) -> bool:
-        if not self._has_inventory:
-            return True
-        is_denied = self._before.nodes_to_be_up(jobspec) > self._up[0]
-        return not is_denied and self._before.of_pending(jobspec).verdict not in _NEVER
+        return not self._transition.old.has_inventory or self._before.of_pending(jobspec).verdict not in _NEVER
 
 
 def running_and_pending(jobs: Iterable[Any]) -> tuple[list[Any], list[Any]]:

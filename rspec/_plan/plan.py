@@ -11,18 +11,17 @@ from .._findings.errors import Error
 from .._findings.messages import printable
 from .._findings.report import Report
 from .._ids.hostlist import hostlist_of
-from .._ids.idset import IdSet, idset_of, ranges_of
 from .._os.files import FilePath
-from .._recovery.snapshot import Snapshot, ranks_on_same_hosts, site_in
+from .._recovery.snapshot import Snapshot, site_in
 from .._render.comparison import compare
 from .._render.queues import queue_facts
 from .._versions import Versions
-from .action import Transition, queue_names, transition_between
-from .draining import draining_of, ranks_to_drain
+from .action import Transition, queue_names
+from .draining import REASON, Outages, draining_of, outages_in
 from .harm import PendingJobs, RunningJobs, running_and_pending
 from .report import NEW, OLD, SIZES, Plan
 from .schedulers import schedulers_of
-from .steps import REASON, Procedure
+from .steps import Procedure
 
 
 def plan(
@@ -53,27 +52,25 @@ def plan(
     """
     if isinstance(jobs, (str, bytes, os.PathLike, Mapping)):
         raise TypeError(f"jobs must be several records, not a {type(jobs).__name__}; read_records reads a file of them")
+    # A change of configuration is no upgrade, so both sites get the same releases.
     versions = Versions.parse(flux_core, fluxion)
-    snapshot = old if isinstance(old, Snapshot) else None
+    if isinstance(new, Site):
+        versions = versions.otherwise(site_of(new).versions)
     if isinstance(old, Snapshot):
         if old.settings is None:
             raise Error("the snapshot has only part of the configuration; take a new one")
-        before, jobs = site_in(old, versions), [*old.records, *old.pending, *jobs]
+        snapshot, before, jobs = old, site_in(old, versions), [*old.records, *old.pending, *jobs]
     else:
-        before = site_of(old, path_map=path_map if old_path_map is None else old_path_map, versions=versions)
-    after, reports = checked_site(new, path_map, versions)
+        old_path_map = path_map if old_path_map is None else old_path_map
+        snapshot, before = None, site_of(old, path_map=old_path_map, versions=versions)
+    after, reports = checked_site(new, path_map, before.versions)
     for name, site in ((OLD, before), (NEW, after)):
         if site and (not site.is_configured or "execution" in site.settings.merged):
             raise Error(f"the {name} site is an R, but a plan needs Flux's configuration; `compare` takes an R")
+    # The old site's faults are raised here, so that they are not taken for the new one's.
     _ = before.has_inventory and before.inventory, before.usable, before.queues
-    if after is None:
-        return Plan(reports)
-    # A change of configuration is no upgrade, so both sites have the same releases.
-    if after.versions != (versions := after.versions.otherwise(before.versions)):
-        after, reports = checked_site(new, path_map, versions)
-        assert after is not None
     try:
-        return _plan(site_of(before, versions=versions), after, reports, jobs, snapshot)
+        return _plan(before, after, reports, jobs, snapshot) if after else Plan(reports)
     except (Error, OSError):
         if all(reports.values()):
             raise
@@ -94,48 +91,40 @@ def _plan(
     elif not old.has_inventory:
         raise Error("the old site describes no resources to compare with; plan against the running instance instead")
     differences = compare(old, new, names=(OLD, NEW))  # type: ignore[arg-type]
-    transition = transition_between(
-        old, new, *schedulers_of(old, new, snapshot.modules if snapshot else ()), differences
-    )
+    schedulers = schedulers_of(old, new, snapshot.modules if snapshot else ())
+    transition = Transition(old, new, *schedulers, differences)
+    outages = outages_in(snapshot) if snapshot else Outages()
 
     running_records, pending_records = running_and_pending(jobs)
     running = RunningJobs(transition, running_records)
-    ranks = ranks_to_drain(transition, differences, running)
-    # The hosts that this plan drains may be drained already, from an earlier look at it.
-    down = (snapshot.drained - idset_of(ranks)) | snapshot.offline if snapshot else IdSet()
-    pending = PendingJobs(transition, pending_records, (ranges_of(down), ranks_on_same_hosts(down, old, new)))
-    queues = [
-        {"name": name, "before": _size(old, name), "after": _size(new, name)}
-        for name in dict.fromkeys([*queue_names(old), *queue_names(new)])
-    ]
-    for name in queue_names(old) if not (running_records or pending_records) else ():
-        if nodes := queue_facts(old, name)["nnodes"]:
-            pending.expect(name, nodes)
-    draining = draining_of(transition, ranks, ranges_of(down), pending.nodes_needed)
-
+    pending = PendingJobs(transition, pending_records, outages.down)
+    if not running_records and not pending_records:
+        pending.expect_any()
+    draining = draining_of(transition, running, pending, outages.down)
     made = Plan(
         reports=reports,
         differences=differences,
-        queues=queues,
+        queues=[
+            {"name": name, "before": _size(old, name), "after": _size(new, name)}
+            for name in dict.fromkeys([*queue_names(old), *queue_names(new)])
+        ],
         action=transition.action,
         reasons=transition.reasons,
         running=len(running_records),
         pending=len(pending_records),
         harmed=[*running.harmed, *pending.harmed],
         unjudged=[*running.unjudged, *pending.unjudged],
-        drain=hostlist_of(old.resources.runs(ranks)),
+        drain=hostlist_of(old.resources.runs(draining.ranks)),
         idle_queues=draining.idle_queues,
         safe_at=running.safe_at,
-        notes=[*notes, *_assumptions(transition)],
+        notes=[*notes, *_assumptions(transition, outages)],
     )
     if not made.valid or made.action == "none":
         return made
-    stopped = [name for name, reason in snapshot.stopped_queues.items() if reason != REASON] if snapshot else []
-    procedure = Procedure(transition, draining, stopped)
-    swapped = [replace(each, left=each.right, right=each.left) for each in differences]
-    reverse = transition_between(new, old, transition.new_scheduler, transition.old_scheduler, swapped)
-    steps = procedure.steps(kills_jobs=bool(running.killed and ranks))
-    return replace(made, steps=list(steps), rollback=list(procedure.rollback(reverse)))
+    procedure = Procedure(transition, draining, outages)
+    return replace(
+        made, steps=list(procedure.steps(kills_jobs=bool(running.killed))), rollback=list(procedure.rollback())
+    )
 
 
 def _size(site: SiteModel, queue: Optional[str]) -> Optional[dict[str, int]]:
@@ -152,8 +141,10 @@ def _shared_files(old: SiteModel, new: SiteModel) -> Iterator[str]:
             yield f"both sites read {printable(one)}; if each has its own, give --path-map twice"
 
 
-def _assumptions(transition: Transition) -> Iterator[str]:
+def _assumptions(transition: Transition, outages: Outages) -> Iterator[str]:
     new, scheduler = transition.new, transition.new_scheduler
+    if transition.action == "none" and (outages.drained_by_plan or outages.stopped_by_plan):
+        yield f"hosts are still drained, or queues stopped, for an earlier plan; their reason is {REASON}"
     for table in transition.unknown_tables:
         yield f"Flux does not read [{printable(table)}] itself; what does may need more than a reload"
     if transition.action != "scheduler-reload":

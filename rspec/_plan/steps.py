@@ -12,12 +12,10 @@ from .._config.modules import FEASIBILITY, QMANAGER, RESOURCE
 from .._findings.messages import counted, printable
 from .._ids import ranges
 from .._public import public
-from .._versions import CORE, Feature, Release
+from .._versions import Feature
 from .action import Transition, queue_names
-from .draining import Draining
+from .draining import REASON, Draining, Outages
 
-# Hosts are drained and queues are stopped for this reason, so that those with another reason can be left as they are.
-REASON = "rspec-plan"
 _UNDRAIN = (
     f"flux resource drain -no '{{reason}}:{{ranks}}' | sed -n 's/^{REASON}://p' | xargs -rn1 flux resource undrain"
 )
@@ -39,10 +37,10 @@ class Step:
 
 
 class Procedure:
-    """The steps of a change and of its way back. The queues that are `stopped` for another reason stay so."""
+    """The steps of a change and of its way back. They end what an earlier plan began, and leave other outages alone."""
 
-    def __init__(self, transition: Transition, draining: Draining, stopped: Collection[str | None]) -> None:
-        self._transition, self._draining, self._stopped = transition, draining, stopped
+    def __init__(self, transition: Transition, draining: Draining, outages: Outages) -> None:
+        self._transition, self._draining, self._outages = transition, draining, outages
         self._hosts = transition.old.resources.hostlist(draining.ranks)
         self._is_drained = bool(self._hosts) and not draining.is_everything
 
@@ -57,15 +55,15 @@ class Procedure:
         if transition.action == "restart":
             yield Step("Stop Flux, which cancels every running job", "flux shutdown")
         yield from _put_into_effect(transition)
-        if kills_jobs and transition.action == "scheduler-reload":
+        if kills_jobs and self._hosts and transition.action == "scheduler-reload":
             # The scheduler takes their resources to be free, and would start other jobs there during their epilogs.
             cleaning = f"flux jobs -A -n --filter=cleanup --include={_word(self._hosts)} | grep -q ."
             yield Step("Let the killed jobs end", f"while {cleaning}; do sleep 1; done")
         yield from self._resume(transition, draining.queues)
 
-    def rollback(self, reverse: Transition) -> Iterator[Step]:
+    def rollback(self) -> Iterator[Step]:
         """These work from wherever the other steps stopped, even if Flux did not start."""
-        stopped = self._draining.queues
+        reverse, stopped = self._transition.reversed(), self._draining.queues
         yield Step("Install the old files on every host", None)
         if reverse.action == "restart":
             # Flux may have the queues of either site, so only those of both can be named.
@@ -77,21 +75,22 @@ class Procedure:
         yield from self._resume(reverse, stopped)
 
     def _resume(self, transition: Transition, stopped: list[str | None]) -> Iterator[Step]:
-        if self._is_drained:
-            yield Step("Undrain the hosts that this plan drained", _UNDRAIN)
+        if self._is_drained or self._outages.drained_by_plan:
+            yield Step("Undrain the hosts that a plan drained", _UNDRAIN)
         if nodes := min(self._draining.nodes_needed, ranges.size(transition.new.usable)):
             what = f"Wait for {counted(nodes, 'node')}, since Fluxion denies a job that asks for more than are up"
             yield Step(what, f'until [ "$(flux resource list -s up -no {{nnodes}})" -ge {nodes} ]; do sleep 1; done')
         # Flux starts no job in a queue that it did not have before.
-        if command := self._for_queues("start", transition.new, [*stopped, *transition.new_queues]):
+        waiting = {*stopped, *self._outages.stopped_by_plan, *transition.new_queues}
+        if command := self._for_queues("start", transition.new, waiting):
             yield Step("Start the queues", command)
 
     def _for_queues(self, verb: str, site: SiteModel, wanted: Collection[str | None]) -> str:
         every = queue_names(site)
-        names = [name for name in every if name in wanted and name not in self._stopped]
+        names = [name for name in every if name in wanted and name not in self._outages.stopped]
         options = ["--all"] if names == every else [f"--queue={_word(str(name))}" for name in names]
         if verb == "stop":
-            reason = f"--message={REASON}" if site.versions.has(Release(CORE, 0, 73)) else REASON
+            reason = f"--message={REASON}" if site.versions.has(Feature.STOP_MESSAGE_OPTION) else REASON
             options = [f"{option} {reason}" for option in options]
         return _AND.join(f"flux queue {verb} {option}" for option in options)
 

@@ -3,6 +3,7 @@
 It does in one process what would take many `flux` commands. Its jobs hold resources and run nothing.
 """
 
+import contextlib
 import json
 import sys
 import time
@@ -46,6 +47,10 @@ def outcome(job):
         seen = events(job)
         if "alloc" in seen or "exception" in seen:
             return "ran" if "alloc" in seen else "failed"
+        if attempt == 1:
+            # When a job ends, Fluxion looks only at that job's queue, though another may share its hosts.
+            with contextlib.suppress(OSError):
+                handle.rpc("job-manager.urgency", {"id": job, "urgency": 17}).get()
         if attempt:
             let_scheduler_run()
         else:
@@ -55,10 +60,8 @@ def outcome(job):
 
 def cancel(jobs):
     for job in jobs:
-        try:
+        with contextlib.suppress(OSError):
             flux.job.cancel(handle, job)
-        except OSError:
-            continue
     for job in jobs:
         flux.job.event_wait(handle, job, "clean", raiseJobException=False)
 
