@@ -160,9 +160,30 @@ def test_older_releases():
 def test_pending_jobs():
     jobs = [pending(1, 4), pending(2, 3), pending(3, 5), pending(4, 1, "debug")]
     assert fates(rspec.plan(site(), site(batch="elm[1-3]", debug="elm[4-6]"), jobs)) == {1: "failed"}
-    assert fates(rspec.plan(site(), site(queues={"batch": QUEUES["batch"]}), jobs)) == {4: "stranded"}
     assert fates(rspec.plan(site(), site({**FLUXION, "policy": {"limits": {"duration": "1m"}}}), jobs)) == {}
     assert fates(rspec.plan(site(), site(hosts="elm[1-7]"), jobs)) == {}
+
+
+def test_a_pending_job_whose_queue_goes():
+    def fate(tables, stopped=(), **change):
+        old = snapshot(site(tables), pending=[pending(1, 2, "debug")], stopped_queues=dict(stopped), modules=[])
+        return fates(rspec.plan(old, site(tables, queues={"batch": QUEUES["batch"]}, **change))).get(1)
+
+    assert fate(FLUXION) == fate(SIMPLE, exclude="elm6") == "failed"
+    assert fate(FLUXION, {"debug": ""}) == fate(SIMPLE, {"debug": ""}) == fate(SIMPLE, hosts="elm[1-7]") == "stranded"
+    assert fate(SIMPLE) is fate(SIMPLE, exclude="elm1") is None
+
+
+def test_queues_are_stopped_while_killed_jobs_end():
+    lines = commands(rspec.plan(site(), site(exclude="elm1"), [running(1, "elm1")]).steps)
+    order = [
+        "flux module remove",
+        "flux queue stop --all",
+        "flux modprobe",
+        "while flux jobs",
+        "flux queue start --all",
+    ]
+    assert list(dict.fromkeys(start for line in lines for start in order if line.startswith(start))) == order
 
 
 def test_a_pending_job_keeps_the_constraint_that_it_has():
@@ -179,40 +200,38 @@ def test_fluxion_waits_for_an_excluded_host_that_is_in_its_graph(tmp_path):
 
 
 def test_a_queue_is_stopped_if_the_drain_would_cost_one_of_its_jobs():
-    def before_installing(*jobs, tables=FLUXION):
+    def preparation(*jobs, tables=FLUXION):
         old, new = site(tables), site(tables)
         new["resource"]["config"][0:1] = [{"hosts": "elm[1-3]", "cores": "1-3"}, {"hosts": "elm[4-6]", "cores": "0-3"}]
-        lines = commands(rspec.plan(old, new, jobs).steps)
-        return lines[: lines.index("install")]
+        return commands(rspec.plan(old, new, jobs).preparation)
 
     drain, stop = (
         "flux resource drain --update 'elm[1-3]' rspec-plan",
         "flux queue stop --queue=batch --message=rspec-plan",
     )
-    assert before_installing(pending(1, 3)) == [drain]
-    assert before_installing(pending(1, 4)) == before_installing() == [stop, drain]
-    assert before_installing(pending(1, 4), tables={**FLUXION, "sched-fluxion-qmanager": {"queue-policy": "easy"}}) == [
-        drain
-    ]
+    assert preparation(pending(1, 3)) == [drain]
+    assert preparation(pending(1, 4)) == preparation() == [stop, drain]
+    assert preparation(pending(1, 4), tables={**FLUXION, "sched-fluxion-qmanager": {"queue-policy": "easy"}}) == [drain]
 
 
 def test_after_a_restart_the_queues_wait_for_the_nodes_of_the_largest_job():
     plan = rspec.plan(site(), site(hosts="elm[1-7]"), [pending(1, 3), pending(2, 2)])
-    assert commands(plan.steps) == [
+    assert commands(plan.preparation) == ["flux queue stop --all --message=rspec-plan"]
+    assert commands(plan.steps)[4:] == [
         "flux queue stop --all --message=rspec-plan",
-        "install",
         "flux shutdown",
         "sudo systemctl start flux",
         'until [ "$(flux resource list -s up -no {nnodes})" -ge 3 ]; do sleep 1; done',
         "flux queue start --all",
     ]
-    assert plan.steps[3].what.endswith("also start it on elm7")
+    assert plan.steps[4].what.endswith("also start it on elm7")
 
 
 def test_a_queue_that_is_stopped_for_another_reason_stays_so():
     reasons = {"batch": "rspec-plan", "debug": "for a tutorial"}
     old = snapshot(site(), stopped_queues=reasons)
-    lines = commands(rspec.plan(old, site(cores="1-3")).steps)
+    plan = rspec.plan(old, site(cores="1-3"))
+    lines = commands([*plan.preparation, *plan.steps])
     assert [line for line in lines if "queue" in line] == [
         "flux queue stop --queue=batch --message=rspec-plan",
         "flux queue start --queue=batch",

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Optional
@@ -14,6 +15,8 @@ from .._ids import ranges
 from .._ids.abridging import abridged
 from .._ids.idset import idset_of
 from .._ids.ranges import Ranges
+from .._json.values import Json
+from .._pool.jobspec import read_jobspec
 from .._public import public
 from .._recovery.jobid import f58
 from .._recovery.prediction import Reload
@@ -110,11 +113,18 @@ class RunningJobs:
 
 
 class PendingJobs:
-    """What a change does to the jobs that wait. `down` has the old site's ranks that take no job, and will not."""
+    """What a change does to the jobs that wait. `down` has the old site's ranks that are down and will stay so."""
 
-    def __init__(self, transition: Transition, records: Iterable[Mapping[str, Any]], down: Ranges) -> None:
+    def __init__(
+        self,
+        transition: Transition,
+        records: Iterable[Mapping[str, Any]],
+        down: Ranges,
+        stopped: Collection[str | None],
+    ) -> None:
         old, new = transition.old, transition.new
         self._transition, self._lost_queues = transition, transition.lost_queues
+        self._stopped = stopped
         self._before = Admission(old, scheduler=transition.old_scheduler)
         self._after = Admission(new, scheduler=transition.new_scheduler)
         self._up_before = ranges.size(ranges.difference(old.usable, down))
@@ -143,7 +153,7 @@ class PendingJobs:
         if record.faults or jobspec is None:
             raise Error("; ".join(record.faults) or 'the record has no "jobspec"')
         queue = record.queue or record.jobspec_queue()
-        if fate := self._fate(jobspec, queue):
+        if (fate := self._fate(jobspec, queue)) and self._could_run_before(jobspec):
             self.harmed.append(Harm(record.id, *fate, record.userid, queue))
         # Until the change is made, even a job that it dooms must not be lost to the draining.
         if self._transition.action != "config-reload":
@@ -155,21 +165,24 @@ class PendingJobs:
             self.nodes_needed[queue] = nodes
 
     def _fate(self, jobspec: Any, queue: str | None) -> tuple[Fate, str] | None:
-        """None if the job is spared, or could not run before the change either."""
+        transition = self._transition
         if queue in self._lost_queues:
             cause = f"its queue {quote(queue)} is gone" if queue else "it is in no queue, and now there are some"
-            why = f"{cause}, so Flux does not pass it to the scheduler"
-            return ("stranded", why) if self._could_run_before(jobspec) else None
-        if self._transition.action == "config-reload" or not self._transition.new.has_inventory:
+            parent = queue and transition.old.queues.real[queue]
+            if transition.action == "restart" or queue in self._stopped or parent in self._stopped:
+                return "stranded", f"{cause}, so Flux does not pass it to the scheduler again"
+            if transition.new_scheduler.is_fluxion:
+                return "failed", cause
+            # Flux has passed it to a scheduler that knows of no queues.
+            jobspec = _in_queue(jobspec, queue_names(transition.new)[0])
+        if transition.action == "config-reload" or not transition.new.has_inventory:
             return None
         answer = self._after.of_pending(jobspec)
         if answer.verdict in _NEVER:
-            fate: Fate = "stranded" if self._after.is_stranded(jobspec) else "failed"
-            return (fate, answer.why) if self._could_run_before(jobspec) else None
+            return "stranded" if self._after.is_stranded(jobspec) else "failed", answer.why
         nodes = self._after.nodes_to_be_up(jobspec)
         if nodes > self._up_after and self._before.nodes_to_be_up(jobspec) <= self._up_before:
-            why = f"Fluxion denies a job of {counted(nodes, 'node')} while only {self._up_after:,} are up"
-            return ("failed", why) if self._could_run_before(jobspec) else None
+            return "failed", f"Fluxion denies a job of {counted(nodes, 'node')} while only {self._up_after:,} are up"
         return None
 
     def _could_run_before(self, jobspec: Any) -> bool:
@@ -185,6 +198,13 @@ def running_and_pending(jobs: Iterable[Any]) -> tuple[list[Any], list[Any]]:
         elif not isinstance(record, Mapping) or record.get("state") != "housekeeping":
             running.append(record)
     return running, pending
+
+
+def _in_queue(jobspec: Any, queue: str | None) -> Json:
+    read_jobspec(jobspec)
+    value = json.loads(jobspec) if isinstance(jobspec, (str, bytes)) else jobspec
+    constraints = value.get("attributes", {}).get("system", {}).get("constraints")
+    return {"resources": value["resources"], "attributes": {"system": {"queue": queue, "constraints": constraints}}}
 
 
 def _unjudged(record: Record, reason: str) -> str:

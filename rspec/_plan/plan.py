@@ -97,7 +97,7 @@ def _plan(
 
     running_records, pending_records = running_and_pending(jobs)
     running = RunningJobs(transition, running_records)
-    pending = PendingJobs(transition, pending_records, outages.down)
+    pending = PendingJobs(transition, pending_records, outages.down, [*outages.stopped, *outages.stopped_by_plan])
     if not running_records and not pending_records:
         pending.expect_any()
     draining = draining_of(transition, running, pending, outages.down)
@@ -121,10 +121,9 @@ def _plan(
     )
     if not made.valid or made.action == "none":
         return made
-    procedure = Procedure(transition, draining, outages)
-    return replace(
-        made, steps=list(procedure.steps(kills_jobs=bool(running.killed))), rollback=list(procedure.rollback())
-    )
+    procedure = Procedure(transition, draining, outages, kills_jobs=bool(running.killed))
+    preparation, steps, rollback = map(list, (procedure.preparation(), procedure.steps(), procedure.rollback()))
+    return replace(made, preparation=preparation, steps=steps, rollback=rollback)
 
 
 def _size(site: SiteModel, queue: Optional[str]) -> Optional[dict[str, int]]:

@@ -49,6 +49,7 @@ class Plan:
     - `drain`: the hosts on which a job would be killed, and which must therefore be idle.
     - `idle_queues`: the queues whose running jobs would be killed, wherever they run.
     - `safe_at`: the latest expiration of a job that would be killed, or None if there is none.
+    - `preparation`: how to drain those hosts and stop those queues, without the loss of a pending job.
     - `steps`, `rollback`: how to make the change, and how to undo it. Both are empty if the new site has errors.
     - `notes`: what was assumed, or could not be checked.
     """
@@ -65,6 +66,7 @@ class Plan:
     drain: Hostlist = field(default_factory=Hostlist)
     idle_queues: list[Optional[str]] = field(default_factory=list)
     safe_at: Optional[float] = None
+    preparation: list[Step] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     rollback: list[Step] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -93,6 +95,7 @@ class Plan:
             "differences": [difference.to_dict() for difference in self.differences],
             "harmed": [dict(vars(harm)) for harm in self.harmed],
             "drain": str(self.drain),
+            "preparation": list(map(asdict, self.preparation)),
             "steps": list(map(asdict, self.steps)),
             "rollback": list(map(asdict, self.rollback)),
         }
@@ -212,16 +215,17 @@ def _waiting(plan: Plan) -> Section:
     lines += [f"queue {_queue_name(name)}" for name in plan.idle_queues]
     if not lines:
         return Section("Drain", "nothing")
-    sentence = "a job on these would be killed"
-    if count := [step.command for step in plan.steps].index(None):
-        sentence += f", so take {_numbered(range(1, count + 1))} now"
     if plan.safe_at is None:
-        sentence += "; none is there yet" if plan.running or plan.pending else "; go on when they are idle"
+        wait = "none is there yet" if plan.running or plan.pending else "they must be idle"
     elif plan.safe_at >= NO_LIMIT:
-        sentence += "; go on when those above have ended, though one has no time limit"
+        wait = "one of those above has no time limit"
     else:
-        sentence += f"; it is safe to go on by {date(plan.safe_at)}"
-    return Section("Drain", sentence, [Block(lines)])
+        wait = f"those above end by {date(plan.safe_at)}"
+    commands = [step.command for step in plan.preparation if step.command]
+    script = ["# To lose no running job, run this now, wait, and plan again", *" &&\n".join(commands).splitlines()]
+    return Section(
+        "Drain", f"a job on these would be killed; {wait}", [Block(lines), Block(script if commands else [], "sh")]
+    )
 
 
 def _way_back(plan: Plan) -> Section:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Optional
 
@@ -39,40 +39,60 @@ class Step:
 class Procedure:
     """The steps of a change and of its way back. They end what an earlier plan began, and leave other outages alone."""
 
-    def __init__(self, transition: Transition, draining: Draining, outages: Outages) -> None:
+    def __init__(self, transition: Transition, draining: Draining, outages: Outages, *, kills_jobs: bool) -> None:
         self._transition, self._draining, self._outages = transition, draining, outages
         self._hosts = transition.old.resources.hostlist(draining.ranks)
+        self._kills_jobs = kills_jobs and bool(self._hosts)
         self._is_drained = bool(self._hosts) and not draining.is_everything
 
-    def steps(self, *, kills_jobs: bool) -> Iterator[Step]:
-        transition, draining = self._transition, self._draining
-        if command := self._for_queues("stop", transition.old, draining.queues):
+    def preparation(self) -> Iterator[Step]:
+        draining = self._draining
+        if command := self._for_queues("stop", self._transition.old, draining.queues):
             yield Step("Start no more jobs" + ("" if draining.is_everything else " in these queues"), command)
         if self._is_drained:
             hosts = f"-- {_word(self._hosts)}" if self._hosts.startswith("-") else _word(self._hosts)
             yield Step("Start no more jobs on these hosts", f"flux resource drain --update {hosts} {REASON}")
+
+    def steps(self) -> Iterator[Step]:
+        """These work with or without the preparation.
+
+        They stop queues only while no scheduler is loaded. Otherwise a job could start as those ahead of it withdraw.
+        """
+        transition, stopped = self._transition, self._draining.queues
         yield Step("Install the new files on every host", None)
         if transition.action == "restart":
+            yield _unloading(transition)
+            yield from self._stopping(transition.old)
             yield Step("Stop Flux, which cancels every running job", "flux shutdown")
-        yield from _put_into_effect(transition)
-        if kills_jobs and self._hosts and transition.action == "scheduler-reload":
+            yield _starting(transition)
+        elif transition.action == "scheduler-reload" and self._kills_jobs:
             # The scheduler takes their resources to be free, and would start other jobs there during their epilogs.
             cleaning = f"flux jobs -A -n --filter=cleanup --include={_word(self._hosts)} | grep -q ."
+            yield from _reloading(transition, self._stopping(transition.new))
             yield Step("Let the killed jobs end", f"while {cleaning}; do sleep 1; done")
-        yield from self._resume(transition, draining.queues)
+            stopped = queue_names(transition.new)
+        else:
+            yield from _reloading(transition)
+        yield from self._resume(transition, stopped)
 
     def rollback(self) -> Iterator[Step]:
         """These work from wherever the other steps stopped, even if Flux did not start."""
-        reverse, stopped = self._transition.reversed(), self._draining.queues
+        reverse = self._transition.reversed()
         yield Step("Install the old files on every host", None)
         if reverse.action == "restart":
             # Flux may have the queues of either site, so only those of both can be named.
             stop = self._for_queues("stop", reverse.new, queue_names(reverse.old))
-            command = _AND.join(filter(None, [stop, "flux shutdown"]))
+            command = _AND.join(filter(None, [_unloading(reverse).command, stop, "flux shutdown"]))
             yield Step("Stop Flux if it runs, which cancels every running job", f"if flux uptime; then\n{command}\nfi")
-            stopped = queue_names(reverse.new)
-        yield from _put_into_effect(reverse)
-        yield from self._resume(reverse, stopped)
+            yield _starting(reverse)
+        else:
+            yield from _reloading(reverse)
+        has_stopped_all = self._kills_jobs or "restart" in (reverse.action, self._transition.action)
+        yield from self._resume(reverse, queue_names(reverse.new) if has_stopped_all else self._draining.queues)
+
+    def _stopping(self, site: SiteModel) -> Iterator[Step]:
+        if command := self._for_queues("stop", site, queue_names(site)):
+            yield Step("Stop the queues", command)
 
     def _resume(self, transition: Transition, stopped: list[str | None]) -> Iterator[Step]:
         if self._is_drained or self._outages.drained_by_plan:
@@ -95,17 +115,14 @@ class Procedure:
         return _AND.join(f"flux queue {verb} {option}" for option in options)
 
 
-def _put_into_effect(transition: Transition) -> Iterator[Step]:
-    if transition.action == "restart":
-        yield Step(f"Start Flux{_other_brokers(transition)}", "sudo systemctl start flux")
-        return
+def _reloading(transition: Transition, while_unloaded: Iterable[Step] = ()) -> Iterator[Step]:
     everywhere = "" if transition.new.versions.has(Feature.RELOAD_REACHES_FOLLOWERS) else "flux exec -r all "
     yield Step("Load the configuration", f"{everywhere}flux config reload")
     if transition.action != "scheduler-reload":
         return
     # The scheduler goes first, since it exits by itself when the resource module does.
-    names = dict.fromkeys([*transition.old_scheduler.modules, *transition.new_scheduler.modules])
-    yield Step("Unload the scheduler", _AND.join(f"flux module remove -f {_word(name)}" for name in names))
+    yield _unloading(transition)
+    yield from while_unloaded
     yield Step("Read the resources again", "flux module reload -f resource")
     if any(need.table == "resource" and need.takes == "scheduler-reload" for need in transition.needs):
         yield Step("Do so on the other hosts too", "flux exec -r all -x 0 flux module reload -f resource")
@@ -113,16 +130,21 @@ def _put_into_effect(transition: Transition) -> Iterator[Step]:
     yield Step("See that it answers, which it does once it has met every running job", _ASK_SCHEDULER)
 
 
-def _other_brokers(transition: Transition) -> str:
-    """The brokers that were running start again by themselves."""
+def _unloading(transition: Transition) -> Step:
+    names = dict.fromkeys([*transition.old_scheduler.modules, *transition.new_scheduler.modules])
+    return Step("Unload the scheduler", _AND.join(f"flux module remove -f {_word(name)}" for name in names))
+
+
+def _starting(transition: Transition) -> Step:
+    """On the other hosts, a broker that was running starts again by itself."""
     old, new = transition.old.resources, transition.new.resources
-    text = ""
+    what = "Start Flux"
     if old.ranks and new.ranks and old.host(old.ranks[0][0]) != (first := new.host(new.ranks[0][0])):
-        text += f" on {first}, the new rank 0, with the state directory of the old one"
+        what += f" on {first}, the new rank 0, with the state directory of the old one"
     for verb, own, other in (("start", new, old), ("stop", old, new)):
         if only := ranges.difference(own.ranks, own.ranks_on(other.runs())):
-            text += f"; also {verb} it on {own.hostlist(only)}"
-    return printable(text)
+            what += f"; also {verb} it on {own.hostlist(only)}"
+    return Step(printable(what), "sudo systemctl start flux")
 
 
 def _load(transition: Transition) -> str:

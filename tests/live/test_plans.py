@@ -71,7 +71,7 @@ def withhold_a_core(site):
         ("fluxion", True, exclude_a_busy_host, {3: "stranded"}),
         ("sched-simple", False, exclude_a_busy_host, {1: "killed", 3: "failed"}),
         ("rspec", True, exclude_a_busy_host, {3: "failed"}),
-        ("fluxion", True, rename_a_queue, {1: "killed", 3: "stranded", 4: "stranded"}),
+        ("fluxion", True, rename_a_queue, {1: "killed", 3: "failed", 4: "failed"}),
         ("fluxion", True, add_a_host, {0: "killed", 1: "killed"}),
     ],
 )
@@ -91,8 +91,7 @@ def test_draining_and_waiting_loses_no_job(instance):
     cluster, old, jobs = instance("fluxion", racks=True)
     plan = cluster.plan(new := changed(old, withhold_a_core))
     assert (named(plan), plan["drain"]) == ({jobs[0]: "killed"}, "elm[11-13]")
-    installing = [step["command"] for step in plan["steps"]].index(None)
-    cluster.carry_out(plan["steps"][:installing], new)
+    cluster.carry_out(plan["preparation"], new)
     cluster.inside("cancel", jobs[:1])
     again = cluster.plan(new)
     assert again["ok"]
@@ -105,5 +104,6 @@ def test_a_host_that_was_drained_before_stays_drained(instance):
     cluster, old, _ = instance("fluxion", racks=False)
     cluster.flux("resource", "drain", "elm13", "bad fan")
     new = changed(old, withhold_a_core)
-    cluster.carry_out(cluster.plan(new)["steps"], new)
+    plan = cluster.plan(new)
+    cluster.carry_out([*plan["preparation"], *plan["steps"]], new)
     assert cluster.flux("resource", "drain", "-no", "{nodelist} {reason}") == "elm13 bad fan\n"
