@@ -55,18 +55,15 @@ def pending(nodes: int, count: int) -> list:
     return records
 
 
-def write_site(folder: Path, name: str, site: dict, graph) -> None:
-    if graph:
-        rspec.dump(rspec.sync(graph, site, groups={"rack": 16}).result, folder / f"{name}.graph.json")
-        site["resource"]["scheduling"] = f"{name}.graph.json"
-    (folder / f"{name}.json").write_text(json.dumps(site))
-
-
 def write(folder: Path, sites: dict, nodes: int, count: int, *, racks: bool) -> None:
-    inventory = rspec.add_topology(sites["old"], groups={"rack": 16}) if racks else None
-    graph = inventory and rspec.Scheduling.from_dict(inventory.to_dict()["scheduling"])
     for name, site in sites.items():
-        write_site(folder, name, site, graph)
+        if racks:
+            site["resource"]["scheduling"] = f"{name}.graph.json"
+        (folder / f"{name}.json").write_text(json.dumps(site))
+        if racks:
+            verb = ["add", "--only-scheduling"] if name == "old" else ["sync", "old.graph.json", "--inventory"]
+            seconds(folder, "graph", *verb, f"{name}.json", "--group", "rack:16", "-o", f"{name}.graph.json")
+    inventory = rspec.add_topology(config(nodes), groups={"rack": 16}) if racks else None
     with open(folder / "running.jsonl", "w") as file:
         for job in jobs(nodes, count):
             if inventory:
@@ -80,7 +77,7 @@ def write(folder: Path, sites: dict, nodes: int, count: int, *, racks: bool) -> 
 def seconds(folder, *arguments) -> float:
     before = os.times()
     done = subprocess.run([sys.executable, "-m", "rspec", *arguments], cwd=folder, capture_output=True, text=True)
-    if done.returncode > 1 or not done.stdout:
+    if done.returncode and not done.stdout:
         sys.exit(f"rspec {' '.join(arguments)} failed:\n{done.stderr}")
     after = os.times()
     return after.children_user + after.children_system - before.children_user - before.children_system

@@ -149,6 +149,7 @@ def test_any_reload_kills_the_jobs_that_have_no_graph_under_racks(tmp_path):
 
 
 def test_older_releases():
+    assert rspec.plan(site({}), site({"tbon": {"torpid_min": "9s"}}), flux_core="0.78").action == "restart"
     old, new = site({}), site({}, batch="elm[1-3]", debug="elm[4-6]")
     plan = rspec.plan(old, new, flux_core="0.70", fluxion="0.41")
     assert "flux exec -r all flux config reload" in commands(plan.steps)

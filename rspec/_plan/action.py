@@ -12,6 +12,7 @@ from .._config.model import SiteModel
 from .._config.modules import QMANAGER, RESOURCE
 from .._findings.messages import printable
 from .._render.difference import Difference
+from .._versions import Feature
 from .schedulers import SchedulerModule
 
 Action = Literal["none", "config-reload", "scheduler-reload", "restart"]
@@ -90,9 +91,30 @@ class Transition:
         elif difference.kind == "queue":
             yield Need("config-reload", "the hosts of a queue")
         elif difference.kind == "key" and path and path[0] in tables:
-            yield from _needs_of_key(path, difference.left, difference.right, self.new_scheduler)
+            yield from self._needs_of_key(path, difference.left, difference.right)
         else:
             yield Need("scheduler-reload", _OF_RESOURCES.get(difference.kind, "the resources"))
+
+    def _needs_of_key(self, path: tuple[str, ...], left: Any, right: Any) -> Iterator[Need]:
+        """A table that only one side has counts as the keys in it."""
+        if (left or right) and all(value is None or isinstance(value, dict) for value in (left, right)):
+            left, right = left or {}, right or {}
+            for name in {**left, **right}:
+                yield from self._needs_of_key((*path, name), left.get(name), right.get(name))
+            return
+        key, known = _nearest_key(path)
+        takes = key.takes_to_unset if right is None else key.takes
+        if not known:
+            # Flux hands every table to its modules and plugins. Whether they heed a new value is theirs to say.
+            takes = "config-reload"
+        elif path[0] in (RESOURCE, QMANAGER) and not self.new_scheduler.is_fluxion:
+            takes = "config-reload"
+        elif path[0] == "modules" and _is_of_scheduler(path[1:]):
+            takes = "scheduler-reload"
+        elif path[0] == "tbon" and not self.new.versions.has(Feature.RELOAD_UPDATES_TORPID_LIMITS):
+            takes = "restart"
+        name = ".".join(step for step in path[: max(known, 1) + 1] if not step.isdigit())
+        yield Need(takes, printable(name), path[0])
 
 
 def queue_names(site: SiteModel) -> list[str | None]:
@@ -103,26 +125,6 @@ def queue_names(site: SiteModel) -> list[str | None]:
 def _queues_only_in(site: SiteModel, other: SiteModel) -> list[str | None]:
     others = set(queue_names(other))
     return [name for name in queue_names(site) if name not in others]
-
-
-def _needs_of_key(path: tuple[str, ...], left: Any, right: Any, scheduler: SchedulerModule) -> Iterator[Need]:
-    """A table that only one side has counts as the keys in it."""
-    tables = [value for value in (left, right) if isinstance(value, dict)]
-    if any(tables) and all(value is None or isinstance(value, dict) for value in (left, right)):
-        for name in {**(left or {}), **(right or {})}:
-            yield from _needs_of_key((*path, name), (left or {}).get(name), (right or {}).get(name), scheduler)
-        return
-    key, known = _nearest_key(path)
-    takes = key.takes_to_unset if right is None else key.takes
-    if not known:
-        # Flux hands every table to its modules and plugins. Whether they heed a new value is theirs to say.
-        takes = "config-reload"
-    elif path[0] in (RESOURCE, QMANAGER) and not scheduler.is_fluxion:
-        takes = "config-reload"
-    elif path[0] == "modules" and _is_of_scheduler(path[1:]):
-        takes = "scheduler-reload"
-    name = ".".join(step for step in path[: max(known, 1) + 1] if not step.isdigit())
-    yield Need(takes, printable(name), path[0])
 
 
 def _nearest_key(path: tuple[str, ...]) -> tuple[Key, int]:
