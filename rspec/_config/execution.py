@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from .._findings.edits import SetValue, only_near_miss
 from .._findings.findings import Path
 from .._findings.messages import quote
+from .._versions import Feature
 from .settings import Settings
 
 _MANAGER = "job-manager"
@@ -41,9 +42,15 @@ def check_execution(settings: Settings) -> None:
 def _check_service(settings: Settings) -> None:
     table = settings.table("exec")
     if table.get("service") == "sdexec":
-        if not settings.table("systemd").get("enable") and not settings.is_faulty("systemd"):
+        enable = settings.merged_table("systemd").get("enable")
+        # Where modprobe loads the modules, it only asks whether the key is there.
+        is_loaded = enable is not None if settings.versions.has(Feature.MODULES_TABLE) else enable
+        if not is_loaded and not settings.is_faulty("systemd"):
             message = '"sdexec" needs enable = true under [systemd]; without that, Flux starts but jobs fail'
             settings.add("setting-conflict", ("exec", "service"), message)
+        elif enable is False:
+            message = 'exec.service is "sdexec", and Flux loads its modules for systemd even though this is false'
+            settings.add("setting-misread", ("systemd", "enable"), message)
     elif not settings.is_faulty("exec", "service"):
         for key in ("sdexec-properties", "sdexec-constrain-resources"):
             if table.get(key):

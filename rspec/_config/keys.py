@@ -65,8 +65,8 @@ class Key:
         return " ".join(words)
 
     @property
-    def needs(self) -> tuple[Path, str | bool] | None:
-        """The setting without which Flux does not read the key, and the value that it must have or mention."""
+    def needs(self) -> tuple[Path, str | bool | None] | None:
+        """The setting without which Flux does not read the key, and any value that it must have or mention."""
         if "x-needs" not in self.entry:
             return None
         name, value = self.entry["x-needs"]

@@ -75,6 +75,8 @@ class Tables:
             return True
         path, wanted = key.needs
         value = _value_at(self._merged, path)
+        if wanted is None:
+            return value is not None
         return wanted in str(value) if isinstance(wanted, str) else value is wanted
 
     def _copy_key(self, table: Mapping[Any, Any], name: Any, outer: Key, path: Path, *, is_read: bool) -> Any:
