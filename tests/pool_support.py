@@ -1,5 +1,6 @@
 """Jobspecs and inventories for the tests of the pool."""
 
+import json
 import re
 
 from support import plain
@@ -85,6 +86,23 @@ def site(nodes=4, *, racks=0, sockets=0, cores=4, gpus=2, memory=0, ssds=(), rac
         for number, size in enumerate(ssds):
             add(node, "ssd", number, size=size, unit="GiB", rank=rank)
     return rspec.build(f"oak[0-{nodes - 1}]", range(cores), range(gpus)).replace(scheduling={"graph": graph})
+
+
+def rabbits():
+    """Two chassis, as flux-coral2 describes them: each with two nodes, three SSDs and a storage node."""
+    data = site(6, racks=2, gpus=0, rack_ssds=[100] * 3).to_dict()
+    text = json.dumps(data["scheduling"]).replace("rack", "chassis")
+    for old, new in {"oak2": "rabbit0", "oak3": "oak2", "oak4": "oak3", "oak5": "rabbit1"}.items():
+        text = text.replace(old, new)
+    graph = json.loads(text)["graph"]
+    ranks = {0: 0, 1: 1, 2: 4, 3: 2, 4: 3, 5: 5}
+    for vertex in (each["metadata"] for each in graph["nodes"] if "rank" in each["metadata"]):
+        vertex["rank"] = ranks[vertex["rank"]]
+        if vertex["type"] == "node":
+            vertex["id"] = int(vertex["name"][-1])
+        if vertex["name"].startswith("rabbit"):
+            vertex.update(type="storage_node", basename="rabbit")
+    return rspec.build("oak[0-3],rabbit[0-1]", "0-3").replace(scheduling={"graph": graph})
 
 
 def tree_pool(hosts, cores, gpus, topo):

@@ -74,33 +74,36 @@ def _unmarshalled_shape(key: bytes) -> Shape | Tree:
 
 
 def _read_shape(items: Any) -> Shape | Tree:
-    resources = _read_resources(items, ("resources",), count(1))
+    resources = _read_resources(items, ("resources",), count(1), in_slot=False)
     if count_alternatives(resources) > _MOST_RESOURCES:
         raise _too_large(f"its xor_slots make more than {_MOST_RESOURCES:,} alternatives")
     return shape_of(resources)
 
 
-def _read_resources(items: Any, path: Path, tally: Iterator[int]) -> Resources:
+def _read_resources(items: Any, path: Path, tally: Iterator[int], *, in_slot: bool) -> Resources:
     """`tally` counts the resources, since YAML's aliases let a few lines stand for billions, or for themselves."""
     if not isinstance(items, (list, tuple)) or not items:
         raise _invalid(path, f"it must be an array of resources, not {describe(items) if items != [] else 'empty'}")
     if len(path) > 2 * _MOST_LEVELS:
         raise _too_large(f"its resources are more than {_MOST_LEVELS} levels deep")
-    return tuple(_read_resource(item, (*path, index), tally) for index, item in enumerate(items))
+    return tuple(_read_resource(item, (*path, index), tally, in_slot=in_slot) for index, item in enumerate(items))
 
 
-def _read_resource(item: Any, path: Path, tally: Iterator[int]) -> Resource:
+def _read_resource(item: Any, path: Path, tally: Iterator[int], *, in_slot: bool) -> Resource:
     if next(tally) > _MOST_RESOURCES:
         raise _too_large(f"it lists more than {_MOST_RESOURCES:,} resources")
     kind, amount = _read_type_and_count(item, path)
     for key, (expected, words) in _OPTIONAL_KEYS.items():
         if key in item and not isinstance(item[key], expected):
             raise _invalid((*path, key), f"it must be {words}, not {describe(item[key])}")
-    if kind in (SLOT, XOR_SLOT) and "with" not in item:
+    is_slot = kind in (SLOT, XOR_SLOT)
+    if is_slot and "with" not in item:
         raise _invalid(path, 'a slot needs a "with" that lists its resources')
     ids = _read_ids(item["id"]) if "id" in item else None
-    inside = _read_resources(item["with"], (*path, "with"), tally) if "with" in item else ()
-    return Resource(kind, amount, item.get("exclusive"), item.get("unit", ""), ids, inside)
+    inside = _read_resources(item["with"], (*path, "with"), tally, in_slot=in_slot or is_slot) if "with" in item else ()
+    # RFC 14: what a slot holds is the job's alone, unless it says otherwise. So is what is asked for as a whole.
+    exclusive = item.get("exclusive", not is_slot and (in_slot or not inside))
+    return Resource(kind, amount, exclusive, item.get("unit", ""), ids, inside)
 
 
 def _read_ids(text: str) -> IdSet | Hostlist:

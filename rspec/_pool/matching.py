@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import math
+from collections import defaultdict
+from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
@@ -169,15 +171,19 @@ class Matcher:
 
     def _need(self, shape: Shape, slots: int, amounts: list[int]) -> Need:
         """The need of a shape, with this number of slots and these amounts of its leaves."""
-        per_slot, per_node = [], []
+        per_slot, per_node, rounding = [], [], []
         for leaf, amount in zip(shape.leaves, amounts):
             if leaf.unit:
                 amount = self._inventory.consumables.in_own_unit(leaf.kind, amount, leaf.unit)
+            if leaf.nodes_sharing > 1:
+                share = Fraction(amount, leaf.nodes_sharing)
+                amount = math.ceil(share)
+                rounding.append((leaf.kind, amount - share))
             if leaf.is_per_node:
                 per_node.append((leaf.kind, amount))
             else:
                 per_slot.append((leaf.kind, amount))
-        return Need(tuple(per_slot), tuple(per_node), slots if shape.nodes else None, shape.exclusive)
+        return Need(tuple(per_slot), tuple(per_node), slots if shape.nodes else None, shape.exclusive, tuple(rounding))
 
     def _nodes_with_enough(self, need: Need) -> tuple[Mask, _ContainerBudget | None]:
         """The nodes that have enough for one unit, and a budget if some of that comes from containers."""
@@ -230,9 +236,10 @@ class _ContainerBudget:
     def __init__(self, containers: NodeTable, sources: Spans[dict[str, int]], need: Need) -> None:
         self._containers = containers
         self._sources = sources
-        self._per_unit = dict(totals(need, 1))
+        rounding = dict(need.rounding)
+        self._per_unit = {kind: amount - rounding.get(kind, 0) for kind, amount in totals(need, 1)}
         # By container and kind.
-        self._drawn: Counter[tuple[int, str]] = Counter()
+        self._drawn: defaultdict[tuple[int, str], Fraction | int] = defaultdict(int)
 
     def fill(self, start: int, stop: int, per_node: int, most: int) -> _UnitsByRank:
         """As `_fill`, but only as far as the containers of those ranks can supply the units."""
@@ -255,14 +262,14 @@ class _ContainerBudget:
         """The consumables that cover what was drawn, by container."""
         amounts: dict[int, dict[str, int]] = {}
         for (container, kind), amount in sorted(self._drawn.items()):
-            amounts.setdefault(container, {})[kind] = amount
+            amounts.setdefault(container, {})[kind] = math.ceil(amount)
         found = []
         for container, wanted in amounts.items():
             state = self._containers.state(container)
             found.append((container, container + 1, ids_covering(state.type, state.available, wanted)))
         return found
 
-    def _left(self, container: int, kind: str) -> int:
+    def _left(self, container: int, kind: str) -> Fraction | int:
         state = self._containers.state(container)
         return state.type.amounts(state.available).get(kind, 0) - self._drawn[container, kind]
 

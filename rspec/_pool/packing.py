@@ -6,7 +6,7 @@ a node of 6 cores offers (3, 0), (1, 1) and (0, 2) slots of 2 and of 3 cores.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import product
 from operator import add, ge, gt, mul, sub
@@ -16,11 +16,12 @@ from .._findings.errors import Error
 
 Vector = tuple[int, ...]
 
-# Packing is NP-hard, and a scheduler must not hang on one job. This is a few seconds' work.
-_MOST_STEPS = 2_000_000
+# Packing is NP-hard, and a scheduler must not hang on one job. This is a second or two of work.
+_MOST_STEPS = 500_000
 # Comparing more vectors than this in pairs costs more than carrying the needless ones along.
 _MOST_COMPARED = 200
 _MOST_SUBSETS = 64
+_SAMPLE = 12
 
 
 class Run(NamedTuple):
@@ -41,15 +42,27 @@ class Share(NamedTuple):
 
 
 class Effort:
-    """Counts the steps of one search that choose among several offers."""
+    """Limits the part of a search that chooses among several offers."""
 
     def __init__(self) -> None:
-        self._steps = 0
+        self.steps_left = _MOST_STEPS
+        # Until this is set, `sums` keeps only a sample of a long list, which is mostly enough to find a placement.
+        self.is_thorough = False
+        self.has_sampled = False
 
     def spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > _MOST_STEPS:
+        self.steps_left -= steps
+        if steps and self.steps_left < 0:
             raise Error("the pool gave up the search, since the job's kinds of slot can be combined in too many ways")
+
+    def sample(self, vectors: list[Vector]) -> list[Vector]:
+        if self.is_thorough or len(vectors) <= _SAMPLE:
+            return vectors
+        self.has_sampled = True
+        return vectors[:: len(vectors) // _SAMPLE + 1]
+
+    def renew(self) -> None:
+        self.steps_left = _MOST_STEPS
 
 
 def largest(vectors: Iterable[Vector]) -> list[Vector]:
@@ -71,10 +84,12 @@ def sums(runs: Iterable[Run], most: Vector, effort: Effort) -> list[Vector]:
     for _, length, offers in runs:
         if len(offers) == 1:
             offers, length = [tuple(amount * length for amount in offer) for offer in offers], 1
+        offers = effort.sample(list(offers))
         for _ in range(length):
             effort.spend(len(totals) * len(offers) - 1)
             before = totals
-            totals = largest(tuple(map(min, map(add, total, offer), most)) for total in totals for offer in offers)
+            every = (tuple(map(min, map(add, total, offer), most)) for total in totals for offer in offers)
+            totals = effort.sample(largest(every))
             if totals == before:
                 break
         if totals[0] == most:
@@ -114,7 +129,7 @@ def _choices(offers: Collection[Vector], left: Vector, sizes: Sequence[Vector]) 
 
 def _backtrack(runs: list[Run], wanted: Vector, sizes: Sequence[Vector], effort: Effort) -> list[Share] | None:
     parts = [(run, position) for run in runs for position in range(min(run.length, sum(wanted)))]
-    weights = [*sizes, *_subsets(len(wanted))]
+    weights = list(dict.fromkeys([*sizes, *_rounded(sizes), *_subsets(len(wanted))]))
 
     @cache
     def heaviest(offers: tuple[Vector, ...]) -> Vector:
@@ -151,6 +166,14 @@ def _shares(parts: list[tuple[Run, int]], left: Vector, earlier: dict[tuple[int,
             shares.append(Share(run.part, position, position + 1, tuple(map(sub, before, left))))
         left = before
     return shares[::-1]
+
+
+def _rounded(sizes: Sequence[Vector]) -> Iterator[Vector]:
+    """Sizes in coarser units, which show what remainders go to waste: 7 cores hold just two slots of 3 or of 4."""
+    for size in sizes:
+        for unit in set(size) - {0, 1}:
+            yield tuple(amount // unit for amount in size)
+            yield tuple(-(-amount // unit) for amount in size)
 
 
 def _subsets(length: int) -> list[Vector]:

@@ -31,8 +31,8 @@ class Resource(NamedTuple):
 
     kind: str
     amount: Count
-    # None where the jobspec does not say.
-    exclusive: bool | None = None
+    # Whether the job gets it whole. For a slot, whether the jobspec says so outright.
+    exclusive: bool = False
     unit: str = ""
     # The ids or else the names of the vertices that will do. None for any.
     ids: IdSet | Hostlist | None = None
@@ -65,6 +65,8 @@ class Leaf(NamedTuple):
     amount: Count
     unit: str
     is_per_node: bool
+    # More than 1 where the amount is for the several nodes of a slot together.
+    nodes_sharing: int = 1
 
 
 class Shape(NamedTuple):
@@ -107,36 +109,31 @@ def shape_of(resources: Resources) -> Shape | Tree:
     if top.kind == SLOT and below is None:
         # As in Flux's own pool, an exclusive slot has a node to itself.
         nodes, slots = (top.amount, _ONE) if top.exclusive else (None, top.amount)
-        return _shape(tree, nodes, slots, _leaves(top), exclusive=bool(top.exclusive))
+        return _shape(tree, nodes, slots, _leaves(top), exclusive=top.exclusive)
     if top.kind == SLOT:
         assert below
         return _slots_of_nodes(tree, top, below)
     if below is None:
         return _slots_of_nodes(tree, Resource(SLOT, top.amount), top._replace(amount=_ONE)) if top.exclusive else tree
     leaves = _leaves(below) + _leaves(top, is_per_node=True)
-    return _shape(tree, top.amount, below.amount, leaves, exclusive=bool(top.exclusive or below.exclusive))
+    return _shape(tree, top.amount, below.amount, leaves, exclusive=top.exclusive or below.exclusive)
 
 
 def _slots_of_nodes(tree: Tree, slot: Resource, node: Resource) -> Shape | Tree:
-    """Turn slots that hold nodes into nodes that hold slots.
-
-    What lies beside a slot's nodes is shared out among them, rounded up.
-    """
+    """Turn slots that hold nodes into nodes that hold slots. What lies beside a slot's nodes is shared out."""
     nodes_per_slot, nodes, beside = node.amount.least, slot.amount, _leaves(slot, is_per_node=True)
     if node.amount != _ONE:
         if any(each.is_range for each in (node.amount, slot.amount, *(leaf.amount for leaf in beside))):
             return tree
         nodes = Count(nodes_per_slot * nodes.least, nodes_per_slot * nodes.least)
-        beside = [leaf._replace(amount=exactly(-(-leaf.amount.least // nodes_per_slot))) for leaf in beside]
-    # RFC 14: what a slot holds is the job's alone, unless it says otherwise.
-    exclusive = node.exclusive is not False
+        beside = [leaf._replace(nodes_sharing=nodes_per_slot) for leaf in beside]
     if inner := _node_or_slot_in(node):
         leaves = _leaves(inner) + beside + _leaves(node, is_per_node=True)
-        return _shape(tree, nodes, inner.amount, leaves, exclusive=exclusive or bool(inner.exclusive))
+        return _shape(tree, nodes, inner.amount, leaves, exclusive=node.exclusive or inner.exclusive)
     leaves = _leaves(node)
     if all(leaf.kind != "core" for leaf in leaves):
         leaves.append(Leaf("core", _ONE, unit="", is_per_node=False))
-    return _shape(tree, nodes, _ONE, leaves + beside, exclusive=exclusive, nodes_per_slot=nodes_per_slot)
+    return _shape(tree, nodes, _ONE, leaves + beside, exclusive=node.exclusive, nodes_per_slot=nodes_per_slot)
 
 
 def _shape(

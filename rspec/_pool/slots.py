@@ -5,6 +5,7 @@ Many nodes are in the same state, and many jobs have the same needs, so the answ
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,6 +30,8 @@ class Need(NamedTuple):
     # None where the unit is a slot.
     slots_per_node: int | None
     exclusive: bool
+    # By how much `per_node` was rounded up, which a container need not give.
+    rounding: tuple[tuple[str, Fraction], ...] = ()
 
     @property
     def local(self) -> Amounts:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from .._findings.errors import Error
 from .._findings.messages import counted, listed, shorten
 from .._ids import ranges, spans
 from .._ids.ranges import Ranges
@@ -12,7 +13,7 @@ from .._ids.spans import Spans
 from .._resources import children as child
 from .._resources.children import Children
 from .._resources.resources import combine
-from .counts import exactly, most_that_fit
+from .counts import Count, most_that_fit
 from .errors import Shortage, amount_text
 from .hierarchy import Container, Domain
 from .inventory import Inventory
@@ -21,7 +22,7 @@ from .matching import Candidates, Match
 from .node_table import Selection, Tables
 from .nodes import domains_of
 from .order import NodeOrder
-from .packing import Vector
+from .packing import Share, Vector
 from .shapes import SLOT, Resource, Resources, Tree
 from .slots import ids_covering, ids_for
 from .tree_search import Leaves, Nodes, Place, TreeSearch, with_leaves
@@ -51,6 +52,7 @@ class TreeMatcher:
             if resource.amount.is_range:
                 most = most_that_fit(resource.amount, partial(self._fit_with, resources, address))
                 resources = _with_count(resources, address, most)
+        self._search.effort.renew()
         grant = _Grant(self._inventory, self._tables, self._search, self._order)
         grant.take_from(self._top, self._demand(resources))
         return grant.match(slots=_slot_count(resources) or 1)
@@ -64,13 +66,11 @@ class TreeMatcher:
     def shortage(self, tree: Tree) -> Shortage:
         """The innermost resource that would not fit even alone. If each would, it is all of them together."""
         resources, units = tree.alternatives[0], self._inventory.consumables.units
-        for resource, needed in _with_totals(resources, 1, in_slot=False):
-            alone = (resource._replace(amount=exactly(needed)),)
-            if not self._fit(alone):
-                fit_with = partial(self._fit_with, alone, (0,))
-                found = most_that_fit(exactly(1)._replace(most=needed), fit_with) if fit_with(1) else 0
-                if resource.kind in self._inventory.leaf_kinds and resource.unit:
-                    units = {**units, resource.kind: resource.unit}
+        for resource, needed in _with_totals(resources, 1):
+            alone = (resource._replace(amount=Count(needed, needed)),)
+            fit_with = partial(self._fit_with, alone, (0,))
+            if not fit_with(needed):
+                found = most_that_fit(Count(1, needed), fit_with) if fit_with(1) else 0
                 return Shortage(resource.kind, needed, found, (), units, need=self._words(alone))
         return Shortage(SLOT, 1, 0, (), units, need=f"{self._words(resources)} all at once")
 
@@ -82,7 +82,11 @@ class TreeMatcher:
         return bool(self._search.usable) and self._search.shares(self._top, demand) is not None
 
     def _fit_with(self, resources: Resources, address: _Address, count: int) -> bool:
-        return self._fit(_with_count(resources, address, count))
+        """Whether another count is known to fit. A job is better off with less than the most than with an error."""
+        try:
+            return self._fit(_with_count(resources, address, count))
+        except Error:
+            return False
 
     def _words(self, resources: Resources) -> str:
         """Such as `2 racks, each with 3 whole nodes`."""
@@ -90,7 +94,8 @@ class TreeMatcher:
         for resource in resources:
             kind, count = resource.kind, resource.amount.least
             if kind in self._inventory.leaf_kinds and not resource.inside:
-                phrase = amount_text(kind, count, {kind: resource.unit} if resource.unit else self._units(), "")
+                units = {kind: resource.unit} if resource.unit else self._inventory.consumables.units
+                phrase = amount_text(kind, count, units, "")
             else:
                 noun = "whole " + shorten(kind) if resource.exclusive and kind != SLOT else shorten(kind)
                 phrase = counted(count, noun, noun if noun.endswith("s") else "")
@@ -101,9 +106,6 @@ class TreeMatcher:
                 phrase += f" ({contents})" if len(resources) > 1 else f"{',' if count > 1 else ''} {contents}"
             phrases.append(phrase)
         return listed(phrases)
-
-    def _units(self) -> dict[str, str]:
-        return self._inventory.consumables.units
 
 
 class _Grant:
@@ -121,7 +123,7 @@ class _Grant:
 
     def take_from(self, place: Place, demand: Demand) -> None:
         """Meet a demand from the parts of a container."""
-        for part, start, stop, amounts in self._search.shares(place, demand) or ():
+        for part, start, stop, amounts in self._shares(place, demand):
             if isinstance(part, Leaves):
                 assert part.container
                 self._take_leaves(part.container, _ids_of(part, amounts))
@@ -156,6 +158,11 @@ class _Grant:
             return Match(held, slots, is_exclusive=True, vertices=ranges.unite(rows))
         return Match(held, slots, is_exclusive=False, vertices=ranges.unite([*rows, *self._rows_of_domains(whole)]))
 
+    def _shares(self, place: Place, demand: Demand) -> list[Share]:
+        shares = self._search.shares(place, demand)
+        assert shares is not None
+        return shares
+
     def _take_leaves(self, container: Container, ids: Children) -> None:
         self._in_containers[container.number] = child.unite(self._in_containers.get(container.number, ()), ids)
 
@@ -184,7 +191,7 @@ class _Grant:
             whole.append(place.vertex)
             return place.vertex.all_leaves
         ids: Children = ()
-        for part, _, _, share in self._search.shares(place, inside) or ():
+        for part, _, _, share in self._shares(place, inside):
             found = _ids_of(part, share) if isinstance(part, Leaves) else self._ids_in(part, inside, share, whole)
             ids = child.unite(ids, found)
         return ids
@@ -217,17 +224,20 @@ def _by_level(resources: Resources) -> list[tuple[_Address, Resource]]:
 def _with_count(resources: Resources, address: _Address, count: int) -> Resources:
     index, *rest = address
     old = resources[index]
-    new = old._replace(inside=_with_count(old.inside, (*rest,), count)) if rest else old._replace(amount=exactly(count))
+    new = (
+        old._replace(inside=_with_count(old.inside, (*rest,), count))
+        if rest
+        else old._replace(amount=Count(count, count))
+    )
     return (*resources[:index], new, *resources[index + 1 :])
 
 
-def _with_totals(resources: Resources, times: int, *, in_slot: bool) -> Iterator[tuple[Resource, int]]:
-    """Each resource as it would be on its own, with how many the job needs in all. Inner ones come first."""
+def _with_totals(resources: Resources, times: int) -> Iterator[tuple[Resource, int]]:
+    """Each resource, with how many the job needs in all. Inner ones come first."""
     for resource in resources:
         total = times * resource.amount.least
-        yield from _with_totals(resource.inside, total, in_slot=in_slot or resource.kind == SLOT)
-        is_whole = resource.exclusive is None and (in_slot or not resource.inside)
-        yield resource._replace(exclusive=True) if is_whole else resource, total
+        yield from _with_totals(resource.inside, total)
+        yield resource, total
 
 
 def _slot_count(resources: Resources) -> int:

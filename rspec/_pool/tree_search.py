@@ -80,20 +80,17 @@ class TreeSearch:
         # RFC 20 gives a job a core on each of its nodes.
         self.usable = at_least(tables.nodes.planes("core"), 1, eligible)
         self._idle = tables.nodes.idle
-        self._effort = Effort()
+        self.effort = Effort()
         self._offers: dict[tuple[Place, Demand], _Offers] = {}
         self._shares: dict[tuple[Place, Demand], list[Share] | None] = {}
 
     def shares(self, place: Place, demand: Demand) -> list[Share] | None:
         """What each part of a place gives to meet a demand. None if it cannot be met."""
-        if not demand:
-            return []
-        if (place, demand) not in self._shares:
-            wants, counts = zip(*demand)
-            kinds = sorted({kind for want in wants for kind in want.size}, key=lambda kind: (kind != "core", kind))
-            sizes = [tuple(want.size[kind] for want in wants) for kind in kinds]
-            self._shares[place, demand] = cover(self._runs(place, demand), counts, sizes, self._effort)
-        return self._shares[place, demand]
+        found = self._shares_of(place, demand)
+        if found is None and self.effort.has_sampled and not self.effort.is_thorough:
+            self.effort.is_thorough, self._offers, self._shares = True, {}, {}
+            return self._shares_of(place, demand)
+        return found
 
     def role(self, place: Place, demand: Demand, amounts: Vector) -> tuple[Want | None, Demand]:
         """For a place that gives these amounts: the want that it stands for, and the demand on its parts."""
@@ -104,6 +101,16 @@ class TreeSearch:
             return None, unpacked(zip(wants, amounts), place.vertex)
         others = [(want, amount - (want == itself)) for want, amount in zip(wants, amounts)]
         return itself, unpacked([*itself.inside, *others], place.vertex)
+
+    def _shares_of(self, place: Place, demand: Demand) -> list[Share] | None:
+        if not demand:
+            return []
+        if (place, demand) not in self._shares:
+            wants, counts = zip(*demand)
+            kinds = sorted({kind for want in wants for kind in want.size}, key=lambda kind: (kind != "core", kind))
+            sizes = [tuple(want.size[kind] for want in wants) for kind in kinds]
+            self._shares[place, demand] = cover(self._runs(place, demand), counts, sizes, self.effort)
+        return self._shares[place, demand]
 
     def _offers_of(self, place: Place, demand: Demand) -> _Offers:
         if (place, demand) not in self._offers:
@@ -118,11 +125,11 @@ class TreeSearch:
             own = unpacked(itself.inside, vertex) if itself else ()
             beside: Iterable[dict[Want, int]]
             if itself and itself.is_exclusive:
-                beside = [{}] if self._can_be_held_whole(place) and self.shares(place, own) is not None else []
+                beside = [{}] if self._can_be_held_whole(place) and self._shares_of(place, own) is not None else []
             elif within:
                 beside = self._room_beside(place, own, within)
             else:
-                beside = [{}] if self.shares(place, own) is not None else []
+                beside = [{}] if self._shares_of(place, own) is not None else []
             for room in beside:
                 yield tuple(min(count, room.get(want, 0) + (want == itself)) for want, count in demand), itself
 
@@ -133,7 +140,7 @@ class TreeSearch:
         costs = [(want, count, unpacked([(want, 1)], place.vertex)) for want, count in within]
         demand = merged([*own, *unpacked(within, place.vertex)])
         wants, counts = zip(*demand)
-        for total in sums(self._runs(place, demand), counts, self._effort):
+        for total in sums(self._runs(place, demand), counts, self.effort):
             left = _less(dict(zip(wants, total)), own, 1)
             if min(left.values()) >= 0:
                 yield from self._fillings(left, costs)
@@ -147,7 +154,7 @@ class TreeSearch:
             for chosen, rest in before:
                 most = min(needed, *(rest[part] // amount for part, amount in cost))
                 counts = range(0 if competes else most, most + 1)
-                self._effort.spend((len(counts) - 1) * len(costs))
+                self.effort.spend((len(counts) - 1) * len(costs))
                 found += [({**chosen, want: count}, _less(rest, cost, count)) for count in counts]
         return (chosen for chosen, _ in found)
 

@@ -83,7 +83,7 @@ def unpacked(demand: Iterable[tuple[Want, int]], vertex: Vertex) -> Demand:
 
 def demand_of(resources: Resources, inventory: Inventory) -> Demand:
     """The least that the resources ask for."""
-    return _Reader(inventory).demand(resources, in_slot=False, in_node=False)
+    return _Reader(inventory).demand(resources, in_node=False)
 
 
 class _Reader:
@@ -91,33 +91,31 @@ class _Reader:
         self._inventory = inventory
         self._hierarchy = inventory.hierarchy
 
-    def demand(self, resources: Resources, *, in_slot: bool, in_node: bool) -> Demand:
+    def demand(self, resources: Resources, *, in_node: bool) -> Demand:
         found: list[tuple[Want, int]] = []
         for resource in resources:
             count = resource.amount.least
             if resource.kind == SLOT:
-                inside = self.demand(resource.inside, in_slot=True, in_node=in_node)
+                inside = self.demand(resource.inside, in_node=in_node)
                 found += _times(inside if in_node else self._slot(inside), count)
             elif not resource.inside and resource.kind in self._inventory.leaf_kinds:
                 leaf = Want(frozenset([resource.kind]), ids=resource.ids, is_leaf=True)
                 found.append((leaf, self._inventory.consumables.in_own_unit(resource.kind, count, resource.unit)))
             else:
-                found += _times(self._vertex(resource, in_slot=in_slot), count)
+                found += _times(self._vertex(resource), count)
         return merged(found)
 
-    def _vertex(self, resource: Resource, *, in_slot: bool) -> Demand:
+    def _vertex(self, resource: Resource) -> Demand:
         hierarchy, is_node = self._hierarchy, resource.kind in TARGET_TYPES
-        # RFC 14: what a slot holds is the job's alone, unless it says otherwise. So is what is asked for as a whole.
-        is_exclusive = (in_slot or not resource.inside) if resource.exclusive is None else resource.exclusive
-        contents = resource.inside or (() if is_exclusive else _ONE_CORE)
+        contents = resource.inside or (() if resource.exclusive else _ONE_CORE)
         kinds = frozenset(names_for(resource.kind))
-        inside = self.demand(contents, in_slot=in_slot, in_node=is_node or not kinds.isdisjoint(hierarchy.inner_kinds))
+        inside = self.demand(contents, in_node=is_node or not kinds.isdisjoint(hierarchy.inner_kinds))
         if not is_node:
-            return ((Want(kinds, inside, resource.ids, is_exclusive), 1),)
+            return ((Want(kinds, inside, resource.ids, resource.exclusive), 1),)
         # A node draws on the container above it for a type that no node has.
         above = [(want, count) for want, count in inside if self._is_nodeless(want) and not self._is_inner(want)]
         own = tuple(item for item in inside if item not in above)
-        node = Want(kinds, own, resource.ids, is_exclusive, need=self._need_of_node(contents))
+        node = Want(kinds, own, resource.ids, resource.exclusive, need=self._need_of_node(contents))
         return self._slot(((node, 1), *above))
 
     def _slot(self, inside: Demand) -> Demand:
@@ -156,9 +154,7 @@ class _Reader:
         if len(slots) != 1:
             return None
         beside = tuple(resource for resource in contents if resource.kind != SLOT)
-        per_slot, per_node = (
-            _plain_amounts(self.demand(each, in_slot=True, in_node=True)) for each in (slots[0].inside, beside)
-        )
+        per_slot, per_node = (_plain_amounts(self.demand(each, in_node=True)) for each in (slots[0].inside, beside))
         if per_slot is None or per_node is None:
             return None
         return Need(per_slot, per_node, slots[0].amount.least, exclusive=False)

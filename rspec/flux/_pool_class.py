@@ -22,6 +22,7 @@ from .._pool.order import PlacementPolicy
 from .._pool.pool import Pool
 from .._pool.timeline import SHORTEST_DURATION
 from .._resources.terms import NO_LIMIT
+from .._versions import FIRST_RELEASE, Feature
 from .._writers.table import writer_for
 
 # The class must exist without Flux too, for `from rspec.flux import *` and for `help`.
@@ -104,7 +105,8 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
     `pool-class=rspec.flux:together=rack,policy=pack`. The methods are those that Flux calls.
 
     It needs no configuration: Flux leaves excluded ranks out of the inventory, and puts a queue's `requires`
-    in the constraints of its jobs. Making one raises `rspec.Error` where Flux's Python bindings are absent.
+    in the constraints of its jobs. Making one raises `rspec.Error` without the Python bindings of flux-core 0.85
+    or later.
     """
 
     name = "rspec"
@@ -124,7 +126,8 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         **_: Any,
     ) -> None:
         if _import_failure:
-            raise Error(f"pool_class needs Flux's Python bindings, so run it with `flux python`: {_import_failure}")
+            needed = f"Flux's Python bindings, from {FIRST_RELEASE[Feature.POOL_CLASS].or_later}"
+            raise Error(f"pool_class needs {needed}; run it with that `flux python`: {_import_failure}")
         # On reload Flux also makes one of these from each running job's R, so nothing is read before it is needed.
         self._given = R
         self._inventory: Document | None = None
