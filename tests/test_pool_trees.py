@@ -6,6 +6,7 @@ import pytest
 from pool_support import marked_down, rabbits, site, tree, tree_pool, vertices
 
 import rspec
+import rspec.flux
 from rspec._pool import packing
 
 MACHINE = site(4, racks=2, sockets=2, cores=8, memory=2, rack_ssds=[100, 100])
@@ -207,3 +208,9 @@ def test_a_search_that_would_take_too_long_is_an_error_and_not_busy(monkeypatch)
     with pytest.raises(rspec.Error, match="gave up") as raised:
         rspec.Pool(MACHINE).allocate(1, tree("(slot4>core2+slot4>core3+slot2>core5)"))
     assert type(raised.value) is rspec.Error
+
+
+def test_options_in_the_name_of_the_pool_class_are_checked():
+    assert issubclass(getattr(rspec.flux, "together=rack,policy=pack"), rspec.flux.pool_class)
+    with pytest.raises(rspec.Error, match=r'"policy=fast"; it takes policy=first\|pack\|spread'):
+        getattr(rspec.flux, "together=rack,policy=fast")

@@ -25,6 +25,8 @@ from .consumables import Consumables
 from .masks import Mask, RankBits
 from .nodes import NodeType
 
+_IDS_REMEMBERED = 64
+
 
 def is_among(ids: IdSet | Hostlist | None, number: int, name: str) -> bool:
     """Whether a jobspec's `id` allows a vertex."""
@@ -194,9 +196,6 @@ class Hierarchy:
                 )
                 parent.parts.append(known[upper])
         return known[row]
-
-
-_IDS_REMEMBERED = 64
 
 
 def _read_node(kind: str, topology: Topology, node_type: NodeType) -> Domain:

@@ -161,7 +161,7 @@ class Matcher:
         chosen = [count.least for count in counts]
 
         def fits(index: int, number: int) -> bool:
-            slots, *amounts = (*chosen[:index], number, *chosen[index + 1 :])
+            slots, *amounts = [*chosen[:index], number, *chosen[index + 1 :]]
             return self._find_room(self._need(shape, slots, amounts), units).units == units
 
         # Where no nodes are counted, the slots are the units, and their number is fixed.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from .._findings.errors import Error
 from .._findings.messages import describe
@@ -24,6 +24,15 @@ from .status import Status
 from .tree_matching import TreeMatcher
 
 T = TypeVar("T")
+
+
+class _AnyMatcher(Protocol):
+    """`Matcher` takes a Shape, and `TreeMatcher` a Tree."""
+
+    def match(self, shape: Any, /) -> Match | None: ...
+    def fits(self, shape: Any, /) -> bool: ...
+    def candidates(self, shape: Any, /) -> Candidates: ...
+    def shortage(self, shape: Any, /) -> Shortage: ...
 
 
 class Search:
@@ -93,7 +102,7 @@ class Search:
     def _scope(self) -> Scope:
         return Scope(self._is_within_ranks, self._groups.kind if self._groups else None)
 
-    def _matcher(self, tables: Tables, nodes: Mask, order: NodeOrder = BY_RANK) -> Any:
+    def _matcher(self, tables: Tables, nodes: Mask, order: NodeOrder = BY_RANK) -> _AnyMatcher:
         matcher = Matcher if isinstance(self.request.shape, Shape) else TreeMatcher
         return matcher(self._inventory, tables, nodes, order)
 

@@ -9,7 +9,6 @@ from .._findings.errors import Error
 from .._findings.messages import counted, listed, shorten
 from .._ids import ranges, spans
 from .._ids.ranges import Ranges
-from .._ids.spans import Spans
 from .._resources import children as child
 from .._resources.children import Children
 from .._resources.resources import combine
@@ -25,8 +24,8 @@ from .order import NodeOrder
 from .packing import Share, Vector
 from .shapes import SLOT, Resource, Resources, Tree
 from .slots import ids_covering, ids_for
-from .tree_search import Leaves, Nodes, Place, TreeSearch, with_leaves
-from .wants import Demand, demand_of, unpacked
+from .tree_search import Leaves, Nodes, Place, TreeSearch, nodes_in, with_leaves
+from .wants import Demand, demand_of
 
 # The positions that lead to one resource in a tree.
 _Address = tuple[int, ...]
@@ -54,7 +53,7 @@ class TreeMatcher:
                 resources = _with_count(resources, address, most)
         self._search.effort.renew()
         grant = _Grant(self._inventory, self._tables, self._search, self._order)
-        grant.take_from(self._top, self._demand(resources))
+        grant.take_from(self._top, demand_of(resources, self._inventory))
         return grant.match(slots=_slot_count(resources) or 1)
 
     def fits(self, tree: Tree) -> bool:
@@ -74,11 +73,8 @@ class TreeMatcher:
                 return Shortage(resource.kind, needed, found, (), units, need=self._words(alone))
         return Shortage(SLOT, 1, 0, (), units, need=f"{self._words(resources)} all at once")
 
-    def _demand(self, resources: Resources) -> Demand:
-        return unpacked(demand_of(resources, self._inventory), self._top.vertex)
-
     def _fit(self, resources: Resources) -> bool:
-        demand = self._demand(resources)
+        demand = demand_of(resources, self._inventory)
         return bool(self._search.usable) and self._search.shares(self._top, demand) is not None
 
     def _fit_with(self, resources: Resources, address: _Address, count: int) -> bool:
@@ -136,27 +132,35 @@ class _Grant:
                 self.take_from(part, inside)
 
     def match(self, slots: int) -> Match:
-        inventory, table = self._inventory, self._tables.nodes
-        enclosed = 0
+        bits, enclosed = self._inventory.bits, nodes_in(self._whole_containers)
         for container in self._whole_containers:
-            enclosed |= container.nodes
             for each in with_leaves(container):
                 self._take_leaves(each, each.leaves)
-        used = inventory.bits.mask_of(ranges.merge(span[:2] for span in self._on_nodes))
+        used = bits.mask_of(ranges.merge(span[:2] for span in self._on_nodes))
         # The job runs on all that it may of a whole rack, but on a storage node only if it asked for that.
-        whole = enclosed & self._search.usable & (inventory.compute_nodes | used)
-        if not used | whole:
-            # It asked only for storage, but must run somewhere.
-            rank, _, state = next(self._order.states(table, self._search.usable))
-            self._on_nodes.append((rank, rank + 1, ids_covering(state.type, state.available, {"core": 1})))
-        on_nodes = combine(sorted(self._on_nodes), self._all_of(whole), child.unite)
-        in_containers = [(number, number + 1, ids) for number, ids in sorted(self._in_containers.items())]
-        held = Selection(spans.joined(on_nodes), in_containers, self._all_of(enclosed))
-        rows = [((each.row, each.row + 1),) for c in self._whole_containers for each in _containers_in(c)]
-        whole_nodes = ranges.merge(span[:2] for span in self._whole_domains if not span[2].path)
-        if ranges.union(whole_nodes, tuple(inventory.bits.ranges_in(whole))) == spans.covered(held.nodes):
-            return Match(held, slots, is_exclusive=True, vertices=ranges.unite(rows))
-        return Match(held, slots, is_exclusive=False, vertices=ranges.unite([*rows, *self._rows_of_domains(whole)]))
+        for start, stop in bits.ranges_in(enclosed & self._search.usable & (self._inventory.compute_nodes | used)):
+            self._whole_domains += spans.clip(self._inventory.hierarchy.nodes, ((start, stop),))
+        whole_nodes = ranges.merge((start, stop) for start, stop, domain in self._whole_domains if not domain.path)
+        on_nodes = combine(sorted(self._on_nodes), self._inventory.whole(whole_nodes), child.unite)
+        held = Selection(
+            spans.joined(on_nodes or [self._any_core()]),
+            [(number, number + 1, ids) for number, ids in sorted(self._in_containers.items())],
+            self._inventory.whole(tuple(bits.ranges_in(enclosed))),
+        )
+        is_exclusive = whole_nodes == spans.covered(held.nodes)
+        return Match(held, slots, is_exclusive, ranges.unite(self._whole_vertices(is_exclusive)))
+
+    def _any_core(self) -> tuple[int, int, Children]:
+        """A job that asks only for storage must still run somewhere."""
+        rank, _, state = next(self._order.states(self._tables.nodes, self._search.usable))
+        return rank, rank + 1, ids_covering(state.type, state.available, {"core": 1})
+
+    def _whole_vertices(self, has_whole_nodes: bool) -> Iterator[Ranges]:
+        for container in self._whole_containers:
+            rows = (each.row for each in container.walk() if isinstance(each, Container))
+            yield ranges.from_ids(row for row in rows if row is not None)
+        for start, stop, domain in () if has_whole_nodes else self._whole_domains:
+            yield from (self._inventory.hierarchy.rows_of_domain(rank, domain) for rank in range(start, stop))
 
     def _shares(self, place: Place, demand: Demand) -> list[Share]:
         shares = self._search.shares(place, demand)
@@ -195,19 +199,6 @@ class _Grant:
             found = _ids_of(part, share) if isinstance(part, Leaves) else self._ids_in(part, inside, share, whole)
             ids = child.unite(ids, found)
         return ids
-
-    def _all_of(self, nodes: Mask) -> Spans[Children]:
-        return self._inventory.whole(tuple(self._inventory.bits.ranges_in(nodes)))
-
-    def _rows_of_domains(self, whole_nodes: Mask) -> Iterator[Ranges]:
-        hierarchy = self._inventory.hierarchy
-        nodes = spans.clip(hierarchy.nodes, tuple(self._inventory.bits.ranges_in(whole_nodes)))
-        for start, stop, domain in (*self._whole_domains, *nodes):
-            yield from (hierarchy.rows_of_domain(rank, domain) for rank in range(start, stop))
-
-
-def _containers_in(container: Container) -> Iterator[Container]:
-    return (each for each in container.walk() if isinstance(each, Container) and each.row is not None)
 
 
 def _ids_of(leaves: Leaves, amounts: Vector) -> Children:

@@ -199,7 +199,7 @@ class TreeSearch:
             yield from ((leaves, 1) for leaves in _leaves([container], stock, leaf_wants, container))
         yield from ((Place(container), 1) for container in self._in_order(named))
         if any(want.kinds & (TARGET_TYPES | self._hierarchy.inner_kinds) for want in wants):
-            yield from self._nodes(vertex.nodes & ~_nodes_in(named), wants)
+            yield from self._nodes(vertex.nodes & ~nodes_in(named), wants)
 
     def _nodes(self, nodes: Mask, wants: list[Want]) -> Iterator[tuple[Nodes, int]]:
         hierarchy = self._hierarchy
@@ -222,7 +222,7 @@ class TreeSearch:
     def _in_order(self, vertices: list[Vertex]) -> Iterator[Container]:
         """Containers in the order of their best nodes. Those with no node that the job can use come last."""
         waiting = {vertex: None for vertex in vertices if isinstance(vertex, Container)}
-        nodes = _nodes_in(vertices) & self.usable if len(waiting) > 1 else 0
+        nodes = nodes_in(vertices) & self.usable if len(waiting) > 1 else 0
         while nodes and waiting:
             rank, _, _ = next(self._order.states(self._tables.nodes, nodes))
             parent = spans.value_at(self._hierarchy.parents, rank)
@@ -277,7 +277,7 @@ def _is_node(want: Want) -> bool:
     return not want.is_slot and want.kinds <= TARGET_TYPES
 
 
-def _nodes_in(vertices: list[Vertex]) -> Mask:
+def nodes_in(vertices: Iterable[Vertex]) -> Mask:
     return reduce(or_, (vertex.nodes for vertex in vertices if isinstance(vertex, Container)), 0)
 
 

@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from .._graph.dialect import TARGET_TYPES
 from .._ids.hostlist import Hostlist
@@ -28,6 +29,7 @@ from .slots import Amounts, Need
 Demand = tuple[tuple["Want", int], ...]
 
 _ONE_CORE = (Resource("core", exactly(1)),)
+_DEMANDS_REMEMBERED = 256
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,18 @@ def unpacked(demand: Iterable[tuple[Want, int]], vertex: Vertex) -> Demand:
     return merged(found)
 
 
+# A waiting job is tried again and again.
+_demands: WeakKeyDictionary[Inventory, dict[Resources, Demand]] = WeakKeyDictionary()
+
+
 def demand_of(resources: Resources, inventory: Inventory) -> Demand:
     """The least that the resources ask for."""
-    return _Reader(inventory).demand(resources, in_node=False)
+    remembered = _demands.setdefault(inventory, {})
+    if resources not in remembered:
+        if len(remembered) == _DEMANDS_REMEMBERED:
+            remembered.clear()
+        remembered[resources] = unpacked(_Reader(inventory).demand(resources, in_node=False), inventory.hierarchy.top)
+    return remembered[resources]
 
 
 class _Reader:

@@ -20,10 +20,10 @@ from .._pool.errors import Busy, Unsatisfiable
 from .._pool.jobspec import read_jobspec
 from .._pool.order import PlacementPolicy
 from .._pool.pool import Pool
-from .._pool.timeline import SHORTEST_DURATION
 from .._resources.terms import NO_LIMIT
 from .._versions import FIRST_RELEASE, Feature
 from .._writers.table import writer_for
+from ._job_r import NewR, essentials, without_inventory_graph
 
 # The class must exist without Flux too, for `from rspec.flux import *` and for `help`.
 try:
@@ -67,33 +67,6 @@ class _Request:
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(self._as_flux_reads_it, name)
-
-
-class _NewR:
-    """A new job's R, whose times the scheduler may still set."""
-
-    def __init__(self, R: Document, latest: float, carried: Json, on_expiration: Callable[[float], None]) -> None:
-        self.R = R
-        self._on_expiration = on_expiration
-        self._latest = latest
-        self._carried = carried
-        self._start = R.starttime or 0
-        self._end = R.expiration or NO_LIMIT
-
-    def set_starttime(self, starttime: float) -> None:
-        self._start = starttime
-
-    def set_expiration(self, expiration: float) -> None:
-        self._end = min(expiration or NO_LIMIT, self._latest)
-        self._on_expiration(self._end)
-
-    def dumps(self) -> str:
-        return parsed_r(self.R).resources.short_text()
-
-    def to_dict(self) -> Json:
-        data = self.R.to_dict()
-        data["execution"].update(starttime=self._start, expiration=max(self._end, self._start + SHORTEST_DURATION))
-        return {**data, **self._carried}
 
 
 class FluxPool(ResourcePool):  # type: ignore[misc]
@@ -165,7 +138,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
             except InvalidDocument as error:
                 self._report(syslog.LOG_ERR, f"only R_lite, nodelist and properties are used, because of: {error}")
         self._carried = {} if scheduling is None else {"scheduling": scheduling}
-        return _essentials(given).replace(expiration=given["execution"].get("expiration"))
+        return essentials(given).replace(expiration=given["execution"].get("expiration"))
 
     @cached_property
     def pool(self) -> Pool:
@@ -219,7 +192,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         except Error as error:
             raise _infeasible(error) from None
 
-    def alloc(self, jobid: int, request: Any, **placement: Any) -> _NewR:
+    def alloc(self, jobid: int, request: Any, **placement: Any) -> NewR:
         """`placement` takes `now`, `within`, `order` and `together`, as `Pool.allocate` does."""
         try:
             if "together" not in placement:
@@ -230,7 +203,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         except Error as error:
             raise _infeasible(error) from None
         self._note_end(jobid, R.expiration)
-        allocation = _NewR(R, self.expiration or NO_LIMIT, self._carried, partial(self.update_expiration, jobid))
+        allocation = NewR(R, self.expiration or NO_LIMIT, self._carried, partial(self.update_expiration, jobid))
         self._report(syslog.LOG_DEBUG, f"alloc: {JobID(jobid).f58}: {allocation.dumps()}")
         return allocation
 
@@ -244,7 +217,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
     def free(self, jobid: int, R: Any = None, final: bool = False) -> None:
         if jobid not in self.pool:
             return
-        ranks = None if final or R is None else _essentials(R.to_dict()).ranks
+        ranks = None if final or R is None else essentials(R.to_dict()).ranks
         self.pool.release(jobid, ranks)
         if jobid not in self.pool:
             self._end_times.pop(jobid, None)
@@ -285,7 +258,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         return ResourceSet(self._present().select(ranks=self.pool.down).to_dict())
 
     def dumps(self) -> str:
-        return parsed_r(_essentials(self.to_dict())).resources.short_text()
+        return parsed_r(essentials(self.to_dict())).resources.short_text()
 
     def to_dict(self) -> Json:
         if self._inventory is not None:
@@ -299,7 +272,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
 
     def _as_job(self) -> Document | Mapping[str, Any]:
         """What a job still holds. Where rspec finds fault with the rest of its R, its cores still count."""
-        for read in (lambda R: to_document(_without_inventory_graph(R)), _essentials):
+        for read in (lambda R: to_document(without_inventory_graph(R)), essentials):
             try:
                 R = read(self._given)
             except InvalidDocument as error:
@@ -331,20 +304,6 @@ def with_options(text: str) -> type[FluxPool]:
 def _infeasible(error: Error) -> Exception:
     failure: Exception = InfeasibleRequest(f"unsatisfiable request: {error}")
     return failure
-
-
-def _essentials(R: Mapping[str, Any]) -> Document:
-    execution = {key: value for key, value in R["execution"].items() if key in ("R_lite", "nodelist", "properties")}
-    return to_document({"version": 1, "execution": execution})
-
-
-def _without_inventory_graph(R: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Flux's own pool gives each job the whole inventory's graph, which is slow to read and says nothing of the job."""
-    try:
-        marks_a_job = any(vertex["metadata"].get("exclusive") for vertex in R["scheduling"]["graph"]["nodes"])
-    except (AttributeError, KeyError, TypeError):
-        return R
-    return R if marks_a_job else {key: value for key, value in R.items() if key != "scheduling"}
 
 
 pool_class = FluxPool

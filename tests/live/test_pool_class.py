@@ -2,10 +2,11 @@
 
 import itertools
 import json
+import subprocess
 
 import pytest
 from cluster import eventually, inventory
-from pool_support import jobspec, site, vertices
+from pool_support import jobspec, rabbits, site, tree, vertices
 from support import needs_flux
 
 import rspec
@@ -16,6 +17,7 @@ ON_RSPEC = "pool-class=rspec.flux"
 QUEUES = {"batch": {"requires": ["batch"]}, "debug": {"requires": ["debug"]}, "fast": {"parent": "batch"}}
 PROPERTIES = {"batch": "0-2", "debug": "3"}
 LEAVES = ("core", "gpu", "memory", "ssd")
+SYSTEM = {"duration": 3600, "exec": {"test": {"run_duration": "1h"}}, "cwd": "/", "environment": {}}
 
 
 def on_rspec(start, *arguments, **options):
@@ -25,7 +27,10 @@ def on_rspec(start, *arguments, **options):
 
 
 def submit(cluster, wait="start", **keys):
-    wanted = jobspec(duration=3600, exec={"test": {"run_duration": "1h"}}, cwd="/", environment={}, **keys)
+    return submit_jobspec(cluster, jobspec(**SYSTEM, **keys), wait)
+
+
+def submit_jobspec(cluster, wanted, wait):
     job = int(
         cluster.flux("job", "id", cluster.flux("job", "submit", "--flags=novalidate", stdin=json.dumps(wanted)).strip())
     )
@@ -159,3 +164,76 @@ def test_fluxion_adopts_a_job_without_a_graph_only_where_nodes_hang_from_the_roo
 
     cluster.submit("-n1")
     assert ("exception" not in cluster.events(job)) == survives
+
+
+def submit_tree(cluster, shape, wait="start"):
+    return submit_jobspec(cluster, tree(shape, **SYSTEM), wait)
+
+
+@pytest.mark.parametrize("form", ["true", "shorthand"])
+def test_trees_run_on_a_stock_scheduler_and_fluxion_takes_them_over(start, form):
+    R = site(6, racks=3, sockets=2, memory=1, rack_ssds=[100])
+    cluster = start("sched-simple", R)
+    cluster.load("sched-simple", f"{ON_RSPEC}:scheduling={form},policy=first")
+    shapes = ["slot>rack", "slot>node", "rack>(node>slot>socket>core+ssd!100)", "node>(slot>core+slot>(gpu+memory8))"]
+    jobs = [submit_tree(cluster, shape) for shape in shapes]
+    assert [str(cluster.R(job).ranks) for job in jobs] == ["0-1", "2", "3", "3"]
+    submit_tree(cluster, "rack4>node", wait="exception")
+
+    cluster.load("fluxion", "match-format=rv1")
+
+    assert_all_run_apart(cluster, jobs)
+    jobs.append(submit_tree(cluster, "node2>slot>socket>core"))
+    assert str(cluster.R(jobs[-1]).ranks) == "4-5"
+    cluster.load("sched-simple", ON_RSPEC)
+    waiting = submit_tree(cluster, "slot3>socket", wait="priority")
+    eventually(lambda: cluster.stats()["pending_jobs"], 1)
+    cluster.end(jobs.pop(0))
+    cluster.wait_for(waiting, "start")
+    assert_all_run_apart(cluster, [*jobs, waiting])
+
+
+def test_what_flux_coral2_sends_for_rabbits_runs_and_fluxion_takes_it_over(start):
+    cluster = on_rspec(start, rabbits())
+    shapes = ["chassis>(node!2>slot>core+ssd!200+storage_node>core!2)", "slot2>(node!>slot>core+ssd!100)"]
+    jobs = [submit_tree(cluster, shape) for shape in shapes]
+    assert [str(cluster.R(job).nodelist) for job in jobs] == ["oak[0-1],rabbit0", "oak[2-3]"]
+
+    cluster.load("fluxion", "match-format=rv1")
+
+    assert_all_run_apart(cluster, jobs)
+    assert booked_by_fluxion(cluster) == {path for job in jobs for path in vertices(cluster.R(job), *LEAVES)}
+
+
+def test_a_stock_scheduler_keeps_a_job_in_a_rack_if_one_could_hold_it(start):
+    cluster = start("sched-simple", site(6, racks=2))
+    cluster.load("sched-backfill", f"{ON_RSPEC}:together=rack")
+    jobs = [cluster.submit("-N2", "-t", minutes) for minutes in ("10m", "20m")]
+    waiting = cluster.submit("-N2", "-t", "1h", wait="priority")
+    assert [str(cluster.R(job).ranks) for job in jobs] == ["0-1", "3-4"]
+
+    def estimate():
+        return float(cluster.flux("jobs", "-no", "{sched.t_estimate}", waiting).strip() or 0)
+
+    eventually(estimate, pytest.approx(cluster.R(jobs[0]).expiration, abs=5))
+    cluster.end(*jobs)
+    cluster.wait_for(waiting, "start")
+    assert str(cluster.R(cluster.submit("-N4")).ranks) in ("2-5", "0-2,5")
+
+
+def test_a_new_expiration_reaches_the_pool(flux_environment):
+    script = """if True:
+        import json, sys, rspec.flux
+        R, jobspec = json.load(sys.stdin)
+        resources = rspec.flux.pool_class(R)
+        request = resources.parse_resource_request(jobspec)
+        resources.alloc(1, request, now=100).set_expiration(200)
+        first = resources.pool.jobs[1].R.expiration
+        resources.update_expiration(1, 500)
+        print(request.nnodes, first, resources.pool.earliest_start(jobspec, now=100), resources.job_end_times())
+    """
+    given = json.dumps([inventory().to_dict(), jobspec(4, exclusive=True)])
+    done = subprocess.run(
+        ["flux", "python", "-c", script], input=given, env=flux_environment, capture_output=True, text=True
+    )
+    assert done.stdout == "4 200 500 [(1, 500)]\n", done.stderr
