@@ -55,6 +55,7 @@ def test_a_range_gets_the_most_that_fit(count, nodes):
         (resource("node", "1-3", resource("slot", "1-3", resource("core", "1+"))), (3, 9, 18, 0)),
         (resource("slot", 40, resource("core", "1+:3:*"), resource("gpu", "1+")), (20, 40, 120, 40)),
         (resource("node", 2, SLOT, resource("gpu", 2)), (2, 2, 2, 4)),
+        (resource("slot", 2, CORE, resource("gpu", 0)), (1, 2, 2, 0)),
         (resource("slot", 2, CORE, exclusive=True), (2, 2, 16, 4)),
         (resource("slot", "2-3", resource("node")), (3, 3, 24, 6)),
         (resource("slot", 2, resource("node", 3)), (6, 2, 48, 12)),

@@ -28,6 +28,7 @@ _VERTEX_KEYS = frozenset({"type", "count", "with", "label", "exclusive", "unit",
 _OPTIONAL_KEYS = {"exclusive": (bool, "true or false"), "unit": (str, "a string"), "id": (str, "a string")}
 # `dict` comes first because `isinstance` recognises it much faster than other mappings.
 _OBJECT = (dict, Mapping)
+_NO_GPUS = {"type": "gpu", "count": 0}
 _MOST_RESOURCES, _MOST_LEVELS = 1000, 20
 # The limits on constraints leave room to name each host of the largest machine several times.
 _MOST_TERMS, _MOST_CHARACTERS = 100_000, 10_000_000
@@ -84,9 +85,11 @@ def _read_resources(items: Any, path: Path, tally: Iterator[int], *, in_slot: bo
     """`tally` counts the resources, since YAML's aliases let a few lines stand for billions, or for themselves."""
     if not isinstance(items, (list, tuple)) or not items:
         raise _invalid(path, f"it must be an array of resources, not {describe(items) if items != [] else 'empty'}")
+    # flux-core lets a slot ask for 0 GPUs beside its cores.
+    wanted = [(index, item) for index, item in enumerate(items) if item != _NO_GPUS] or enumerate(items)
     if len(path) > 2 * _MOST_LEVELS:
         raise _too_large(f"its resources are more than {_MOST_LEVELS} levels deep")
-    return tuple(_read_resource(item, (*path, index), tally, in_slot=in_slot) for index, item in enumerate(items))
+    return tuple(_read_resource(item, (*path, index), tally, in_slot=in_slot) for index, item in wanted)
 
 
 def _read_resource(item: Any, path: Path, tally: Iterator[int], *, in_slot: bool) -> Resource:

@@ -21,7 +21,7 @@ from .._pool.jobspec import read_jobspec
 from .._pool.order import PlacementPolicy
 from .._pool.pool import Pool
 from .._resources.terms import NO_LIMIT
-from .._versions import FIRST_RELEASE, Feature
+from .._versions import Feature
 from .._writers.table import writer_for
 from ._job_r import NewR, essentials, without_inventory_graph
 
@@ -99,7 +99,7 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         **_: Any,
     ) -> None:
         if _import_failure:
-            needed = f"Flux's Python bindings, from {FIRST_RELEASE[Feature.POOL_CLASS].or_later}"
+            needed = f"Flux's Python bindings, from {Feature.POOL_CLASS.or_later}"
             raise Error(f"pool_class needs {needed}; run it with that `flux python`: {_import_failure}")
         # On reload Flux also makes one of these from each running job's R, so nothing is read before it is needed.
         self._given = R
