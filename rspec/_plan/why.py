@@ -116,7 +116,7 @@ class _Instance:
         if record and isinstance(dependencies := record.fields.get("dependencies"), list) and dependencies:
             holds.append(f"the job depends on {listed([shorten(str(each)) for each in dependencies])}")
         if record and record.priority == 0:
-            holds.append("the job is held, as its priority is 0")
+            holds.append("the job is held (its priority is 0)")
         if queue in self._stopped:
             holds.append(_status(queue, "stopped", self._stopped[queue]))
         if holds:

@@ -66,7 +66,7 @@ def test_why_a_live_job_waits(cluster, cli, monkeypatch):
     eventually(lambda: set(cluster.jobs("pending")), {behind, held, later})
 
     assert "hidden" not in repr(vars(rspec.flux.snapshot()))
-    assert "is held, as its priority is 0; otherwise there is room for the job on elm[14-15]" in answer(held)["why"]
+    assert "is held (its priority is 0); otherwise there is room for the job on elm[14-15]" in answer(held)["why"]
     assert "depends on after-success" in answer(later)["why"]
     as_owner = answer(behind)
     assert (as_owner["verdict"], as_owner["start"]) == ("waits", cluster.R(first).expiration)
