@@ -133,7 +133,7 @@ def test_bad_arguments_are_named_and_change_nothing():
     for words, call in [
         ("together must", lambda: pool.allocate(2, whole(1), together=True)),
         ("not an idset", lambda: pool.allocate(2, whole(1), within="oak1")),
-        ("ids start at 0", lambda: pool.allocate(2, whole(1), order=[3, -1])),
+        ("order has", lambda: pool.allocate(2, whole(1), order=[3, -1])),
         ("now must", lambda: pool.fits(whole(1), now=-1)),
         ("now must", lambda: pool.earliest_start(whole(1), now="soon")),
         ("holds no resources", lambda: pool.set_expiration(2, 500)),

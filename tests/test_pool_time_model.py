@@ -2,7 +2,9 @@
 
 import math
 import pickle
+from collections import ChainMap
 from typing import NamedTuple, Optional
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 from pool_support import atoms, in_racks, jobspec
 
 import rspec
+from rspec._pool.matching import Matcher
 
 CORES = 4
 # The ranks of the last two racks interleave.
@@ -196,6 +199,23 @@ def test_the_rack_is_the_first_in_order_that_has_enough_nodes(sizes, random, cou
     if enough:
         best = min(enough, key=lambda rack: min(map(order.index, rack)))
         assert set(pool.allocate(1, wanted, **options).ranks) == set(sorted(best, key=order.index)[:count])
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(st.lists(st.lists(st.integers(0, 7), min_size=1, max_size=6), min_size=2, max_size=6), st.integers(1, 20))
+def test_the_rack_is_the_first_that_has_enough_cores_and_no_other_is_searched(free_cores, slots):
+    every = iter(range(sum(map(len, free_cores))))
+    racks = [{next(every): cores for cores in rack} for rack in free_cores]
+    pool = rspec.Pool(in_racks(racks, 8))
+    for rank, cores in ChainMap(*racks).items():
+        pool.allocate(rank, jobspec(cores=8 - cores), within=[rank], scheduling=False)
+    enough = [rack for rack in racks if sum(rack.values()) >= slots]
+
+    with mock.patch.object(Matcher, "fits", autospec=True, side_effect=Matcher.fits) as search:
+        assert pool.fits(jobspec(slots=slots), together="rack") == bool(enough)
+    assert search.call_count == bool(enough)
+    if enough:
+        assert set(pool.allocate(99, jobspec(slots=slots), together="rack").ranks) <= enough[0].keys()
 
 
 @given(st.lists(st.integers(0, 110), max_size=120), st.lists(st.integers(1, 40), max_size=6))

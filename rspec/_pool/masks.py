@@ -7,7 +7,6 @@ have 8 free cores?" and "which have the most?" then take one operation for each 
 
 from __future__ import annotations
 
-import operator
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import lru_cache
@@ -50,8 +49,8 @@ class RankBits:
 
     def mask_of_rank(self, rank: int) -> Mask:
         """0 if the rank has no bit."""
-        rank = operator.index(rank)
-        return self.mask_of_range(rank, rank + 1) if ranges.contains(self._ranks, rank) else 0
+        index = bisect_right(self._starts, rank) - 1
+        return 1 << (self._sums[index] - rank - 1) if index >= 0 and rank < self._ranks[index][1] else 0
 
     def mask_of(self, ranks: Ranges) -> Mask:
         """The mask of any ranks. Those that have no bit are left out."""
@@ -135,6 +134,11 @@ def add_one(planes: Planes, nodes: Mask) -> None:
         if not carry:
             return
     planes.append(carry)
+
+
+def total(planes: Planes, among: Mask) -> int:
+    """The sum of a quantity over some nodes."""
+    return sum([node_count(plane & among) << index for index, plane in enumerate(planes)])
 
 
 def with_most(planes: Planes, among: Mask) -> Mask:

@@ -45,6 +45,8 @@ class Candidates(NamedTuple):
     least: int
     # Whether any `least` of the nodes will do.
     suffice: bool
+    # What its nodes must have available, all together.
+    totals: Amounts = ()
 
 
 class _Room(NamedTuple):
@@ -91,8 +93,10 @@ class Matcher:
     def candidates(self, shape: Shape) -> Candidates:
         need = self._least_need(shape)
         nodes, budget = self._nodes_with_enough(need)
-        least = -(-shape.units.least // self._most_per_node(need))
-        return Candidates(nodes, least, suffice=shape.nodes is not None and budget is None)
+        if shape.nodes:
+            return Candidates(nodes, shape.nodes.least, suffice=budget is None)
+        own = tuple(each for each in totals(need, shape.slots.least) if each[0] not in self._inventory.sharing)
+        return Candidates(nodes, 1, suffice=False, totals=own)
 
     def shortage(self, shape: Shape) -> Shortage:
         """What a job that does not fit is short of."""
@@ -214,9 +218,9 @@ class Matcher:
         return at_least(slots_that_fit, wanted, among)
 
 
-def match_whole_nodes(shape: Shape, table: NodeTable, suitable: Mask, order: NodeOrder) -> Match | None:
-    """As `Matcher.match`, where any idle nodes among the `suitable` will do, and no count inside them is a range."""
-    idle, count = suitable & table.idle, shape.units
+def match_whole_nodes(shape: Shape, table: NodeTable, idle: Mask, order: NodeOrder) -> Match | None:
+    """As `Matcher.match`, where any of these idle nodes will do, and no count inside them is a range."""
+    count = shape.units
     if (found := node_count(idle)) < count.least:
         return None
     left = wanted = count.at_most(found)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Literal, NamedTuple
 
-from .._ids.idset import ranges_of
+from .._findings.errors import Error
+from .._findings.messages import describe
 from .masks import Mask, RankBits, node_count, with_least, with_most
 from .node_table import NodeTable
 from .nodes import NodeState
@@ -30,7 +33,7 @@ class Ranking:
             start = (len(leading) - 1) * size
             if start >= len(self._ranks):
                 return leading[-1] & nodes
-            leading.append(leading[-1] | self._bits.mask_of(ranges_of(self._ranks[start : start + size])))
+            leading.append(reduce(operator.or_, map(self._bits.mask_of_rank, self._block_at(start)), leading[-1]))
         too_few, enough = 0, len(leading) - 1
         while enough - too_few > 1:
             middle = (too_few + enough) // 2
@@ -43,12 +46,18 @@ class Ranking:
         missing = count - node_count(found)
         if node_count(in_block) == missing:
             return found | in_block
-        for rank in self._ranks[too_few * size : enough * size]:
+        for rank in self._block_at(too_few * size):
             if node := in_block & self._bits.mask_of_rank(rank):
                 found, in_block, missing = found | node, in_block ^ node, missing - 1
                 if not missing:
                     break
         return found
+
+    def _block_at(self, start: int) -> list[int]:
+        ranks = list(map(operator.index, self._ranks[start : start + self._block]))
+        if (lowest := min(ranks)) < 0:
+            raise Error(f"order has {describe(lowest)}, but ranks start at 0")
+        return ranks
 
 
 class NodeOrder(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -24,6 +23,7 @@ from .status import Status
 from .tree_matching import TreeMatcher
 
 T = TypeVar("T")
+_COMPARABLE = (list, tuple, range, str, bytes, IdSet, set, frozenset)
 
 
 class _AnyMatcher(Protocol):
@@ -54,8 +54,11 @@ class Search:
 
     def whole_nodes(self, status: Status) -> Candidates | None:
         """If all that the job needs is so many idle nodes of some set, that set and that number."""
+        return None if self._groups else self._whole_nodes_in_any_group(status)
+
+    def _whole_nodes_in_any_group(self, status: Status) -> Candidates | None:
         shape = self.request.shape
-        if self._groups or not isinstance(shape, Shape) or not shape.exclusive:
+        if not isinstance(shape, Shape) or not shape.exclusive:
             return None
         candidates = status.down.candidates(shape)
         return candidates if candidates.suffice else None
@@ -78,8 +81,12 @@ class Search:
 
     def _match(self, tables: Tables, nodes: Mask, status: Status) -> Match | None:
         shape = self.request.shape
-        if (whole := self.whole_nodes(status)) and isinstance(shape, Shape) and not shape.has_inner_ranges:
-            return match_whole_nodes(shape, tables.nodes, nodes & whole.nodes, self._order)
+        whole = self._whole_nodes_in_any_group(status)
+        if whole and isinstance(shape, Shape) and not shape.has_inner_ranges:
+            idle = nodes & whole.nodes & tables.nodes.idle
+            if self._groups:
+                idle &= next(self._groups.with_enough([([idle], whole.least)], idle, tables.nodes, self._order), 0)
+            return match_whole_nodes(shape, tables.nodes, idle, self._order)
         for part in self._parts(tables, nodes, self._order):
             match: Match | None = self._matcher(tables, part, self._order).match(shape)
             if match:
@@ -111,7 +118,9 @@ class Search:
         if not self._groups:
             return (nodes,)
         candidates = self._matcher(tables, nodes).candidates(self.request.shape)
-        groups = self._groups.with_at_least(candidates.least, candidates.nodes, tables.nodes, order)
+        minima = [(tables.nodes.planes(kind), amount) for kind, amount in candidates.totals]
+        minima = minima or [([candidates.nodes], candidates.least)]
+        groups = self._groups.with_enough(minima, candidates.nodes, tables.nodes, order)
         return (group & nodes for group in groups)
 
     def _shortage(self, tables: Tables, nodes: Mask) -> Shortage:
@@ -125,7 +134,7 @@ class Search:
         if candidates.suffice:
             yield groups.fullest(candidates.nodes, tables.nodes) & nodes
         else:
-            yield from (group & nodes for group in groups.with_at_least(1, candidates.nodes, tables.nodes, BY_RANK))
+            yield from (group & nodes for group in groups.with_enough((), candidates.nodes, tables.nodes, BY_RANK))
 
 
 class Searches:
@@ -175,18 +184,25 @@ class _Recent(Generic[T]):
 
     def __init__(self, make: Callable[[Any], T]) -> None:
         self._make = make
-        self._made: list[tuple[Any, T]] = []
+        # What the caller gave, a copy in case the caller changes it, and what was made of it.
+        self._recent: list[list[Any]] = []
 
     def get(self, ranks: Any) -> T:
-        if isinstance(ranks, Iterable) and not isinstance(
-            ranks, (list, tuple, range, str, bytes, IdSet, set, frozenset)
-        ):
+        if not isinstance(ranks, _COMPARABLE) and isinstance(ranks, Iterable):
             ranks = list(ranks)
-        for earlier, made in self._made:
-            if type(earlier) is type(ranks) and earlier == ranks:
-                return made
-        # The caller may go on to change its own.
-        ranks = copy.copy(ranks) if isinstance(ranks, (list, set)) else ranks
-        made = self._make(ranks)
-        self._made = [(ranks, made), *self._made[:7]]
+        for entry in self._recent:
+            if type(entry[1]) is type(ranks) and entry[1] == ranks:
+                break
+        else:
+            kept = _kept(ranks)
+            entry = [ranks, kept, self._make(kept)]
+            self._recent = [entry, *self._recent[:7]]
+        if entry[0] is not ranks:
+            # Lists compare much faster if they hold the very same numbers.
+            entry[:2] = ranks, _kept(ranks)
+        made: T = entry[2]
         return made
+
+
+def _kept(ranks: Any) -> Any:
+    return ranks.copy() if isinstance(ranks, (list, set)) else ranks
