@@ -91,7 +91,7 @@ def _check_fluxion_settings(site: SiteModel, data: Supplied, resources: Resource
     _check_release(site, data, graph)
 
     def report(rule: str, key: str, fault: str, value: str) -> None:
-        place = (RESOURCE, key) if key in settings.merged_table(RESOURCE) else ("resource", data.key)
+        place: Path = (RESOURCE, key) if key in settings.merged_table(RESOURCE) else ("resource", data.key)
         place = options.in_force[key].path if key in options.in_force else place
         # Several policies give whole nodes, but only one format keeps every job.
         fix = options.edit(key, value) if key == "match-format" else None
