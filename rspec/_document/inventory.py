@@ -47,4 +47,4 @@ def with_refusals(report: Report, refused: Collection[str]) -> Report:
         if finding.rule in _RESTATING or (finding.line, finding.pointer) not in taken
     ]
     kept_rules = {finding.rule for finding in kept}
-    return Report(kept, {rule: count for rule, count in report.omitted.items() if rule in kept_rules})
+    return Report(kept, {rule: count for rule, count in report.omitted.items() if rule in kept_rules}, report.unchecked)
