@@ -12,6 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import tomlkit
 from workloads import CORES, GPUS, JOBS, NODES, hosts, jobs, span
 
 import rspec
@@ -59,10 +60,10 @@ def write(folder: Path, sites: dict, nodes: int, count: int, *, racks: bool) -> 
     for name, site in sites.items():
         if racks:
             site["resource"]["scheduling"] = f"{name}.graph.json"
-        (folder / f"{name}.json").write_text(json.dumps(site))
+        (folder / f"{name}.toml").write_text(tomlkit.dumps(site))
         if racks:
             verb = ["add", "--only-scheduling"] if name == "old" else ["sync", "old.graph.json", "--inventory"]
-            seconds(folder, "graph", *verb, f"{name}.json", "--group", "rack:16", "-o", f"{name}.graph.json")
+            seconds(folder, "graph", *verb, f"{name}.toml", "--group", "rack:16", "-o", f"{name}.graph.json")
     inventory = rspec.add_topology(config(nodes), groups={"rack": 16}) if racks else None
     with open(folder / "running.jsonl", "w") as file:
         for job in jobs(nodes, count):
@@ -92,10 +93,10 @@ def main(kind: str = "flat", scale: str = "1", runs: str = "3") -> None:
         "a rack is added": config(nodes, more=16),
     }
     sites = {"old": config(nodes), **{str(number): site for number, site in enumerate(changes.values())}}
-    commands = {RECOVER: ["recover", "running.jsonl", "--config", "old.json"]}
+    commands = {RECOVER: ["recover", "running.jsonl", "--config", "old.toml"]}
     for number, change in enumerate(changes):
         given = ["--jobs", "running.jsonl", "--jobs", "pending.jsonl"]
-        commands[f"`plan`: {change}"] = ["plan", "old.json", f"{number}.json", *given]
+        commands[f"`plan`: {change}"] = ["plan", "old.toml", f"{number}.toml", *given]
     with tempfile.TemporaryDirectory() as folder:
         write(Path(folder), sites, nodes, count, racks=kind == "racks")
         # They take turns, so that noise falls on all alike.

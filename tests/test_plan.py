@@ -172,6 +172,8 @@ def test_a_pending_job_whose_queue_goes():
 
     assert fate(FLUXION) == fate(SIMPLE, exclude="elm6") == "failed"
     assert fate(FLUXION, {"debug": ""}) == fate(SIMPLE, {"debug": ""}) == fate(SIMPLE, hosts="elm[1-7]") == "stranded"
+    jobs = [running(1, "elm1"), pending(2, 1)]
+    assert fates(rspec.plan(site(), site(queues={}), jobs)) == {1: "killed", 2: "stranded"}
     assert fate(SIMPLE) is fate(SIMPLE, exclude="elm1") is None
 
 
