@@ -89,7 +89,9 @@ def test_the_least_action(new, action, reasons):
 def test_a_key_whose_last_value_flux_keeps_takes_a_restart_to_unset():
     with_key = site({**FLUXION, "tbon": {"torpid_min": "9s"}})
     assert rspec.plan(with_key, site()).action == "restart"
-    assert "sudo systemctl start flux" in commands(rspec.plan(site(), with_key).rollback)
+    back = commands(rspec.plan(site(), with_key, [pending(1, 3)]).rollback)
+    assert back[-3] == "sudo systemctl start flux"
+    assert "-ge 3" in back[-2]
 
 
 def test_only_fluxion_must_be_told_of_a_queue():
@@ -146,6 +148,26 @@ def test_without_jobs_it_says_which_hosts_must_be_idle(tmp_path):
 def test_any_reload_kills_the_jobs_that_have_no_graph_under_racks(tmp_path):
     old = with_racks(site({"sched-fluxion-resource": {}}), tmp_path / "graph.json")
     assert str(rspec.plan(old, {**old, **FLUXION}).drain) == "elm[1-6]"
+
+
+def test_a_stale_graph(tmp_path):
+    """The first plan reloads a site whose graph lacks a host and some cores, and the second one fixes that."""
+    small = with_racks(site(hosts="elm[1-5]", debug="elm5", cores="0-1"), tmp_path / "small.json")
+    stale = site(scheduling=small["resource"]["scheduling"])
+    plan = rspec.plan(stale, {**stale, "sched-fluxion-qmanager": {"queue-policy": "easy"}})
+    assert (plan.action, str(plan.drain)) == ("scheduler-reload", "")
+    assert "warning" in plan.to_text().splitlines()[-1]
+    assert set(rspec.plan(stale, with_racks(site(), tmp_path / "whole.json")).drain) <= {"elm6"}
+
+
+@pytest.mark.parametrize("tables", [FLUXION, SIMPLE])
+def test_sites_that_describe_no_resources(tables):
+    plan = rspec.plan(tables, {**tables, "resource": {"noverify": True}}, [running(1, "elm1", None), pending(2, 1)])
+    assert (plan.action, plan.ok) == ("scheduler-reload", True)
+    assert "no job is checked" in plan.notes[0]
+    assert "Every host must be idle" in rspec.plan(tables, {**tables, "tbon": {"topo": "kary:2"}}).to_text()
+    with pytest.raises(rspec.Error, match="the old site describes no resources"):
+        rspec.plan(tables, site(tables))
 
 
 def test_older_releases():

@@ -50,7 +50,7 @@ class Draining(NamedTuple):
     # The queues to stop, which include those that must be idle.
     queues: list[str | None]
     idle_queues: list[str | None]
-    # How many nodes must be up before the queues start again.
+    # How many nodes must be back from a restart before the queues start again.
     nodes_needed: int
 
 
@@ -61,13 +61,13 @@ def draining_of(transition: Transition, running: RunningJobs, pending: PendingJo
     kills_by_queue = transition.action == "scheduler-reload" and transition.new_scheduler.is_fluxion
     idle_queues = transition.lost_queues if kills_by_queue else []
     is_everything = transition.action == "restart" or (bool(ranks) and ranks == old.usable)
+    returning = ranges.size(new.usable) - ranges.size(ranges.intersection(down, old.usable))
+    most = max(0, min(max(nodes_needed.values(), default=0), returning))
     if is_everything:
-        up = ranges.size(new.usable) - ranges.size(ranges.intersection(down, old.usable))
-        most = min(max(nodes_needed.values(), default=0), up)
-        return Draining(ranks, True, queue_names(old), idle_queues, most if transition.action == "restart" else 0)
+        return Draining(ranks, True, queue_names(old), idle_queues, most)
     up = ranges.size(ranges.difference(ranges.intersection(old.usable, new.usable), ranges.union(ranks, down)))
     at_risk = [name for name in queue_names(old) if ranks and nodes_needed.get(name, 0) > up]
-    return Draining(ranks, False, list(dict.fromkeys([*idle_queues, *at_risk])), idle_queues, 0)
+    return Draining(ranks, False, list(dict.fromkeys([*idle_queues, *at_risk])), idle_queues, most)
 
 
 def _ranks_to_drain(transition: Transition, running: RunningJobs) -> Ranges:

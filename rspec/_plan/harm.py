@@ -93,7 +93,7 @@ class RunningJobs:
                 return f"Fluxion would not start, since {failure}"
             refusal = self._reload.refusal(record)
             return refusal.cause if refusal else None
-        if scheduler.has_rspec_pool or record.held is None:
+        if scheduler.has_rspec_pool or record.held is None or not new.has_inventory:
             return None
         held = parsed_r(record.held).resources
         if lost := ranges.difference(held.ranks, new.usable):
@@ -156,8 +156,7 @@ class PendingJobs:
         if (fate := self._fate(jobspec, queue)) and self._could_run_before(jobspec):
             self.harmed.append(Harm(record.id, *fate, record.userid, queue))
         # Until the change is made, even a job that it dooms must not be lost to the draining.
-        if self._transition.action != "config-reload":
-            self._note_size(jobspec, queue)
+        self._note_size(jobspec, queue)
 
     def _note_size(self, jobspec: Any, queue: str | None) -> None:
         nodes = max(self._before.nodes_to_be_up(jobspec), self._after.nodes_to_be_up(jobspec))

@@ -86,7 +86,8 @@ def _plan(
 ) -> Plan:
     notes = [] if snapshot else list(_shared_files(old, new))
     if not new.has_inventory:
-        notes.append("the new site describes no resources, so they are taken to stay as they are")
+        consequence = "they are taken to stay as they are" if old.has_inventory else "no job is checked against them"
+        notes.append(f"the new site describes no resources, so {consequence}")
         new = new.with_inventory(old)
     elif not old.has_inventory:
         raise Error("the old site describes no resources to compare with; plan against the running instance instead")

@@ -136,8 +136,11 @@ def _verdict(plan: Plan) -> str:
     if plan.running or plan.pending:
         cost = f"It costs {counted(len(plan.harmed), 'job') if plan.harmed else 'no job'}"
         cost += f", and {len(plan.unjudged):,} could not be judged" if plan.unjudged else ""
+    elif plan.action == "restart":
+        cost = "Every host must be idle"
     else:
-        cost = f"{counted(len(plan.drain), 'host')} must be idle" if plan.drain else "No host need be idle"
+        idle = [counted(len(some), noun) for some, noun in ((plan.drain, "host"), (plan.idle_queues, "queue")) if some]
+        cost = f"{listed(idle)} must be idle" if idle else "No host need be idle"
     return f"Plan: {_ACTIONS[plan.action]}. {cost}.{warnings}"
 
 
@@ -211,7 +214,7 @@ def _cost(plan: Plan, users: Mapping[int, str]) -> Section:
 
 
 def _waiting(plan: Plan) -> Section:
-    lines = [printable(str(plan.drain))] if plan.drain else []
+    lines = [printable(str(plan.drain)) or "every host"] if plan.drain or plan.action == "restart" else []
     lines += [f"queue {_queue_name(name)}" for name in plan.idle_queues]
     if not lines:
         return Section("Drain", "nothing")

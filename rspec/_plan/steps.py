@@ -97,7 +97,8 @@ class Procedure:
     def _resume(self, transition: Transition, stopped: list[str | None]) -> Iterator[Step]:
         if self._is_drained or self._outages.drained_by_plan:
             yield Step("Undrain the hosts that a plan drained", _UNDRAIN)
-        if nodes := min(self._draining.nodes_needed, ranges.size(transition.new.usable)):
+        nodes = min(self._draining.nodes_needed, ranges.size(transition.new.usable))
+        if nodes and transition.action == "restart":
             what = f"Wait for {counted(nodes, 'node')}, since Fluxion denies a job that asks for more than are up"
             yield Step(what, f'until [ "$(flux resource list -s up -no {{nnodes}})" -ge {nodes} ]; do sleep 1; done')
         # Flux starts no job in a queue that it did not have before.
