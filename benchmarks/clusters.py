@@ -1,6 +1,8 @@
 """Time `rspec import SYSTEM --cluster --save` on made-up listings, of as many one-node jobs as there are nodes.
 
-python benchmarks/clusters.py [--nodes 10000] [SYSTEM ...]
+python benchmarks/clusters.py [--nodes 10000] [--site] [SYSTEM ...]
+
+--site times `--site` in place of `--save`, with a switch for every 64 nodes.
 
 The system's commands are scripts that print files, so the time is rspec's own.
 """
@@ -17,12 +19,16 @@ from pathlib import Path
 import rspec
 import rspec.batch
 
-CORES, GPUS, START = 32, 4, 1_798_219_101
+CORES, GPUS, START, PER_SWITCH = 32, 4, 1_798_219_101, 64
 
 
 def cores_of(job):
     """Jobs differ, as on a real machine."""
     return 1 + job % CORES
+
+
+def by_switch(count):
+    return [[f"n{n}" for n in range(first, min(first + PER_SWITCH, count))] for first in range(0, count, PER_SWITCH)]
 
 
 def slurm(count):
@@ -43,8 +49,14 @@ def slurm(count):
         "     Nodes=n{0} CPU_IDs=0-{1} Mem=1000 GRES=gpu:a100:1(IDX:0)\n   Features=(null) DelayBoot=00:00:00\n"
         "   OverSubscribe=OK Contiguous=0 Licenses=(null) Network=(null)\n   Command=/home/user1/work.sh\n\n"
     )
+    partition = "PartitionName={}\n   MaxNodes=64 MaxTime=1-00:00:00\n   State=UP\n\n"
+    switches = (f"SwitchName=s{key} Level=0 Nodes={','.join(hosts)}\n" for key, hosts in enumerate(by_switch(count)))
     return {
-        "scontrol -a": (node.format(n, n // 64, n % 4) for n in range(count)),
+        "scontrol -a show nodes": (node.format(n, n // 64, n % 4) for n in range(count)),
+        "scontrol -a show partition": map(partition.format, ["all", "p0", "p1", "p2", "p3"]),
+        "scontrol show topology": switches,
+        "scontrol show config": ["TopologyPlugin = topology/tree\n"],
+        "scontrol show reservation": [],
         "scontrol -d": (job.format(n, 2 * cores_of(n) - 1, START, START + 3600) for n in range(count)),
     }
 
@@ -61,7 +73,13 @@ def oar(count):
     def row(key):
         host, core = divmod(key, CORES)
         place = {"network_address": f"n{host}", "cpu": key // 16, "core": key + 1, "cpuset": str(core)}
-        rest = {"type": "default", "state": "Alive", "drain": "NO", "cluster": f"c{host % 4}"}
+        rest = {
+            "type": "default",
+            "state": "Alive",
+            "drain": "NO",
+            "cluster": f"c{host % 4}",
+            "switch": f"s{host // PER_SWITCH}",
+        }
         return {"resource_id": key, **place, "gpudevice": core * GPUS // CORES, **rest}
 
     def job(n):
@@ -70,6 +88,8 @@ def oar(count):
 
     return {
         "oarnodes -J": members((key, row(key)) for key in range(count * CORES)),
+        "oarnotify -l": ["default\n\tstate = Active\n"],
+        "oaradmissionrules -S": [],
         "oarstat -f": members((n, job(n)) for n in range(count)),
     }
 
@@ -92,7 +112,14 @@ def sge(count):
     )
     tasks = (task.format(n, "MASTER") + task.format(n, "SLAVE") * cores_of(n) for n in range(count))
     jobs = (job.format(n, cores_of(n), START) for n in range(count))
+    groups = by_switch(count)
     return {
+        "qconf -sq": ["qname all.q\nh_rt 24:00:00\npe_list smp\n"],
+        "qconf -spl": ["smp\n"],
+        "qconf -sp": ["pe_name smp\nallocation_rule $pe_slots\n"],
+        "qconf -srqs": [],
+        "qconf -shgrpl": (f"@s{key}\n" for key in range(len(groups))),
+        "qconf -shgrp": (f"group_name @s{key}\nhostlist {' '.join(hosts)}\n" for key, hosts in enumerate(groups)),
         "qhost -xml": ["<qhost>", *map(host.format, range(count)), "</qhost>"],
         "qstat -g": ["<job_info><queue_info>", *tasks, "</queue_info></job_info>"],
         "qstat -j": ["<detailed_job_info><djob_info>", *jobs, "</djob_info></detailed_job_info>"],
@@ -101,7 +128,8 @@ def sge(count):
 
 def pbs(count):
     def node(n):
-        return {"state": "free", "resources_available": {"host": f"n{n}", "ncpus": CORES, "ngpus": GPUS}}
+        resources = {"host": f"n{n}", "ncpus": CORES, "ngpus": GPUS, "mem": "500gb", "switch": f"s{n // PER_SWITCH}"}
+        return {"state": "free", "resources_available": resources}
 
     def job(n):
         held = {"exec_host": f"n{n}/0*{cores_of(n)}", "exec_vnode": f"(n{n}:ncpus={cores_of(n)}:ngpus=1)"}
@@ -111,6 +139,7 @@ def pbs(count):
     return {
         "pbsnodes -av": ['{"nodes":', *members((f"n{n}", node(n)) for n in range(count)), "}"],
         "qstat -Qf": ["Queue: workq\n    queue_type = Execution\n"],
+        "qstat -Bf": ["Server: head\n    default_queue = workq\n"],
         "qstat -f": ['{"Jobs":', *members((f"{n}.head", job(n)) for n in range(count)), "}"],
     }
 
@@ -119,22 +148,22 @@ LISTINGS = {"oar": oar, "sge": sge, "slurm": slurm, "pbs": pbs}
 
 
 def install(system, count, folder):
-    """Each command prints the file that is named after it and its first argument."""
+    """Each command prints the file that is named after it and its arguments, or else its first argument."""
     for command, pieces in LISTINGS[system](count).items():
         with (folder / command).open("w") as file:
             file.writelines(pieces)
         program = folder / command.split()[0]
-        program.write_text('#!/bin/sh\necho "$0" >> "${0%/*}/calls"\nexec cat "$0 $1"\n')
+        program.write_text('#!/bin/sh\necho "$0" >> "${0%/*}/calls"\ncat "$0 $*" 2>/dev/null || cat "$0 $1"\n')
         program.chmod(0o755)
 
 
-def measure(system, count, folder):
+def measure(system, count, folder, option):
     # In another process, since a child's peak of memory starts at its parent's.
     writer = multiprocessing.Process(target=install, args=(system, count, folder))
     writer.start()
     writer.join()
     listed = sum(path.stat().st_size for path in folder.glob("* -*"))
-    command = [sys.executable, "-m", "rspec", "import", system, "--cluster", "--save", folder / "saved"]
+    command = [sys.executable, "-m", "rspec", "import", system, "--cluster", option, folder / "saved"]
     environment = {**os.environ, "PATH": f"{folder}:{os.defpath}"}
     child = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, child.returncode, usage = os.wait4(child.pid, 0)
@@ -150,19 +179,28 @@ def check(count, saved):
     assert state.free.ncores == sum(CORES - cores_of(job) for job in range(count))
 
 
+def check_site(count, saved):
+    path_map = {"/etc/flux/system": saved}
+    assert not any(report.findings for report in rspec.validate_config(saved / "conf.d", path_map).values())
+    inventory = rspec.load_site(saved / "conf.d", path_map).inventory
+    groups = [*inventory.domains("switch"), *inventory.domains("hostgroup")]
+    assert (inventory.ncores, len(groups)) == (count * CORES, len(by_switch(count)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("systems", nargs="*", metavar="SYSTEM", default=rspec.batch.SYSTEMS)
     parser.add_argument("--nodes", type=int, default=10_000)
+    parser.add_argument("--site", action="store_true")
     arguments = parser.parse_args()
     print("| System | Listing | Commands | Processor time | Peak memory |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as parent:
         folders = {system: Path(parent, system) for system in arguments.systems}
         for system, folder in folders.items():
             folder.mkdir()
-            print(measure(system, arguments.nodes, folder), flush=True)
+            print(measure(system, arguments.nodes, folder, "--site" if arguments.site else "--save"), flush=True)
         for folder in folders.values():
-            check(arguments.nodes, folder / "saved")
+            (check_site if arguments.site else check)(arguments.nodes, folder / "saved")
 
 
 if __name__ == "__main__":

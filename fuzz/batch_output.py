@@ -19,7 +19,10 @@ with atheris.instrument_imports(include=["rspec"]):
     from rspec._os.programs import ProgramFailed
     from rspec.batch._cluster import read_cluster
     from rspec.batch._job import read_job
+    from rspec.batch._site.importing import read_site
+    from rspec.batch._site.tables import Bootstrap
     from rspec.batch._sources import Sources
+    from rspec.batch._systems import TABLE
 
 RECORDINGS = Path(__file__).parent.parent / "tests" / "data" / "batch"
 _FIRST_JOB_ID = re.compile(r'(?:JobId=|Job Id: |<JB_job_number>|")([0-9]+)')
@@ -40,7 +43,8 @@ class Replayed(Sources):
         self._sections = sections
 
     def _run(self, words, variables):
-        return self._read(f"{words[0]}-{words[1].lstrip('-')}" + "-F" * ("json" in words))
+        name = words[-1] if words[1] == "show" or words[-1] == "partition" else words[1].lstrip("-")
+        return self._read(f"{words[0]}-{name}" + "-F" * ("json" in words))
 
     def _read(self, path):
         if path not in self._sections:
@@ -53,7 +57,7 @@ def read_one(data):
     system, _, job = sections.get("job", "").partition(" ")
     if system not in rspec.batch.SYSTEMS or not re.fullmatch(r"[0-9][0-9._+]*", job):
         return
-    for read in (one_job, whole_cluster):
+    for read in (one_job, whole_cluster, whole_site):
         try:
             notes = read(system, job, sections)
         except (rspec.Error, ProgramFailed) as error:
@@ -74,12 +78,19 @@ def whole_cluster(system, job, sections):
     return [*cluster.notes, *(problem.message for problem in cluster.problems)]
 
 
+def whole_site(system, job, sections):
+    site = read_site(TABLE[system], Replayed(sections, inside=False), {}, Bootstrap(None, None, None))
+    assert all(text.replace("\n", "").isprintable() for name, text in site.files.items() if name.endswith(".toml"))
+    return site.notes
+
+
 def write_seeds(corpus):
     corpus.mkdir(parents=True, exist_ok=True)
     for folder in filter(Path.is_dir, RECORDINGS.glob("*/*")):
         own = {path.stem: path.read_text() for path in sorted(folder.glob("*.txt"))}
         sections = {**{path.stem: path.read_text() for path in folder.parent.glob("*.txt")}, **own}
-        sections["job"] = f"{folder.parent.name} {_FIRST_JOB_ID.search(''.join(own.values()))[1]}"
+        first = _FIRST_JOB_ID.search("".join(own.values()))
+        sections["job"] = f"{folder.parent.name} {first[1] if first else 1}"
         # The second seed has no commands, which leads to the readers of variables and files.
         alone = {name: text for name, text in sections.items() if "-" not in name}
         for suffix, seed in (("", sections), ("-alone", alone)):

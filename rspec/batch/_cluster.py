@@ -9,6 +9,7 @@ from .._document.building import document_for
 from .._document.document import Document
 from .._document.io import dumps
 from .._findings.errors import Error
+from .._findings.limits import ID_LIMIT
 from .._findings.messages import counted, listed, quote, shorten
 from .._ids import ranges
 from .._ids.hostlist import Hostlist
@@ -19,7 +20,7 @@ from .._recovery.results import Problem
 from .._recovery.snapshot import Snapshot
 from .._resources.terms import is_property_name
 from ._fields import check_host, hosts_text, short_name
-from ._interface import ClusterInfo, IdsOrCount, JobInfo, NodeInfo, Options, Share, filled, ids_of, lowest_ids
+from ._interface import ClusterInfo, IdsOrCount, JobInfo, NodeInfo, Options, Share, count_of, filled, ids_of, lowest_ids
 from ._job import HostField, IdAssumptions, assumptions_in, job_document, one_share_per_host, resources_of
 from ._sources import CLUSTER_TIMEOUT, Sources
 from ._systems import SystemName, check_options, enclosing_system, installed_system, options_for, system_named
@@ -120,6 +121,8 @@ def read_cluster(name: str, sources: Sources, given: Options, *, with_jobs: bool
 def nodes_with_cores(nodes: Sequence[NodeInfo], notes: list[str]) -> list[NodeInfo]:
     for node in nodes:
         check_host(node.host)
+        if (most := max(count_of(node.capacity.cores), count_of(node.capacity.gpus))) > ID_LIMIT:
+            raise Error(f"{shorten(node.host)} is said to have {most:,} cores or GPUs, which is more than R can hold")
     if coreless := [node.host for node in nodes if not node.capacity.cores]:
         notes.append(f"R leaves out {hosts_text(coreless)}, where no core is known")
     if len(coreless) == len(nodes):

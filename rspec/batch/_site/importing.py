@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Optional, get_args
@@ -134,8 +135,10 @@ def read_site(
     if unqueued := ranges.difference(excluded, nodes.added):
         site.warn("resource", f"no {system.queue_noun} has {nodes.text(unqueued)}, which the site therefore excludes")
     if down := ranges.difference(nodes.down, excluded):
-        message = f"{system.title} starts no jobs on {nodes.text(down)} at present, but Flux will, unless you run"
-        site.warn("resource", f"{message} `flux resource drain {idset_of(down)}`")
+        command = f"flux resource drain {shlex.quote(resources.hostlist(down))}"
+        site.warn(
+            "resource", f"{system.title} starts no jobs on some hosts now, but Flux will unless you run `{command}`"
+        )
     inventory = with_new_graph(document_for(resources), nodes.groups(), xml, memory_step, nodes.memory())
     _remark_on_graph(inventory, site, system, memory_step, has_xml=xml is not None)
 

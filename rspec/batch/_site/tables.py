@@ -103,3 +103,6 @@ def write_scheduler(file: ConfFile, site: SiteInfo, title: str, *, has_sockets: 
         file.table(QMANAGER)
         file.comment(f"As in {title}, a small job may pass one that waits. Fluxion's default is strict order")
         file.set("queue-policy", "easy")
+    file.table("ingest", "validator")
+    file.comment("Refuse at once a job that could never run. Under backfilling, it might otherwise wait for ever")
+    file.set("plugins", ["jobspec", "feasibility"])
