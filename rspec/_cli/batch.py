@@ -85,6 +85,8 @@ def _import(arguments: Namespace) -> None:
     _warn(notes)
     if arguments.save is not None:
         cluster.save(arguments.save)
+    elif arguments.cluster:
+        streams.complain("note: an inventory has no limits, switches or memory; --site DIR carries those over too")
     docio.write_document(R, arguments.output)
 
 
@@ -94,7 +96,8 @@ def _import_site(arguments: Namespace, options: dict[str, Any]) -> None:
     if arguments.save is not None:
         raise UsageError("--site and --save rank the hosts differently, so give them in two commands")
     check_empty(arguments.site)
-    given = {name: getattr(arguments, name) for name in _SITE_OPTIONS} | {"xml": xml_by_host(arguments)}
+    given = {name: getattr(arguments, name) for name in _SITE_OPTIONS}
+    given["xml"] = xml_by_host(arguments)
     with working("asking the batch system"), _naming_options():
         site = batch.import_site(arguments.system, **given, **options)
     _warn(site.notes)

@@ -121,7 +121,7 @@ def read_job(name: str, job: str, sources: Sources, given: Options) -> Imported:
     try:
         info = system.read_job(job, sources, options)
         info.shares = one_share_per_host(info, job)
-        info.notes += assumptions_in(info.shares).notes("they are numbered from 0 and may be another job's")
+        info.notes += assumptions_in(info.shares).notes("they are the lowest possible and may be another job's")
         R = job_document(name, job, info, resources_of(dict(enumerate(info.shares)), info.aliases))
     except Error as error:
         # A command that failed earlier is often the real cause.

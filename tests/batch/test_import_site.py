@@ -195,7 +195,7 @@ def test_a_listing_that_fails_costs_only_its_own_part(recorded_job, system, list
     cluster.fail(listing, "denied")
     got = cluster.site(system)
     assert (got.err.count("denied"), got.comments.count("denied")) == (1, 1)
-    assert got.site.inventory.ncores == whole.site.inventory.ncores
+    assert (got.site.inventory.ncores, "exclude" in got.config["resource"]) == (whole.site.inventory.ncores, False)
     assert (got.groups == whole.groups) != (listing in ("scontrol-topology", "qconf-shgrpl", "qstat-Bf"))
 
 

@@ -27,8 +27,8 @@ def read_site(sources: Sources, options: Options) -> tuple[ClusterInfo, SiteInfo
     # The first is OAR 3's. Both are for administrators only.
     listing = partial(sources.first_of, (["oarqueue", "--list"], _queues), (["oarnotify", "-l"], _queues))
     records = site.ask("queues", 'all queues but "default"', listing) or {"default": {}}
-    listing = partial(sources.command, ["oaradmissionrules", "-S", "-Y", "-f"], _DEFAULT_WALLTIME.findall)
-    walltimes = site.ask("queues", "the default walltime", listing) or ["0"]
+    rules = partial(sources.command, ["oaradmissionrules", "-S", "-Y", "-f"], _DEFAULT_WALLTIME.findall)
+    walltimes = site.ask("queues", "the default walltime", rules) or ["0"]
     site.lose("queues", "the admission rules and quotas, which are code, with any limits and access that they set")
     for name, record in sorted(records.items()):
         queue = QueueInfo(list(hosts), duration(walltimes[0], "the walltime"))

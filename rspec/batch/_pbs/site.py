@@ -27,7 +27,7 @@ _RESERVATION = re.compile("[RSM][0-9]+")
 
 def read_site(sources: Sources, options: Options) -> tuple[ClusterInfo, SiteInfo]:
     listing, site = vnodes(sources, optional=False), SiteInfo()
-    queues = site.ask("queues", "the queues' limits", lambda: sources.command(["qstat", "-Qf"], in_text)) or {}
+    queues = site.ask("queues", "its queues", lambda: sources.command(["qstat", "-Qf"], in_text)) or {}
     part = "the default queue, the server's limits and the placement sets"
     servers = site.ask("queues", part, lambda: sources.command(["qstat", "-Bf"], in_text)) or {}
     server = next(iter(servers.values()), {})
@@ -54,7 +54,8 @@ def read_site(sources: Sources, options: Options) -> tuple[ClusterInfo, SiteInfo
     site.gives_whole_nodes = whole.keys() == set(hosts.values())
     if whole and not site.gives_whole_nodes:
         site.lose("resource", f"the exclusive sharing of {hosts_text(whole)}")
-    return ClusterInfo(nodes_of(listing, queues)), site
+    # A vnode may name its queue. With those queues alone, the other vnodes would run no jobs.
+    return ClusterInfo([node if queues else node._replace(queues=()) for node in nodes_of(listing, queues)]), site
 
 
 def _queue(record: PbsRecord, selectors: Mapping[str, str]) -> QueueInfo:

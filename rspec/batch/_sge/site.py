@@ -31,8 +31,8 @@ def read_site(sources: Sources, options: Options) -> tuple[ClusterInfo, SiteInfo
     hosts, site = list_hosts(sources), SiteInfo(group_type="hostgroup")
     listing = partial(sources.command, ["qconf", "-sq", "*"], partial(_records, key="qname"))
     records = site.ask("queues", "the queues' limits", listing) or {}
-    listing = partial(_each, sources, "-spl", "-sp", "pe_name")
-    environments = site.ask("queues", "the limits of the parallel environments", listing) or {}
+    each = partial(_each, sources, "-spl", "-sp", "pe_name")
+    environments = site.ask("queues", "the limits of the parallel environments", each) or {}
     members: dict[str, list[ExecutionHost]] = {}
     for host in hosts:
         for name in host.queues:
@@ -42,7 +42,7 @@ def read_site(sources: Sources, options: Options) -> tuple[ClusterInfo, SiteInfo
     _choose_default([name for name in members if site.queues[name].starts_jobs], records, site)
     if environments:
         site.lose("queues", "the allocation rules of the parallel environments; a job of Flux gives its own shape")
-    listing = partial(sources.command, ["qconf", "-srqs"], partial(_records, key="name"))
+    listing = partial(sources.command, ["qconf", "-srqs"], partial(_records, key="name"), means_none=" set found")
     if quotas := site.ask("queues", "a list of the resource quotas", listing):
         site.lose("queues", f"the resource quota sets {listed([shorten(name) for name in quotas])}")
     groups = site.ask("resource", "the host groups", partial(_each, sources, "-shgrpl", "-shgrp", "group_name"))
