@@ -105,7 +105,8 @@ def test_jobs_take_a_switch_or_share_memory_and_survive_a_reload(boot):
     cluster.load("fluxion")
     assert not any("exception" in cluster.events(job) for job in [near, *small])
     cluster.end(*small)
-    assert str(cluster.R(submit({"type": "switch", "count": 1, "with": [slots(4)]})).nodelist) == "elm[1-2]"
+    nodes = {"type": "node", "count": 2, "with": [slots(2)]}
+    assert str(cluster.R(submit({"type": "switch", "count": 1, "with": [nodes]})).nodelist) == "elm[1-2]"
 
 
 def test_the_page_goes_from_the_import_to_a_first_job(tmp_path, flux_environment):

@@ -65,6 +65,10 @@ class QueuesFile:
             file.comment(comment)
         if not _write_sizes(file, queue, self._resources.select(self._members[name])):
             self._notes.append(f"no job can meet the limits of {quote(name)}, in {self._system.title} or in Flux")
+        if (least := queue.least.get("nnodes", 0)) > 1:
+            self._notes.append(
+                f"a job in {quote(name)} must ask for {least:,} nodes or more with -N, or Flux rejects it"
+            )
         self._write_state(file, flux_name(name), queue)
         exclusive = [queue.exclusive] if queue.exclusive and not self._site.gives_whole_nodes else []
         for key, value in (*exclusive, *queue.lost.items()):
