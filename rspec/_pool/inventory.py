@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from .._config.model import SiteModel
 from .._document import operations
@@ -31,12 +31,9 @@ from .errors import Unsatisfiable
 from .hierarchy import Hierarchy
 from .jobspec import JobRequest
 from .masks import Mask
-from .node_table import NodeTable, Selection, Tables
+from .node_table import Match, NodeTable, Selection, Tables
 from .node_types import read_node_types
 from .shapes import Shape
-
-if TYPE_CHECKING:
-    from .matching import Match
 
 _CONSTRAINTS_REMEMBERED = 64
 

@@ -9,14 +9,13 @@ from functools import partial
 from typing import NamedTuple
 
 from .._ids import spans
-from .._ids.ranges import Ranges
 from .._ids.spans import Spans
 from .._resources.children import Children
 from .counts import UNBOUNDED, Count, most_that_fit
 from .errors import Shortage
 from .inventory import Inventory
 from .masks import Mask, Planes, add_one, at_least, node_count
-from .node_table import NodeTable, Selection, Tables
+from .node_table import Match, NodeTable, Selection, Tables
 from .order import NodeOrder
 from .shapes import Shape
 from .slots import Amounts, Need, ids_covering, ids_for, totals, units_that_fit
@@ -25,15 +24,6 @@ from .slots import Amounts, Need, ids_covering, ids_for, totals, units_that_fit
 _UnitsByRank = list[tuple[int, int, int]]
 
 _ONE_CORE: Amounts = (("core", 1),)
-
-
-class Match(NamedTuple):
-    held: Selection
-    slots: int
-    # Whether the job has all of each of its nodes.
-    is_exclusive: bool
-    # The graph's vertices that it has whole, such as sockets or racks. If `is_exclusive`, those outside nodes suffice.
-    vertices: Ranges = ()
 
 
 class Candidates(NamedTuple):

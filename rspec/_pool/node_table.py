@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from .._findings.limits import ID_LIMIT
 from .._ids import spans
+from .._ids.ranges import Ranges
 from .._ids.spans import Spans
 from .._resources.children import Children
 from .masks import BitFields, Mask, Planes, RankBits, set_bits
@@ -147,6 +148,17 @@ class Selection(NamedTuple):
     containers: Spans[Children] = ()
     # All of each node in a container that is held whole. These are taken beside `nodes`, and kept as `containers` are.
     enclosed: Spans[Children] = ()
+
+
+class Match(NamedTuple):
+    """What a search found for a job."""
+
+    held: Selection
+    slots: int
+    # Whether the job has all of each of its nodes.
+    is_exclusive: bool
+    # The graph's vertices that it has whole, such as sockets or racks. If `is_exclusive`, those outside nodes suffice.
+    vertices: Ranges = ()
 
 
 class Tables(NamedTuple):

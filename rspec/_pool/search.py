@@ -15,8 +15,8 @@ from .groups import Groups
 from .inventory import Inventory
 from .jobspec import JobRequest, Jobspec, read_jobspec
 from .masks import Mask, node_count
-from .matching import Candidates, Match, Matcher, match_whole_nodes
-from .node_table import Tables
+from .matching import Candidates, Matcher, match_whole_nodes
+from .node_table import Match, Tables
 from .order import BY_RANK, NodeOrder, PlacementPolicy, Ranking
 from .shapes import Resource, Shape, Tree
 from .status import Status

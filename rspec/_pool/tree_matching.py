@@ -17,8 +17,8 @@ from .errors import Shortage, amount_text
 from .hierarchy import Container, Domain
 from .inventory import Inventory
 from .masks import Mask
-from .matching import Candidates, Match
-from .node_table import Selection, Tables
+from .matching import Candidates
+from .node_table import Match, Selection, Tables
 from .nodes import domains_of
 from .order import NodeOrder
 from .packing import Share, Vector
