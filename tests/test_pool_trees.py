@@ -114,6 +114,19 @@ def test_busy_has_what_is_short_as_fields():
     assert (raised.value.resource, raised.value.needed, raised.value.found) == ("rack", 2, 1)
 
 
+@pytest.mark.parametrize("shape", ["slot>core>pu2", "core>slot>pu", "slot>pu"])
+def test_a_thread_comes_with_its_core(shape):
+    inventory = rspec.build("oak0", "0-1").generate_graph()
+    graph = inventory.graph.copy()
+    for thread in range(4):
+        graph.add_node(f"pu{thread}", type="pu", id=thread, rank=0)
+        graph.add_edge(str(2 + thread // 2), f"pu{thread}")
+    pool = rspec.Pool(inventory.with_graph(graph))
+    for core in (0, 1):
+        R = pool.allocate(core, tree(shape))
+        assert held_whole(R, "core", "pu")[:2] == [f"oak0/core{core}", f"oak0/core{core}/pu{2 * core}"]
+
+
 def test_trees_need_no_graph():
     flat = rspec.Pool(rspec.build("oak[5-8]", "0-3"))
     assert short(flat.allocate(1, tree("cluster>node#7>(slot>core+slot>core2)"))) == "rank2/core[0-2]"

@@ -60,6 +60,12 @@ class Domain(Vertex):
 
     # The names on the way down from the node.
     path: tuple[str, ...] = ()
+    # For a core that contains threads or the like, its own id. Only the job that has the core can have those.
+    itself: Children = ()
+
+    @cached_property
+    def cores_with_parts(self) -> list[Domain]:
+        return [vertex for vertex in self.walk() if isinstance(vertex, Domain) and vertex.itself]
 
     @cached_property
     def all_leaves(self) -> Children:
@@ -222,8 +228,8 @@ def _read_node(kind: str, topology: Topology, node_type: NodeType) -> Domain:
                     domain.labels[inner.type, position] = number, name
                     listed = child.unite(listed, child.children_of({inner.type: ((position, position + 1),)}))
         if part.type in node_type.r_lite_kinds:
-            # A core with threads in it is a domain as well as a leaf.
-            listed = child.unite(listed, child.children_of({part.type: part.ids}))
+            domain.itself = child.children_of({part.type: part.ids})
+            listed = child.unite(listed, domain.itself)
         domain.leaves = child.intersect(listed, unplaced) if domain.path else unplaced
         unplaced = child.subtract(unplaced, domain.leaves)
         domain.kinds.update(dict(domain.leaves))

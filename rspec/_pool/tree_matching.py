@@ -173,12 +173,17 @@ class _Grant:
     def _take_nodes(self, start: int, stop: int, node: Place, demand: Demand, amounts: Vector) -> None:
         state = node.state
         assert state
+        assert isinstance(node.vertex, Domain)
+        cores_with_parts = node.vertex.cores_with_parts
         whole: list[Domain] = []
         (want, count), *others = [(want, amount) for (want, _), amount in zip(demand, amounts) if amount]
-        if want.need and not want.is_exclusive and not others:
+        if want.need and not want.is_exclusive and not others and not cores_with_parts:
             ids = ids_for(state, want.need, count)
         else:
             ids = self._ids_in(node, demand, amounts, whole)
+        for core in cores_with_parts:
+            if child.intersect(core.all_leaves, ids):
+                ids = child.unite(ids, core.itself)
         if "core" not in dict(ids):
             # No task could run there without one. It comes from the socket of the rest, if that has one.
             near = (each.available for each in domains_of(state.type, state.available, 0) if "core" in each.amounts)

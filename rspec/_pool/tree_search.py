@@ -189,6 +189,7 @@ class TreeSearch:
         named, looked_through = _split(vertex, wants)
         leaf_wants = [want for want in wants if want.is_leaf]
         if state:
+            named, looked_through = _not_in_busy_cores(named, state), _not_in_busy_cores(looked_through, state)
             yield from ((Place(domain, state), 1) for domain in named)
             yield from ((leaves, 1) for leaves in _leaves(looked_through, state, leaf_wants, None))
             return
@@ -252,6 +253,10 @@ def _split(vertex: Vertex, wants: list[Want]) -> tuple[list[Vertex], list[Vertex
             looked_through.append(each)
             waiting += reversed(each.parts)
     return named, looked_through
+
+
+def _not_in_busy_cores(domains: list[Vertex], state: NodeState) -> list[Vertex]:
+    return [each for each in domains if isinstance(each, Domain) and not child.subtract(each.itself, state.available)]
 
 
 def _leaves(

@@ -157,12 +157,13 @@ class FluxPool(ResourcePool):  # type: ignore[misc]
         self.pool.expiration = seconds
         self.generation += 1
 
-    def mark_up(self, ids: str) -> None:
-        self.pool.mark_up(self.inventory.ranks if ids == "all" else ids)
+    def mark_up(self, ids: Optional[str] = None, *, path: Optional[str] = None) -> None:
+        """Flux gives ranks. A module may give the `path` of a vertex instead, such as a rabbit's SSD."""
+        self.pool.mark_up(self.inventory.ranks if ids == "all" else ids, path=path)
         self.generation += 1
 
-    def mark_down(self, ids: str) -> None:
-        self.pool.mark_down(self.inventory.ranks if ids == "all" else ids)
+    def mark_down(self, ids: Optional[str] = None, *, path: Optional[str] = None) -> None:
+        self.pool.mark_down(self.inventory.ranks if ids == "all" else ids, path=path)
         self.generation += 1
 
     def remove_ranks(self, ranks: Any) -> None:

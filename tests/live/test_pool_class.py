@@ -221,7 +221,7 @@ def test_a_stock_scheduler_keeps_a_job_in_a_rack_if_one_could_hold_it(start):
     assert str(cluster.R(cluster.submit("-N4")).ranks) in ("2-5", "0-2,5")
 
 
-def test_a_new_expiration_reaches_the_pool(flux_environment):
+def test_a_new_expiration_and_a_vertexs_status_reach_the_pool(flux_environment):
     script = """if True:
         import json, sys, rspec.flux
         R, jobspec = json.load(sys.stdin)
@@ -231,9 +231,12 @@ def test_a_new_expiration_reaches_the_pool(flux_environment):
         first = resources.pool.jobs[1].R.expiration
         resources.update_expiration(1, 500)
         print(request.nnodes, first, resources.pool.earliest_start(jobspec, now=100), resources.job_end_times())
+        for mark in (resources.mark_down, resources.mark_up):
+            mark(path="/cluster0/rack1")
+            print(repr(str(resources.pool.down)))
     """
-    given = json.dumps([inventory().to_dict(), jobspec(4, exclusive=True)])
+    given = json.dumps([site(racks=2).to_dict(), jobspec(4, exclusive=True)])
     done = subprocess.run(
         ["flux", "python", "-c", script], input=given, env=flux_environment, capture_output=True, text=True
     )
-    assert done.stdout == "4 200 500 [(1, 500)]\n", done.stderr
+    assert done.stdout == "4 200 500 [(1, 500)]\n'2-3'\n''\n", done.stderr
