@@ -63,6 +63,7 @@ FAULTY = [
     (PERILOG.replace("}", '}, {remove = "all"}') + "[job-manager.@prolog]", "warning plugin-missing: the prolog never"),
     (PERILOG.replace("}", '}, {load = @"perilog.so"}'), "error value-invalid"),
     ('[job-manager]\nplugins = [{load = @"perilog"}]', "error value-invalid: Flux has no plugin"),
+    ('[job-manager]\nplugins = [{load = @"perilog.o"}]', "error value-invalid: Flux has no plugin"),
     ('[job-manager]\nplugins = [{remove = @"*.so"}]', "error value-invalid: Flux cannot remove"),
     ("[job-manager]\nplugins = [{@conf = {}}]", "warning setting-ignored"),
     ('[ingest.validator]\nplugins = [@"jobspec,"]', "error value-invalid"),

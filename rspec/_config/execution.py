@@ -84,7 +84,7 @@ def _check_load(settings: Settings, path: Path, name: str, loaded: list[str]) ->
         settings.add("value-invalid", path, f"the plugin {quote(name)} is already loaded")
     elif name not in _PLUGINS and "/" not in name:
         stems = [each.removesuffix(".so") for each in _PLUGINS]
-        if meant := only_near_miss(name.removesuffix(".so"), stems):
+        if meant := only_near_miss(name.partition(".")[0], stems):
             message = f'Flux has no plugin {quote(name)}; did you mean "{meant}.so"?'
             settings.add("value-invalid", path, message, fix=SetValue(f"{meant}.so"))
 
