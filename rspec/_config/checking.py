@@ -39,12 +39,8 @@ def check_site(site: SiteModel) -> dict[str, Report]:
     _check(site)
     refused = inventory.REFUSED if site.scheduler.reads_graph else inventory.REFUSED_BY_FLUX
     named = {file.name: inventory.with_refusals(file.report(), refused) for file in site.named_files.values()}
-    return {name: _with_refusals(report) for name, report in site.settings.reports().items()} | named
-
-
-def _with_refusals(report: Report) -> Report:
-    judged = inventory.with_refusals(report, inventory.REFUSED_BY_FLUX)
-    return Report(judged.findings, report.omitted, report.unchecked)
+    own = site.settings.reports()
+    return {name: inventory.with_refusals(report, inventory.REFUSED_BY_FLUX) for name, report in own.items()} | named
 
 
 def _check(site: SiteModel) -> None:
