@@ -155,8 +155,8 @@ class Matcher:
         chosen = [count.least for count in counts]
 
         def fits(index: int, number: int) -> bool:
-            slots, *amounts = [*chosen[:index], number, *chosen[index + 1 :]]
-            return self._find_room(self._need(shape, slots, amounts), units).units == units
+            trial = [*chosen[:index], number, *chosen[index + 1 :]]
+            return self._find_room(self._need(shape, trial[0], trial[1:]), units).units == units
 
         # Where no nodes are counted, the slots are the units, and their number is fixed.
         for index in range(0 if shape.nodes else 1, len(counts)):
