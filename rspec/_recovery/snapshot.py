@@ -54,7 +54,7 @@ class Snapshot(_Fields):
     - `config`: the queues, the exclusions, and the settings of Fluxion that bear on a reload.
     - `failed_lookups`: for each job whose R Flux did not give, the reason, by job id.
 
-    As in `os.stat_result`, the rest is reached only by name. It is empty or None in a snapshot from rspec 0.2.
+    As in `os.stat_result`, the rest is reached only by name. It is empty or None in a snapshot from rspec 0.1.
 
     - `pending`: the records of the jobs that have not started.
     - `settings`: the whole configuration.
