@@ -383,5 +383,7 @@ class TestCommand:
             (tmp_path / f"{name}.json").write_text(json.dumps(config))
         main(["plan", "old.json", "new.json", "--path-map=/etc/flux=old", "--path-map=/etc/flux=new"])
         assert "4 hosts must be idle" in capsys.readouterr().out
+        assert main(["plan", "old.json", "new.json"]) == 2
+        assert "the old site names it" in capsys.readouterr().err
         main(["plan", "old.json", "new.json", "--path-map=/etc/flux=new"])
         assert "give --path-map twice" in capsys.readouterr().out

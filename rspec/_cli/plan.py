@@ -25,7 +25,7 @@ def plan(parser: ArgumentParser) -> None:
         parser, "files", nargs="*", metavar="OLD NEW", help="Flux's TOML file or folder, before and after the change"
     )
     streams.add_file_argument(
-        parser, "--jobs", action="append", default=[], help="records of running and pending jobs; may be repeated"
+        parser, "--jobs", action="append", default=[], help="job records, or the folder of a snapshot; may be repeated"
     )
     parser.add_argument(
         "--from-flux",

@@ -68,7 +68,11 @@ def plan(
         if site and (not site.is_configured or "execution" in site.settings.merged):
             raise Error(f"the {name} site is an R, but a plan needs Flux's configuration; `compare` takes an R")
     # The old site's faults are raised here, so that they are not taken for the new one's.
-    _ = before.has_inventory and before.inventory, before.usable, before.queues
+    try:
+        _ = before.has_inventory and before.inventory, before.usable, before.queues
+    except FileNotFoundError as error:
+        reason = f"{error.strerror}; the old site names it, and --path-map can say where it is"
+        raise FileNotFoundError(error.errno, reason, error.filename) from None
     try:
         return _plan(before, after, reports, jobs, snapshot) if after else Plan(reports)
     except (Error, OSError):
