@@ -54,7 +54,7 @@ class ConfFile:
         item = tomlkit.item(value)
         if allowing:
             item.comment(f"rspec: ignore {allowing}")
-        self._table.add(tomlkit.key(dotted_key.split(".")), item)
+        self._table.add(tomlkit.key(dotted_key.split(".")) if "." in dotted_key else dotted_key, item)
 
     def text(self) -> str:
         return "\n\n".join(filter(None, (tomlkit.dumps(part).strip() for part in self._parts))) + "\n"
