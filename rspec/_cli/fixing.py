@@ -9,7 +9,8 @@ from typing import Any
 from .._document.checker import Checked, Checker
 from .._findings.places import Source
 from .._findings.report import Report, without_rules
-from .._fixing.fixes import Fix, inspect_documents, inspection_of
+from .._fixing.inspection import inspect_documents, inspect_site, inspection_of
+from .._fixing.proposals import Fix
 from .._fixing.repair import Repair
 from .reports import Outcome
 from .sites import versions_in
@@ -17,8 +18,6 @@ from .streams import name_of
 
 
 def of_site(path: str, arguments: Namespace, ignored: set[str]) -> list[Outcome]:
-    from .._fixing.sites import inspect_site  # An R with faults need not pay for the checks of a site.
-
     inspect = partial(inspect_site, path, dict(arguments.path_map), versions_in(arguments))
     return _outcomes(Repair(inspect, ignored), arguments, ignored)
 
@@ -33,27 +32,41 @@ def of_documents(
 
 
 def _outcomes(repair: Repair, arguments: Namespace, ignored: set[str]) -> list[Outcome]:
-    is_fixing = arguments.fix or arguments.diff
-    available = [] if is_fixing else repair.available()
-    if is_fixing:
-        repair.run()
-    is_written = arguments.fix and not arguments.diff
-    if is_written:
-        repair.write()
-    files = (repair.after if is_written else repair.before).files
-    # A diff may be of a file that only a fix leads to.
-    names = {**files, **repair.after.files} if arguments.diff else files
-    described = _described(available, files) if arguments.format == "json" else [{}] * len(available)
+    if arguments.diff:
+        outcomes = _diffed(repair)
+    elif arguments.fix:
+        outcomes = _fixed(repair)
+    else:
+        outcomes = _unchanged(repair, is_json=arguments.format == "json")
+    return [outcome._replace(report=without_rules(outcome.report, ignored)) for outcome in outcomes]
+
+
+def _unchanged(repair: Repair, *, is_json: bool) -> list[Outcome]:
+    fixes, files = repair.available(), repair.before.files
+    entries = _described(fixes, files) if is_json else [{}] * len(fixes)
+    outcomes = []
+    for name, checked in files.items():
+        fixable = {fix.finding: entry for fix, entry in zip(fixes, entries) if fix.found_in == name}
+        outcomes.append(Outcome(name, checked.report, checked.text, fixable=fixable))
+    return outcomes
+
+
+def _fixed(repair: Repair) -> list[Outcome]:
+    repair.run()
+    repair.write()
     return [
-        Outcome(
-            name,
-            without_rules(files[name].report, ignored) if name in files else Report(),
-            names[name].text,
-            fixable={fix.finding: entry for fix, entry in zip(available, described) if fix.found_in == name},
-            fixed=[(fix.finding, fix.message) for fix in repair.applied if is_fixing and fix.found_in == name],
-            diff=repair.diff(name, name_of(name)) if arguments.diff else "",
-        )
-        for name in names
+        Outcome(name, checked.report, checked.text, fixed=repair.fixed_in(name))
+        for name, checked in repair.after.files.items()
+    ]
+
+
+def _diffed(repair: Repair) -> list[Outcome]:
+    repair.run()
+    # A diff may be of a file that only a fix leads to, and which therefore has no report.
+    reports = {name: checked.report for name, checked in repair.before.files.items()}
+    return [
+        Outcome(name, reports.get(name, Report()), fixed=repair.fixed_in(name), diff=repair.diff(name, name_of(name)))
+        for name in {**reports, **repair.after.files}
     ]
 
 

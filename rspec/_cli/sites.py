@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from typing import NamedTuple
 
 from .._findings.errors import Error
+from .._os.files import is_config as is_config
 from .._versions import CORE, FLUXION, Versions, parse_release
 from .streams import complain
 
@@ -15,11 +15,6 @@ from .streams import complain
 class Move(NamedTuple):
     old: str
     new: str
-
-
-def is_config(path: str) -> bool:
-    """Whether an argument that may be an R is Flux's configuration instead."""
-    return path.lower().endswith(".toml") or os.path.isdir(path)
 
 
 def add_path_map(parser: ArgumentParser) -> None:

@@ -29,10 +29,10 @@ class File:
         self.text: str | None = None
         self.findings = Findings()
         self.is_toml = False
-        # Errors that are allowed, in values that rspec cannot do without if it is asked for them.
+        # Errors in values that a comment allows. They are not reported, but are raised if such a value is needed.
         self.unreadable = Findings()
         self._used: set[Allowance] = set()
-        self._keep(allowances)
+        self._set_allowances(allowances)
 
     def read_json(self, content: str | bytes, reader: Reader[T]) -> T | None:
         found, self.text = read_text(content, reader, self.findings, several=False)
@@ -49,7 +49,7 @@ class File:
             self.findings.add("toml-unsupported", (), message, fix=DropByteOrderMark())
         tables = toml.parse(self.text, self.findings)
         if tables is not None:
-            self._keep(read_allowances(self.text))
+            self._set_allowances(read_allowances(self.text))
             for fault in [fault for fault in self.findings.faults if self.allows(fault.rule, [fault.path])]:
                 self.findings.remove(fault)
         return tables
@@ -61,11 +61,11 @@ class File:
         return bool(found)
 
     def report_unused_allowances(self, *, is_checked_whole: bool) -> None:
-        """If an error has stopped some checks, the finding that a comment is for may only be hidden."""
+        """If an error has stopped some checks, a comment may be for a finding that was never reached."""
         faulty = {fault.path for fault in self.findings.faults}
         for allowance in self.allowances if self.is_toml else ():
-            is_in_doubt = not is_checked_whole and allowance.rule in RULES and not allowance.paths & faulty
-            if not (allowance in self._used or is_in_doubt or self.allows(UNUSED, allowance.paths)):
+            may_be_needed = not is_checked_whole and allowance.rule in RULES and not allowance.paths & faulty
+            if not (allowance in self._used or may_be_needed or self.allows(UNUSED, allowance.paths)):
                 self.findings.offset = allowance.offset
                 self.findings.add(UNUSED, (), allowance.why_unused())
 
@@ -90,7 +90,7 @@ class File:
         file.findings, file.unreadable, file._used = copy.deepcopy(self.findings), Findings(), set(self._used)
         return file
 
-    def _keep(self, allowances: Iterable[Allowance]) -> None:
+    def _set_allowances(self, allowances: Iterable[Allowance]) -> None:
         self.allowances = list(allowances)
         self._by_place: dict[tuple[str, Path], list[Allowance]] = {}
         for allowance in self.allowances:

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._findings.errors import Error
-from .._findings.findings import Findings, Path
-from .._findings.messages import printable, quote, shorten
+from .._findings.findings import Findings, Path, dotted
+from .._findings.messages import printable, quote
 from . import toml
 from .file import File
 from .keys import root
@@ -23,7 +23,7 @@ _is_named_as_backup = re.compile(
     rf"^{_BACKUP_WORD}[\W_]|[\W_]{_BACKUP_WORD}[\W_\d]*$|[\W_]20\d\d(?:[\W_]?\d\d){{0,5}}$|\(\d+\)$|~$", re.IGNORECASE
 ).search
 # Names that people give a file which they mean Flux to read. Any other ending, such as .bak or .j2, says otherwise.
-_may_be_meant = re.compile(
+_is_named_as_settings = re.compile(
     r"[^.]+|.*\.(?:toml|tml|tom|tolm|tmol|conf|config|cfg|ini|json|txt)\s*", re.IGNORECASE
 ).fullmatch
 _is_set_aside = re.compile(r"disabled|example|sample|template|readme|^\.[#_]", re.IGNORECASE).search
@@ -43,7 +43,7 @@ def names_in(path: str) -> list[str]:
 def unread_files(folder: str, merged: Mapping[str, Any]) -> Iterator[File]:
     """The files that have settings which Flux never sees, each with its finding."""
     for name in sorted(os.listdir(folder)):
-        if _is_read(name) or not _may_be_meant(name) or _is_set_aside(name) or _is_named_as_backup(_stem(name)):
+        if _is_read(name) or not _is_named_as_settings(name) or _is_set_aside(name) or _is_named_as_backup(_stem(name)):
             continue
         file = File(os.path.join(folder, name))
         tables = {key: table for key, table in _tables_of(file).items() if key in root().keys}
@@ -58,7 +58,7 @@ def unread_files(folder: str, merged: Mapping[str, Any]) -> Iterator[File]:
 
 
 def conflicts(contents: Mapping[str, Mapping[str, Any]]) -> Iterator[tuple[str, Path, str]]:
-    """The rule, key and message of each backup that counts, and of each pair of files whose order is in doubt."""
+    """The rule, key and message for each backup that changes a setting, and each order that a locale changes."""
     values = {os.path.basename(name): _values(tables) for name, tables in contents.items()}
     files_with = defaultdict(list)
     for name, own in values.items():
@@ -66,31 +66,32 @@ def conflicts(contents: Mapping[str, Mapping[str, Any]]) -> Iterator[tuple[str, 
             files_with[path].append(name)
     for name, own in values.items():
         # The keys whose value is this file's, each with the other files that have it.
-        won = {path: files_with[path][:-1] for path in own if files_with[path][-1] == name}
-        rivals = dict.fromkeys(other for path in own for other in files_with[path] if other != name)
-        original = next((other for other in rivals if _is_backup(name, other, values)), None)
-        if original and (found := next(_effects(name, original, won, values), None)):
-            yield "file-backup", found[0], f"this file looks like a backup, but Flux reads it: {found[1]}"
+        in_force = {path: files_with[path][:-1] for path in own if files_with[path][-1] == name}
+        overlapping = dict.fromkeys(other for path in own for other in files_with[path] if other != name)
+        original = next((other for other in overlapping if _is_backup(name, other, values)), None)
+        if original and (first := next(_effects(name, original, in_force, values), None)):
+            path, effect = first
+            yield "file-backup", path, f"this file looks like a backup, but Flux reads it: {effect}"
             continue
         in_doubt: dict[str, Path] = {}
-        for path in won:
+        for path in in_force:
             rival = max(files_with[path], key=_in_en_us)
             if rival != name and values[rival][path] != own[path]:
                 in_doubt.setdefault(rival, path)
         for rival, path in in_doubt.items():
-            fault = f"{quote(rival)} gives {_key(path)} another value, and the broker's locale decides which counts"
+            fault = f"{quote(rival)} gives {dotted(path)} another value, and the broker's locale decides which counts"
             yield "file-order", path, f"{fault}: this one in C, and that one in en_US.UTF-8"
 
 
 def _effects(
-    name: str, original: str, won: Mapping[Path, list[str]], values: Mapping[str, _Values]
+    name: str, original: str, in_force: Mapping[Path, list[str]], values: Mapping[str, _Values]
 ) -> Iterator[tuple[Path, str]]:
-    """Each key that would be otherwise without a file."""
-    for path, others in won.items():
+    """Each setting that the file `name` changes, with a clause that says how."""
+    for path, others in in_force.items():
         if not others:
-            yield path, f"it sets {_key(path)}, which {quote(original)} does not"
+            yield path, f"it sets {dotted(path)}, which {quote(original)} does not"
         elif values[others[-1]][path] != values[name][path]:
-            yield path, f"its {_key(path)} replaces that of {quote(others[-1])}"
+            yield path, f"its {dotted(path)} replaces that of {quote(others[-1])}"
 
 
 def _is_read(name: str) -> bool:
@@ -113,7 +114,7 @@ def _values(tables: Mapping[str, Any]) -> _Values:
 
 
 def _is_backup(name: str, other: str, values: Mapping[str, _Values]) -> bool:
-    """By its name, or because it is named after the other file and mostly repeats that."""
+    """Whether a file is named like a backup, or is named after the other file and mostly repeats it."""
     if _is_named_as_backup(_stem(name)):
         return True
     repeated = sum(values[other].get(path) == value for path, value in values[name].items())
@@ -128,7 +129,3 @@ def _in_en_us(name: str) -> tuple[str, str]:
     """How glibc sorts names there: by letters and digits alone, and then with small letters first."""
     letters = "".join(filter(str.isalnum, name))
     return letters.lower(), letters.swapcase()
-
-
-def _key(path: Path) -> str:
-    return shorten(".".join(map(str, path)))

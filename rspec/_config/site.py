@@ -239,7 +239,7 @@ def _model_of(given: ConfigLike | SiteModel | bytes, path_map: PathMap | None) -
     if isinstance(given, (Document, Scheduling)):
         return _site_with_only(given)
     if isinstance(given, bytes) or (isinstance(given, str) and _starts_with_brace(given) and not os.path.exists(given)):
-        return _site_with_only(_read_r(given))
+        return _site_with_only(read_r_or_scheduling(given))
     if isinstance(given, Mapping) and _is_r(given):
         return _site_with_only(Scheduling.from_dict(given) if is_bare_scheduling(dict(given)) else from_dict(given))
     if not isinstance(given, (str, os.PathLike, Mapping)):
@@ -252,7 +252,7 @@ def _model_of(given: ConfigLike | SiteModel | bytes, path_map: PathMap | None) -
     )
     # Flux reads a configuration as JSON only if it is named *.json, but the file of an R may have any name.
     if is_lone_json and (_is_r(settings.merged) or not file.name.endswith((".json", ".toml"))):
-        return _site_with_only(_read_r(file.text or ""))
+        return _site_with_only(read_r_or_scheduling(file.text or ""))
     site = SiteModel(settings, path_map)
     site.note_inputs()
     return site
@@ -265,7 +265,7 @@ def _is_r(mapping: Mapping[str, Any]) -> bool:
     return any(key in mapping for key in _OTHER_KEYS_OF_R) and not any(table in mapping for table in known_keys())
 
 
-def _read_r(text: str | bytes) -> Document | Scheduling:
+def read_r_or_scheduling(text: str | bytes) -> Document | Scheduling:
     (found,) = read_or_raise(text, read_document_or_scheduling, several=False)
     assert found is not None
     return found

@@ -10,6 +10,7 @@ from typing import Any
 from .edits import Edit
 from .errors import InvalidDocument
 from .limits import FINDINGS_PER_RULE
+from .messages import shorten
 from .places import Fault, Source
 from .places import Path as Path
 from .report import Finding, Report
@@ -99,3 +100,8 @@ class Findings:
 def pointer(path: Path) -> str:
     """The JSON Pointer of RFC 6901."""
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+
+
+def dotted(path: Path) -> str:
+    """The keys of a path for a message, as in policy.limits.duration."""
+    return ".".join(shorten(step) for step in path if isinstance(step, str))

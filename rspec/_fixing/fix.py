@@ -12,12 +12,11 @@ from .._document.checker import Role
 from .._document.reference import explain
 from .._findings.errors import Error
 from .._findings.report import Finding, Report, without_rules
-from .._os.files import FilePath
+from .._os.files import FilePath, is_config
 from .._public import public
 from .._versions import Versions
-from .fixes import inspect_documents
-from .repair import Inspect, Repair
-from .sites import inspect_site
+from .inspection import Inspect, inspect_documents, inspect_site
+from .repair import Repair
 
 
 @public
@@ -55,9 +54,9 @@ def fix(
     name, versions = os.fspath(path), Versions.parse(flux_core, fluxion)
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
     for rule in ignored:
-        explain(rule)
+        explain(rule)  # This raises for an unknown rule.
     inspect: Inspect
-    if not (name.lower().endswith(".toml") or os.path.isdir(name)):
+    if not is_config(name):
         checker = checker_for(schema, inventory, role, is_bare=scheduling, versions=versions, path_map=path_map)
         inspect = partial(inspect_documents, name, checker)
     elif schema is not None or inventory is not None or role == "job" or scheduling:
@@ -69,10 +68,6 @@ def fix(
     if write:
         repair.write()
     return {
-        name: Fixed(
-            {each.finding: each.message for each in repair.applied if each.found_in == name},
-            without_rules(checked.report, ignored),
-            repair.diff(name),
-        )
+        name: Fixed(dict(repair.fixed_in(name)), without_rules(checked.report, ignored), repair.diff(name))
         for name, checked in repair.after.files.items()
     }

@@ -7,17 +7,15 @@ import errno
 import os
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import cast
 
 from .._findings.findings import pointer, unabridged
 from .._findings.report import Finding
 from .._os import files, inputs
-from .fixes import Fix, Fixes, Inspection, Read
+from .inspection import Inspect, Inspection, Read
+from .proposals import Fix, Fixes
 from .text import Replacement, decoded, encoded, replaced, unified_diff
-
-# Checks some files, whose contents it gets from its argument.
-Inspect = Callable[[Read], Inspection]
 
 
 def read_bytes(name: str) -> bytes:
@@ -25,9 +23,9 @@ def read_bytes(name: str) -> bytes:
 
 
 class Repair:
-    """The files that `inspect` checks, with the findings of all rules but those `ignored`.
+    """Fixes the files that `inspect` checks. Findings of the `ignored` rules are left alone.
 
-    `before` is what was found in them as they are. `run` makes the fixes, and `after` is then what is left.
+    `before` is what was found in the files as they are. `run` makes the fixes, and `after` is then what is left.
     """
 
     def __init__(
@@ -44,7 +42,7 @@ class Repair:
         self.applied: list[Fix] = []
 
     def run(self) -> None:
-        is_abridged = any(checked.report.omitted for checked in self.before.files.values())
+        is_abridged = self.before.is_abridged
         with unabridged() if is_abridged else contextlib.nullcontext():
             self._fix_keys(self._inspect(self._read) if is_abridged else self.before, only_once=False)
             if syncs := list(self._syncs(self.after)):
@@ -60,14 +58,18 @@ class Repair:
         if all(fix.finding.severity == "error" for fix in fixes) and not _may_be_stale(self.before):
             return fixes
         # Past the findings that a report shows, each round would find only the next hundred.
-        self._fix_keys(self.before, only_once=any(checked.report.omitted for checked in self.before.files.values()))
+        self._fix_keys(self.before, only_once=self.before.is_abridged)
         fixes = [fix for fix in fixes if self._is_wanted(fix.found_in, fix.finding)]
         # Other fixes may have moved the place of a stale graph's finding, but not its pointer.
         syncs = {_identity(fix.found_in, fix.finding): fix for fix in self._syncs(self.after)}
-        for name, checked in self.before.files.items():
-            found = ((finding, syncs.get(_identity(name, finding))) for finding in checked.report.findings)
-            fixes += [fix._replace(finding=finding) for finding, fix in found if fix]
+        for name, finding in self.before.findings:
+            if sync := syncs.get(_identity(name, finding)):
+                fixes.append(sync._replace(finding=finding))
         return fixes
+
+    def fixed_in(self, name: str) -> list[tuple[Finding, str]]:
+        """Each finding of a file that `run` has fixed, with a sentence that says how."""
+        return [(fix.finding, fix.message) for fix in self.applied if fix.found_in == name]
 
     def diff(self, name: str, label: str | None = None) -> str:
         key = os.path.realpath(name)
@@ -111,26 +113,30 @@ class Repair:
             self._withdrawn.update(_identity(fix.found_in, fix.finding) for fix in harmful)
 
     def _harmful(self, start: Inspection) -> list[Fix]:
-        """Flux ignores a misspelt key, whatever its value. To correct only the key could keep Flux from starting."""
+        """The fixes of warnings that have led to an error.
+
+        Flux ignores a misspelt key, whatever its value, so to correct only the key could keep Flux from starting.
+        """
         of_warnings = [fix for fix in self.applied if fix.finding.severity == "warning" and fix.target]
         errors = self._errors(self.after) if of_warnings else []
         places = {(name, "/".join(steps[:size])) for name, steps in errors for size in range(len(steps) + 1)}
-        at_error = [fix for fix in of_warnings if (fix.file, pointer(fix.target)) in places]
-        return at_error or (of_warnings if errors and not self._errors(start) else [])
+        if above_error := [fix for fix in of_warnings if (fix.file, pointer(fix.target)) in places]:
+            return above_error
+        # If the files had no error before, any of these fixes may be the cause.
+        return of_warnings if errors and not self._errors(start) else []
 
     def _errors(self, inspection: Inspection) -> list[tuple[str, list[str]]]:
         """The file of each error that no fix is left for, and the steps of its pointer."""
         fixable = {fix.finding for fix in Fixes(inspection, self._is_wanted)} if inspection is self.after else set()
         return [
             (name, finding.pointer.split("/"))
-            for name, checked in inspection.files.items()
-            for finding in checked.report.findings
+            for name, finding in inspection.findings
             if finding.severity == "error" and finding.rule not in self._ignored and finding not in fixable
         ]
 
     def _syncs(self, inspection: Inspection) -> Iterator[Fix]:
         if _may_be_stale(inspection):
-            from .graphs import syncs  # It needs most of the library, which a plain R does not.
+            from .syncing import syncs  # It needs most of the library, which a plain R does not.
 
             yield from syncs(inspection, self._is_wanted)
 
@@ -146,8 +152,7 @@ class Repair:
 
 
 def _may_be_stale(inspection: Inspection) -> bool:
-    reports = (checked.report for checked in inspection.files.values())
-    return any(finding.rule.startswith(("graph-", "topology-")) for report in reports for finding in report.findings)
+    return any(finding.rule.startswith(("graph-", "topology-")) for _, finding in inspection.findings)
 
 
 def _identity(name: str, finding: Finding) -> tuple[str, str, str]:
@@ -158,14 +163,15 @@ def _together(fixes: Iterable[Fix], inspection: Inspection) -> list[Fix]:
     """Fixes that can be made at one time. The others are proposed again by the next check."""
     chosen: list[Fix] = []
     taken: defaultdict[str, list[Replacement]] = defaultdict(list)
-    name_of: dict[str, str] = {}
+    # Two names may lead to one file. Only the fixes under the first of them are taken.
+    first_names: dict[str, str] = {}
     for fix in fixes:
         # A key may be moving to a table that has yet to get its name. And in TOML, two moves may each add one header.
         if fix.is_structural and chosen and (inspection.settings or not chosen[0].is_structural):
             break
         spans = taken[fix.file]
-        is_only_name = name_of.setdefault(os.path.realpath(fix.file), fix.file) == fix.file
-        if is_only_name and not any(_touches(replacement, spans) for replacement in fix.replacements):
+        is_first_name = first_names.setdefault(os.path.realpath(fix.file), fix.file) == fix.file
+        if is_first_name and not any(_touches(replacement, spans) for replacement in fix.replacements):
             chosen.append(fix)
             for replacement in fix.replacements:
                 insort(spans, replacement)
@@ -173,7 +179,7 @@ def _together(fixes: Iterable[Fix], inspection: Inspection) -> list[Fix]:
 
 
 def _touches(new: Replacement, spans: list[Replacement]) -> bool:
-    """Whether a replacement meets one of some that are in order, and is not just the same."""
+    """Whether a replacement overlaps or adjoins a different one of `spans`, which are sorted."""
     index = bisect_left(spans, new)
     near = spans[max(index - 1, 0) : index + 1]
     return new not in near and any(new.start <= other.end and other.start <= new.end for other in near)

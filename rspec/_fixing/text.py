@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from typing import NamedTuple
-
-MARK = b"\xef\xbb\xbf"
 
 
 class Replacement(NamedTuple):
@@ -28,8 +27,9 @@ def decoded(content: bytes) -> str:
     return content.decode("utf-8-sig", "surrogateescape")
 
 
-def encoded(text: str, like: bytes) -> bytes:
-    return (MARK if like.startswith(MARK) else b"") + text.encode("utf-8", "surrogateescape")
+def encoded(text: str, original: bytes) -> bytes:
+    """The reverse of `decoded`. The result has a byte order mark if the original has one."""
+    return text.encode("utf-8-sig" if original.startswith(BOM_UTF8) else "utf-8", "surrogateescape")
 
 
 def line_break(text: str) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 import tomlkit
 
@@ -12,6 +12,12 @@ from .._config.toml import KeyIndex, Pair
 from .._findings.edits import Path
 from .._findings.findings import Findings
 from .text import Replacement, line_break, replaced
+
+
+class _Line(NamedTuple):
+    text: str
+    # With the space before it.
+    comment: str = ""
 
 
 class TomlText:
@@ -50,7 +56,7 @@ class TomlText:
             return [Replacement(start, end, written)]
         if path in self._index.places:
             return None
-        added = self._added(path[:-1], [(f"{_dotted(path[-1:])} = {written}", "")], ())
+        added = self._added(path[:-1], [_Line(f"{_toml_key(path[-1:])} = {written}")], ())
         return added if added and self._gives(added, {**self._values, **toml.leaves(value, path)}) else None
 
     def _with_other_prefix(self, path: Path, target: Path) -> list[Replacement] | None:
@@ -58,7 +64,7 @@ class TomlText:
         mentions = self._index.mentions[path]
         if any(target[: len(each.table)] != each.table for each in mentions):
             return None
-        return [Replacement(each.first, each.end, _dotted(target[len(each.table) :])) for each in mentions]
+        return [Replacement(each.first, each.end, _toml_key(target[len(each.table) :])) for each in mentions]
 
     def _relocated(self, path: Path, table: Path) -> list[Replacement] | None:
         """Take the lines of a key to another table, each with its comment."""
@@ -67,14 +73,14 @@ class TomlText:
         if len(pairs) != len(mentions):
             return None
         lines = [
-            (self._text[each.start : pair.end], "" if pair.is_inline else self._rest_of_line(pair.end))
+            _Line(self._text[each.start : pair.end], "" if pair.is_inline else self._rest_of_line(pair.end))
             for each, pair in zip(mentions, pairs)
         ]
         added = self._added(table, lines, pairs)
         return added and [*added, *map(self._removal, pairs)]
 
-    def _added(self, table: Path, lines: list[tuple[str, str]], leaving: Collection[Pair]) -> list[Replacement] | None:
-        """Add pairs, each with what is to follow it on its line, after the last pair that the table has."""
+    def _added(self, table: Path, lines: list[_Line], leaving: Collection[Pair]) -> list[Replacement] | None:
+        """Add lines after the last pair of a table, not counting the pairs that are `leaving` it."""
         pairs = [pair for pair in self._index.pairs if pair not in leaving]
         # The nearest table that can take a dotted key: the one itself, or one whose lines already reach into it.
         for length in range(len(table), 0, -1):
@@ -83,27 +89,29 @@ class TomlText:
             last = next((pair for pair in reversed(inside) if len(pair.path) > length), None)
             is_open = length == len(table) or (last and (last.is_inline or len(last.table) < length))
             if last and is_open:
-                prefix = "".join(f"{_dotted((step,))}." for step in table[len(last.table) :])
-                return self._after(last, [(prefix + pair, rest) for pair, rest in lines])
+                prefix = "".join(f"{_toml_key((step,))}." for step in table[len(last.table) :])
+                return self._after(last, [_Line(prefix + text, comment) for text, comment in lines])
             if length == len(table) and table in self._index.headers:
                 return [self._lines_after(self._index.headers[table], "", lines)]
             if outer in self._index.places:
                 break
         end = len(self._text.rstrip())
-        heading = [("", "")] * bool(end) + [(f"[{_dotted(table)}]", "")]
+        heading = [_Line(f"[{_toml_key(table)}]")]
+        if end:
+            heading.insert(0, _Line(""))
         return [self._lines_after(end, "", heading + lines)]
 
-    def _after(self, last: Pair, lines: list[tuple[str, str]]) -> list[Replacement] | None:
+    def _after(self, last: Pair, lines: list[_Line]) -> list[Replacement] | None:
         if not last.is_inline:
             return [self._lines_after(last.end, self._text[self._line_start(last.start) : last.start], lines)]
         # An inline table has no room for a comment.
-        if any(rest.strip() for _, rest in lines):
+        if any(line.comment.strip() for line in lines):
             return None
-        return [Replacement(last.end, last.end, "".join(f", {pair}" for pair, _ in lines))]
+        return [Replacement(last.end, last.end, "".join(f", {line.text}" for line in lines))]
 
-    def _lines_after(self, offset: int, margin: str, lines: list[tuple[str, str]]) -> Replacement:
+    def _lines_after(self, offset: int, margin: str, lines: list[_Line]) -> Replacement:
         end = offset + len(self._rest_of_line(offset))
-        return Replacement(end, end, "".join(self._newline + margin + pair + rest for pair, rest in lines))
+        return Replacement(end, end, "".join(self._newline + margin + text + comment for text, comment in lines))
 
     def _removal(self, pair: Pair) -> Replacement:
         text = self._text
@@ -115,7 +123,9 @@ class TomlText:
         before, after = text[: pair.start].rstrip(" \t"), text[pair.end :].lstrip(" \t")
         if before.endswith(","):
             return Replacement(len(before) - 1, pair.end, "")
-        return Replacement(pair.start, len(text) - len(after[1:].lstrip(" \t")) if after[0] == "," else pair.end, "")
+        if after.startswith(","):
+            return Replacement(pair.start, len(text) - len(after[1:].lstrip(" \t")), "")
+        return Replacement(pair.start, pair.end, "")
 
     def _line_start(self, offset: int) -> int:
         return self._text.rfind("\n", 0, offset) + 1
@@ -125,7 +135,7 @@ class TomlText:
         return self._text[offset:] if end < 0 else self._text[offset:end].removesuffix("\r")
 
     def _key_like(self, start: int, name: str) -> str:
-        written, quote = _dotted((name,)), self._text[start]
+        written, quote = _toml_key((name,)), self._text[start]
         return f"{quote}{name}{quote}" if quote in "\"'" and written == name else written
 
     def _moved(self, path: Path, target: Path) -> dict[Path, Any]:
@@ -135,13 +145,13 @@ class TomlText:
     def _gives(self, replacements: list[Replacement], expected: dict[Path, Any]) -> bool:
         """Whether the text is still TOML after an edit, with just the values that were meant."""
         tables = toml.parse(replaced(self._text, replacements), Findings())
-        return tables is not None and dict(_filled(toml.leaves(tables))) == dict(_filled(expected))
+        return tables is not None and _without_empty_tables(toml.leaves(tables)) == _without_empty_tables(expected)
 
 
-def _filled(values: dict[Path, Any]) -> Iterator[tuple[Path, Any]]:
-    return ((path, value) for path, value in values.items() if value != {})
+def _without_empty_tables(values: dict[Path, Any]) -> dict[Path, Any]:
+    return {path: value for path, value in values.items() if value != {}}
 
 
-def _dotted(path: Path) -> str:
-    """A header leaves out the positions in arrays of tables."""
+def _toml_key(path: Path) -> str:
+    """A dotted key, quoted where it must be. Like a header, it leaves out positions in arrays of tables."""
     return ".".join(tomlkit.key(step).as_string() for step in path if isinstance(step, str))

@@ -24,6 +24,11 @@ _CHUNK = 2**24
 _OPEN_FILES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
+def is_config(path: str) -> bool:
+    """Whether a path that may be that of an R names Flux's configuration instead."""
+    return path.lower().endswith(".toml") or os.path.isdir(path)
+
+
 def read(source: PathOrFile) -> str | bytes:
     """The content of a path or an open file. Past the size limit, reading stops."""
     if isinstance(source, (str, os.PathLike)):

@@ -3,43 +3,20 @@
 from __future__ import annotations
 
 import json
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from .._document.checker import Checked, Checker
+from .._document.checker import Checked
 from .._findings.edits import DropByteOrderMark, MoveKey, Path, RenameKey, SetValue
-from .._findings.findings import pointer
+from .._findings.findings import dotted, pointer
 from .._findings.messages import quote, shorten
 from .._findings.places import Fault
 from .._findings.report import Finding
+from .inspection import Inspection
 from .json_text import JsonText
-from .text import MARK, Replacement
-
-if TYPE_CHECKING:
-    from .._config.model import SiteModel
-    from .._config.settings import Settings
-
-Read = Callable[[str], bytes]
-
-
-class Inspection(NamedTuple):
-    """What one check found in each file."""
-
-    files: dict[str, Checked]
-    # The settings, if a configuration was checked.
-    settings: Settings | None = None
-    # What a graph among the files was compared with, if that is more than its own R.
-    site: SiteModel | None = None
-    is_job: bool = False
-
-
-def inspect_documents(name: str, checker: Checker, read: Read) -> Inspection:
-    return inspection_of(name, checker, checker.check_text(read(name), several=True))
-
-
-def inspection_of(name: str, checker: Checker, checked: Checked) -> Inspection:
-    return Inspection({name: checked}, None, checker.site, checker.role == "job")
+from .text import Replacement
 
 
 class Fix(NamedTuple):
@@ -49,12 +26,12 @@ class Fix(NamedTuple):
     found_in: str
     file: str
     message: str
-    # The key that has its effect afterwards.
+    # Where the key is once it is fixed.
     target: Path = ()
     replacements: tuple[Replacement, ...] = ()
     # In place of replacements: what becomes of the whole file.
     rewrite: Callable[[bytes], bytes] | None = None
-    # Whether it moves or adds a key or joins two tables, and so was tried only with nothing else changed.
+    # Whether it moves or adds a key, or joins two tables. Such a fix is known to work only on the text as it is.
     is_structural: bool = False
 
 
@@ -66,7 +43,7 @@ class _Text(Protocol):
 
 class _Proposal(NamedTuple):
     finding: Finding
-    name: str
+    found_in: str
     fault: Fault
     # Where the key is and where it is to be. They are the same if only its value changes.
     source: Path
@@ -82,7 +59,9 @@ class Fixes:
         self._tables = {file.name: tables for file, tables in self._settings.contents.items()} if self._settings else {}
         self._texts: dict[tuple[str, int], _Text] = {}
         proposals = [each for name, checked in self._files.items() for each in _proposals(name, checked)]
-        self._proposals = [each for each in self._without_rivals(proposals) if is_wanted(each.name, each.finding)]
+        self._proposals = [
+            each for each in self._without_conflicts(proposals) if is_wanted(each.found_in, each.finding)
+        ]
 
     def __iter__(self) -> Iterator[Fix]:
         """Those that are not structural come first."""
@@ -90,25 +69,28 @@ class Fixes:
             if fix := self._fix(proposal):
                 yield fix
 
-    def _without_rivals(self, proposals: list[_Proposal]) -> Iterator[_Proposal]:
-        """Two edits for one key are a choice. Two findings may propose the same edit, though."""
+    def _without_conflicts(self, proposals: list[_Proposal]) -> Iterator[_Proposal]:
+        """If different edits are proposed for one key, the user must choose, so none is made."""
 
-        def claims(proposal: _Proposal) -> Iterator[tuple[object, ...]]:
-            scope = None if proposal.name in self._tables else (proposal.name, proposal.fault.offset)
+        def keys_touched(proposal: _Proposal) -> Iterator[tuple[object, ...]]:
+            # The files of a configuration are merged, but each JSON document stands alone.
+            scope = None if proposal.found_in in self._tables else (proposal.found_in, proposal.fault.offset)
             yield scope, "target", proposal.target
             if proposal.source != proposal.target:
                 yield scope, "source", proposal.source
 
         edits = defaultdict(set)
         for each in proposals:
-            for claim in claims(each):
-                edits[claim].add((each.source, each.target, repr(getattr(each.fault.fix, "value", None))))
-        return (each for each in proposals if all(len(edits[claim]) == 1 for claim in claims(each)))
+            for key in keys_touched(each):
+                edits[key].add((each.source, each.target, repr(getattr(each.fault.fix, "value", None))))
+        return (each for each in proposals if all(len(edits[key]) == 1 for key in keys_touched(each)))
 
     def _is_structural(self, proposal: _Proposal) -> bool:
         edit = proposal.fault.fix
-        if isinstance(edit, MoveKey) or not self._settings or proposal.name not in self._tables:
-            return isinstance(edit, MoveKey)
+        if isinstance(edit, MoveKey):
+            return True
+        if not self._settings or proposal.found_in not in self._tables:
+            return False
         is_present = _value_at(self._settings.merged, proposal.target) is not None
         return is_present if isinstance(edit, RenameKey) else not is_present
 
@@ -116,7 +98,7 @@ class Fixes:
         finding, name, fault, source, target = proposal
         edit, file = fault.fix, name
         if isinstance(edit, DropByteOrderMark):
-            return Fix(finding, name, name, "remove the byte order mark", rewrite=lambda old: old.removeprefix(MARK))
+            return Fix(finding, name, name, "remove the byte order mark", rewrite=_without_byte_order_mark)
         if self._settings and name in self._tables:
             merged = self._settings.merged
             if not self._settings.is_whole:
@@ -129,7 +111,7 @@ class Fixes:
         if isinstance(edit, RenameKey):
             message, replacements = f"rename {key} to {quote(edit.name)}", text.rename(source, edit.name)
         elif isinstance(edit, MoveKey):
-            place = shorten(".".join(step for step in edit.table if isinstance(step, str))) or "the top"
+            place = dotted(edit.table) or "the top"
             message, replacements = f"move {key} to {place}", text.move(source, edit.table)
         else:
             assert isinstance(edit, SetValue)
@@ -138,7 +120,8 @@ class Fixes:
         old = self._files[file].text
         if not replacements or all(old[start:end] == new for start, end, new in replacements):
             return None
-        return Fix(finding, name, file, message, target, tuple(replacements), None, self._is_structural(proposal))
+        is_structural = self._is_structural(proposal)
+        return Fix(finding, name, file, message, target, tuple(replacements), is_structural=is_structural)
 
     def _text(self, name: str, offset: int) -> _Text:
         if (name, offset) not in self._texts:
@@ -170,6 +153,10 @@ def _proposals(name: str, checked: Checked) -> Iterator[_Proposal]:
             yield _Proposal(finding, name, fault, source, target)
 
 
+def _without_byte_order_mark(content: bytes) -> bytes:
+    return content.removeprefix(BOM_UTF8)
+
+
 def _value_at(value: Any, path: Path) -> Any:
     try:
         for step in path:
@@ -180,7 +167,7 @@ def _value_at(value: Any, path: Path) -> Any:
 
 
 def _can_join(present: Any, coming: Any) -> bool:
-    """Whether a value can go where another may be, with neither lost."""
+    """Whether a value can be merged into what is present at its new place, with nothing lost."""
     if isinstance(present, Mapping) and isinstance(coming, Mapping):
         return all(_can_join(present.get(key), value) for key, value in coming.items())
     return present is None

@@ -9,10 +9,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from .._config.model import SiteModel
-from .._config.site import site_of
+from .._config.site import read_r_or_scheduling, site_of
 from .._document.document import Document, writer_of
-from .._document.io import read_document_or_scheduling
-from .._document.reader import read_or_raise
 from .._document.scheduling import Scheduling
 from .._findings.edits import Path
 from .._findings.errors import Error
@@ -22,8 +20,9 @@ from .._inventories.changes import Change, ChangeKind
 from .._inventories.sync import sync
 from .._json.values import Json, to_json
 from .._versions import Feature
-from .fixes import Fix, Inspection
+from .inspection import Inspection
 from .json_text import JsonText
+from .proposals import Fix
 from .text import decoded, encoded, replaced
 
 # The changes that harm no job, each with the rules that ask for it.
@@ -34,22 +33,22 @@ _ASKED_FOR_BY: dict[ChangeKind, set[str]] = {
     "property-removed": {"graph-extra-property"},
 }
 _STALE = set().union(*_ASKED_FOR_BY.values())
-# With one of these, it may be the inventory that is wrong.
-_DOUBTS = {"key-misspelt", "key-misplaced", "file-backup", "file-unread", "file-order"}
+# With a finding of one of these rules, the graph may be right and the settings wrong.
+_INVENTORY_MAY_BE_WRONG = {"key-misspelt", "key-misplaced", "file-backup", "file-unread", "file-order"}
 
 
 def syncs(inspection: Inspection, is_wanted: Callable[[str, Finding], bool]) -> Iterator[Fix]:
     """The one sync of a file, as the fix of each finding that it settles."""
-    found = [(name, each) for name, checked in inspection.files.items() for each in checked.report.findings]
-    wanted = [(name, finding) for name, finding in found if is_wanted(name, finding)]
+    wanted = [(name, finding) for name, finding in inspection.findings if is_wanted(name, finding)]
     stale = [(name, finding) for name, finding in wanted if finding.rule in _STALE]
     others = [finding for _, finding in wanted if finding.rule not in _STALE]
-    if not stale or inspection.is_job or any(each.severity == "error" or each.rule in _DOUBTS for each in others):
+    if not stale or inspection.is_job:
+        return
+    if any(each.severity == "error" or each.rule in _INVENTORY_MAY_BE_WRONG for each in others):
         return
     name = stale[0][0]
     try:
-        (source,) = read_or_raise(inspection.files[name].text, read_document_or_scheduling, several=False)
-        assert source is not None
+        source = read_r_or_scheduling(inspection.files[name].text)
         site = _site_for(source, inspection)
         result, changes = sync(source, site)  # type: ignore[arg-type]
     except Error:
