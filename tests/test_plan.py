@@ -192,11 +192,8 @@ def test_a_pending_job_whose_queue_goes():
         old = snapshot(site(tables), pending=[pending(1, 2, "debug")], stopped_queues=dict(stopped), modules=[])
         return fates(rspec.plan(old, site(tables, queues={"batch": QUEUES["batch"]}, **change))).get(1)
 
-    assert fate(FLUXION) == fate(SIMPLE, exclude="elm6") == "failed"
-    assert fate(FLUXION, {"debug": ""}) == fate(SIMPLE, {"debug": ""}) == fate(SIMPLE, hosts="elm[1-7]") == "stranded"
-    jobs = [running(1, "elm1"), pending(2, 1)]
-    assert fates(rspec.plan(site(), site(queues={}), jobs)) == {1: "killed", 2: "stranded"}
-    assert fate(SIMPLE) is fate(SIMPLE, exclude="elm1") is None
+    assert fate(FLUXION) == fate(SIMPLE, exclude="elm1") == fate(SIMPLE, hosts="elm[1-7]") == "stranded"
+    assert (fate(SIMPLE), fate(SIMPLE, {"debug": ""})) == (None, "stranded")
 
 
 def test_queues_are_stopped_while_killed_jobs_end():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,8 +14,6 @@ from .._ids import ranges
 from .._ids.abridging import abridged
 from .._ids.idset import idset_of
 from .._ids.ranges import Ranges
-from .._json.values import Json
-from .._pool.jobspec import read_jobspec
 from .._public import public
 from .._recovery.jobid import f58
 from .._recovery.prediction import Reload
@@ -167,13 +164,10 @@ class PendingJobs:
         transition = self._transition
         if queue in self._lost_queues:
             cause = f"its queue {quote(queue)} is gone" if queue else "it is in no queue, and now there are some"
+            # A scheduler that knows of no queues keeps the job, until it is unloaded or the queue is stopped.
             parent = queue and transition.old.queues.real[queue]
-            if transition.action == "restart" or queue in self._stopped or parent in self._stopped:
+            if transition.action != "config-reload" or queue in self._stopped or parent in self._stopped:
                 return "stranded", f"{cause}, so Flux does not pass it to the scheduler again"
-            if transition.new_scheduler.is_fluxion:
-                return "failed", cause
-            # Flux has passed it to a scheduler that knows of no queues.
-            jobspec = _in_queue(jobspec, queue_names(transition.new)[0])
         if transition.action == "config-reload" or not transition.new.has_inventory:
             return None
         answer = self._after.of_pending(jobspec)
@@ -197,13 +191,6 @@ def running_and_pending(jobs: Iterable[Any]) -> tuple[list[Any], list[Any]]:
         elif not isinstance(record, Mapping) or record.get("state") != "housekeeping":
             running.append(record)
     return running, pending
-
-
-def _in_queue(jobspec: Any, queue: str | None) -> Json:
-    read_jobspec(jobspec)
-    value = json.loads(jobspec) if isinstance(jobspec, (str, bytes)) else jobspec
-    constraints = value.get("attributes", {}).get("system", {}).get("constraints")
-    return {"resources": value["resources"], "attributes": {"system": {"queue": queue, "constraints": constraints}}}
 
 
 def _unjudged(record: Record, reason: str) -> str:

@@ -102,11 +102,7 @@ def _plan(
 
     running_records, pending_records = running_and_pending(jobs)
     running = RunningJobs(transition, running_records)
-    stopped = [*outages.stopped, *outages.stopped_by_plan]
-    if running.killed and queue_names(new) == [None]:
-        # The steps then stop the anonymous queue, and Flux takes that to mean every job.
-        stopped += transition.lost_queues
-    pending = PendingJobs(transition, pending_records, outages.down, stopped)
+    pending = PendingJobs(transition, pending_records, outages.down, [*outages.stopped, *outages.stopped_by_plan])
     if not running_records and not pending_records:
         pending.expect_any()
     draining = draining_of(transition, running, pending, outages.down)

@@ -71,7 +71,7 @@ def withhold_a_core(site):
         ("fluxion", True, exclude_a_busy_host, {3: "stranded"}),
         ("sched-simple", False, exclude_a_busy_host, {1: "killed", 3: "failed"}),
         ("rspec", True, exclude_a_busy_host, {3: "failed"}),
-        ("fluxion", True, rename_a_queue, {1: "killed", 3: "failed", 4: "failed"}),
+        ("fluxion", True, rename_a_queue, {1: "killed", 3: "stranded", 4: "stranded"}),
         ("fluxion", True, add_a_host, {0: "killed", 1: "killed"}),
     ],
 )
