@@ -172,6 +172,8 @@ class TestSchedulers:
             ({"queue-policy": "easy"}, True),
             ({"queue-policy-per-queue": "debug:easy wide:conservative"}, True),
             ({"queue-policy": "easy", "queue-policy-per-queue": "wide:fcfs"}, False),
+            # Fluxion ignores a policy that it does not know.
+            ({"queue-policy-per-queue": "wide:eazy"}, False),
         ],
     )
     def test_fluxion_counts_the_nodes_that_are_up(self, table, backfills):

@@ -11,7 +11,7 @@ import rspec
 
 from .._findings.errors import Error
 from .._findings.messages import quote
-from .._recovery.jobid import needs_flux, parse_job_id
+from .._recovery.jobid import conversion_advice, needs_flux, parse_job_id
 from . import streams
 from .recover import read_records, read_snapshot
 from .sites import add_path_map, add_versions
@@ -72,5 +72,5 @@ def _read_job(arguments: Namespace) -> Any:
     if not (arguments.from_flux or arguments.jobs):
         raise streams.UsageError(f"there is no file {quote(name)}, and a job id needs --from-flux or --jobs")
     if job_id is None:
-        raise Error(f"the id {quote(name)} is in words or emoji; convert it with `flux job id --to=dec`")
+        raise Error(conversion_advice(name))
     return job_id

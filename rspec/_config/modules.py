@@ -99,7 +99,7 @@ class Modules:
             if key in known:
                 self._check_dependencies(key, entry, [*known, *_TASKS])
             elif key != "alternatives":
-                message = self._absence(key) or f"there is no module {quote(key)}; {suggestion(key, known)}"
+                message = self._why_unknown(key, known)
                 fix = None if key in _INSTALLED else respelling(key, [*known, "alternatives"])
                 self._settings.add("module-unknown", ("modules", key), message, at_key=True, fix=fix)
         for service, name in self._table.get("alternatives", {}).items():
@@ -111,7 +111,7 @@ class Modules:
         for relation in ("requires", "before", "after"):
             for index, name in enumerate(entry.get(relation, ())):
                 if name is not None and name not in known:
-                    message = self._absence(name) or f"there is no module {quote(name)}; {suggestion(name, known)}"
+                    message = self._why_unknown(name, known)
                     self._settings.add("module-unknown", ("modules", key, relation, index), message)
 
     def _check_alternative(self, service: str, name: str) -> None:
@@ -121,13 +121,14 @@ class Modules:
             message = f"there is no service {quote(service)}; {suggestion(service, services)}"
             self._settings.add("module-unknown", path, message, at_key=True, fix=respelling(service, services))
         elif name not in providers:
-            absence = self._absence(name)
-            message = absence or f"no module {quote(name)} provides {quote(service)}; {suggestion(name, providers)}"
+            message = self._why_not_installed(name) or (
+                f"no module {quote(name)} provides {quote(service)}; {suggestion(name, providers)}"
+            )
             meant = None if name in _INSTALLED else only_near_miss(name, providers)
             self._settings.add("module-unknown", path, message, fix=SetValue(meant) if meant else None)
 
     def _check_one_scheduler(self) -> None:
-        """Another scheduler answers for feasibility too, and cannot be loaded beside Fluxion's module for that."""
+        """Every other scheduler provides feasibility itself, so it cannot be loaded beside Fluxion's module."""
         is_installed = self.mentions_fluxion or self._settings.versions.fluxion is not None
         scheduler, feasibility = self.provider("sched"), self.provider("feasibility")
         if (
@@ -141,7 +142,10 @@ class Modules:
             advice = f'set modules.alternatives.feasibility = "{scheduler}"'
             self._settings.add("scheduler-conflict", path, f"{message}; {advice}")
 
-    def _absence(self, name: str) -> str | None:
+    def _why_unknown(self, name: str, known: list[str]) -> str:
+        return self._why_not_installed(name) or f"there is no module {quote(name)}; {suggestion(name, known)}"
+
+    def _why_not_installed(self, name: str) -> str | None:
         if name in _INSTALLED and name not in self._modules:
             return f"the module {quote(name)} {self._settings.versions.lack(_INSTALLED[name].came_with)}"
         return None
@@ -159,6 +163,7 @@ class Modules:
         if name not in self._providers(service):
             return
         if self._settings.versions.has(Feature.SCHEDULER_BRINGS_FEASIBILITY):
+            # The module then comes first for every service that it provides.
             highest = max(module.priority for module in self._modules.values())
             self._modules[name] = self._modules[name]._replace(priority=highest + 1)
             return

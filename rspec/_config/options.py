@@ -34,6 +34,10 @@ _LATER_VALUES = {
 }
 
 
+def ignore_fault(rule: str, path: Path, message: str, *, at_key: bool = False, fix: Edit | None = None) -> None:
+    """The `AddFault` of a caller that wants only the values."""
+
+
 class Option(NamedTuple):
     name: str
     value: Any
@@ -45,13 +49,13 @@ class Option(NamedTuple):
 
 
 class Options:
-    """`given` has all that Fluxion reads, and so must be valid. `in_force` has the last of each name.
+    """`given` has every option that Fluxion reads, even an overridden one. `in_force` has the last of each name.
 
-    Faults go to `add`, but for those that `settings` reports of the module's table by itself.
+    Faults go to `add`, except those of the schema in the module's own table, which `settings` reports.
     """
 
-    def __init__(self, settings: Settings, module: str, add: AddFault | None = None) -> None:
-        self._settings, self._module, self._add = settings, module, add or _ignore
+    def __init__(self, settings: Settings, module: str, add: AddFault = ignore_fault) -> None:
+        self._settings, self._module, self._add = settings, module, add
         keys = [Option(name, value, (module, name)) for name, value in settings.table(module).items()]
         self.given = [*self._usable(keys), *self._usable(list(self._arguments()))]
         self.in_force = {option.name: option for option in self.given}
@@ -86,7 +90,7 @@ class Options:
         return name in tables.validated_copy(self._module)
 
     def _usable(self, options: list[Option]) -> Iterator[Option]:
-        """The options of the table, or those of the arguments, that the release takes. "policy" gets its newer name."""
+        """The options that the site's release takes. One that is called "policy" gets its newer name."""
         seen = set()
         for written in options:
             option = written._replace(name="match-policy") if written.name == "policy" else written
@@ -110,7 +114,3 @@ class Options:
                 return f"{quote(option.value)} is not a match policy" + (f' (is it "{meant}"?)' if meant else "")
             feature = Feature.MATCH_OPTIONS
         return f"{quote(option.value)} {versions.lack(feature)}" if feature and not versions.has(feature) else None
-
-
-def _ignore(rule: str, path: Path, message: str, *, at_key: bool = False, fix: Edit | None = None) -> None:
-    pass

@@ -35,7 +35,7 @@ class _Node(NamedTuple):
 
 
 class JobGraph(Graph):
-    """Most jobs' graphs are only written, which needs just the inventory's columns. It gets its own on first use."""
+    """Most are only written, straight from the inventory's columns. One is cut out only when something reads it."""
 
     def __init__(self, join: Join, part: Resources, *, exclusive: bool, pools: Ranges = ()) -> None:
         """The job has `part`, with its nodes whole if `exclusive`, and also the vertices in `pools`."""
@@ -119,7 +119,7 @@ class _JobVertices(Packed):
 
 
 def _text_in_node(vertices: Vertices, start: int, stop: int, node_path: str) -> str | None:
-    """Some rows that a job holds, or None if they are not numbered and ranked in the usual way."""
+    """The JSON of some rows that a job holds, or None if they are not numbered and ranked in the usual way."""
     labels, ranks, unique_ids = vertices.labels[start:stop], vertices.ranks[start:stop], vertices.unique_ids[start:stop]
     has_unique_ids = unique_ids != array("q", [-1]) * len(labels)
     is_usual = (
@@ -129,7 +129,7 @@ def _text_in_node(vertices: Vertices, start: int, stop: int, node_path: str) -> 
     )
     if not is_usual:
         return None
-    parts, arranged = _shared_text(
+    parts, fillers_of = _shared_text(
         tuple(vertices.shapes[start:stop]),
         vertices.ids[start:stop].tobytes(),
         tuple(vertices.names[start:stop]),
@@ -138,7 +138,7 @@ def _text_in_node(vertices: Vertices, start: int, stop: int, node_path: str) -> 
         has_unique_ids,
     )
     parts = parts.copy()
-    parts[1::2] = arranged([*labels, str(ranks[0]), encode_basestring_ascii(node_path)[1:-1]])
+    parts[1::2] = fillers_of([*labels, str(ranks[0]), encode_basestring_ascii(node_path)[1:-1]])
     return "".join(parts)
 
 
@@ -151,7 +151,10 @@ def _shared_text(
     leaves: tuple[str, ...],
     has_unique_ids: bool,
 ) -> tuple[list[str], Callable[[list[str]], Any]]:
-    """The text of some rows, of which every other part is a gap, and what fills those from labels, rank and path."""
+    """The JSON of some rows, as a list whose odd items are gaps, and a function that gives the text of the gaps.
+
+    That function takes one list: the label of each row, then the node's rank, then its path.
+    """
     texts, places = [], []
     columns = zip(shapes, array("q", ids), names, directories.split(_NEXT_DIRECTORY), leaves)
     for row, (shape, number, name, directory, leaf) in enumerate(columns):

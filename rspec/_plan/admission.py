@@ -8,8 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Optional
 
 from .._config.model import SiteModel
-from .._config.modules import QMANAGER
-from .._config.options import Options
+from .._config.qmanager import Qmanager
 from .._config.site import site_of
 from .._document.document import parsed_r
 from .._findings.messages import counted
@@ -63,7 +62,7 @@ class _Scope(NamedTuple):
 
 
 class Admission:
-    """Judges jobs on a site, beside the `running` jobs and never on a drained or offline rank. It keeps no job.
+    """Judges each job by itself, on what the `running` jobs and the drained and offline ranks leave of a site.
 
     `scheduler` is by default the one that the site chooses. A malformed jobspec raises `Error`.
     """
@@ -81,12 +80,11 @@ class Admission:
         self._site = site
         self._running = [record for record in running if not is_pending(record)]
         self._scheduler = scheduler or schedulers_of(site, site)[0]
-        self._has_pool_of_flux = self._scheduler.is_known and not (
-            self._scheduler.is_fluxion or self._scheduler.has_rspec_pool
-        )
+        has_other_matcher = self._scheduler.is_fluxion or self._scheduler.has_rspec_pool
+        self._is_core_scheduler = self._scheduler.is_known and not has_other_matcher
         self._down = {"drained": drained, "offline": ranges.difference(offline, drained)}
         self._now = time.time() if now is None else checked_time(now, "now")
-        # By whether they know the queues.
+        # One pool with the site's queues and one without, each made on first use.
         self._pools: dict[bool, Pool] = {}
         self._has_unread_jobs = False
         self._answers: dict[JobRequest, Answer] = {}
@@ -107,7 +105,9 @@ class Admission:
             if answer.verdict == "unsatisfiable" and self.is_stranded(jobspec):
                 answer = replace(answer, why=f"{answer.why}; once Flux has accepted it, Fluxion lets it wait for ever")
             elif answer.verdict == "waits" and (needed := self.nodes_to_be_up(jobspec)) > ranges.size(self._up):
-                reason = f"the job needs {counted(needed, 'node')}, and Fluxion denies it while fewer are up in all"
+                reason = (
+                    f"the job needs {counted(needed, 'node')}, and Fluxion denies it while the instance has fewer up"
+                )
                 answer = Answer("unsatisfiable", reason + self._down_among(self._site.usable))
             self._answers[request] = answer
         return self._answers[request]
@@ -120,28 +120,22 @@ class Admission:
         graph = parsed_r(self._site.inventory).graph
         if set(request.shape.kinds) - {"node", "core", "gpu", *(graph.types() if graph else ())}:
             return False
-        # A backfill policy counts nodes first, and takes too few of them for a passing shortage.
+        # A backfill policy counts nodes first and, if there are too few, takes the shortage to be temporary.
         nodes = fewest_nodes(_decoded(jobspec)["resources"])
-        if self._backfills(request.queue) and nodes > ranges.size(self._scope(request).ranks):
+        if self._qmanager.backfills(request.queue) and nodes > ranges.size(self._scope(request).ranks):
             return True
-        in_graph = self._as_in_graph
-        return in_graph is not None and in_graph.of_pending(jobspec).verdict != "unsatisfiable"
+        wider = self._with_excluded_hosts
+        return wider is not None and wider.of_pending(jobspec).verdict != "unsatisfiable"
 
     def nodes_to_be_up(self, jobspec: Jobspec) -> int:
-        """Fluxion's policy "fcfs" denies a job that names more nodes than are up, in whatever queues. Else it is 0."""
-        if not self._scheduler.is_fluxion or self._backfills(read_jobspec(jobspec).queue):
+        """How many nodes of the whole instance must be up, or the job is denied. Only Fluxion's "fcfs" needs any."""
+        if not self._scheduler.is_fluxion or self._qmanager.backfills(read_jobspec(jobspec).queue):
             return 0
         return fewest_nodes(_decoded(jobspec)["resources"])
 
-    def _backfills(self, queue: Optional[str]) -> bool:
-        return self._queue_policies.get(queue, "fcfs") != "fcfs"
-
     @cached_property
-    def _queue_policies(self) -> dict[Optional[str], str]:
-        options = Options(self._site.settings, QMANAGER)
-        default = options.value("queue-policy", "fcfs")
-        own = dict(item.partition(":")[::2] for item in options.value("queue-policy-per-queue", "").split())
-        return {None: default, **{name: own.get(real, default) for name, real in self._site.queues.real.items()}}
+    def _qmanager(self) -> Qmanager:
+        return Qmanager(self._site.settings, self._site.queues)
 
     @cached_property
     def _up(self) -> Ranges:
@@ -153,12 +147,13 @@ class Admission:
         except Rejected as rejection:
             return Answer("rejected", str(rejection))
         scope = self._scope(request)
-        answer = self._placed_by_flux(resources, scope) if self._has_pool_of_flux else self._placed(resources, scope)
+        place = self._placed_by_core_scheduler if self._is_core_scheduler else self._placed
+        answer = place(resources, scope)
         if request.queue and not scope.queue and answer.verdict != "fits":
             return replace(answer, why=f"{answer.why}; it keeps the constraint that it got when it was submitted")
         return answer
 
-    def _placed_by_flux(self, resources: Any, scope: _Scope) -> Answer:
+    def _placed_by_core_scheduler(self, resources: Any, scope: _Scope) -> Answer:
         """As one of flux-core's own schedulers would place it."""
         counts, versions = counts_in(resources), self._site.versions
         name, is_in_python = self._scheduler.name, versions.has(Feature.PYTHON_SCHEDULERS)
@@ -171,7 +166,7 @@ class Admission:
         as_asked = self._placed(counts.resources, scope)
         if not (counts.is_exclusive and counts.nodes) or counts.has_range or as_asked.verdict == "fits":
             return as_asked
-        # It gives idle nodes whatever each of them has. Only if there are too few does it look further.
+        # An exclusive job gets idle nodes, however small. What it asks of each counts only if too few are idle.
         idle = self._placed(counts._replace(slots=1, cores=1, gpus=0).resources, scope)
         if is_in_python:
             if idle.verdict != "fits":
@@ -219,7 +214,7 @@ class Admission:
             idle = self._new_pool(knows_queues=scope.queue is not None)
             if idle.fits(jobspec, self._now):
                 return "it waits for jobs that have no time limit"
-            return "it cannot start until more is up"
+            return "it cannot start until more resources are up"
         if start <= self._now:
             return "there will be room once the jobs that are ending have ended"
         return f"there will be room in {duration(start - self._now)}, at {date(start)}, if jobs run until they expire"
@@ -247,11 +242,11 @@ class Admission:
     def _uses_graph(self) -> bool:
         if self._scheduler.is_fluxion:
             return self._site.scheduler.load_format != "rv1exec_force"
-        return not self._has_pool_of_flux
+        return not self._is_core_scheduler
 
     @cached_property
-    def _as_in_graph(self) -> "Optional[Admission]":
-        """To Fluxion, an excluded host that is in the site's graph is only down."""
+    def _with_excluded_hosts(self) -> "Optional[Admission]":
+        """The site with the excluded hosts that its graph has, if it has any. To Fluxion, those are only down."""
         site = self._site
         graph = parsed_r(site.inventory).graph
         if not (graph and self._scheduler.is_fluxion and self._uses_graph):

@@ -1,6 +1,6 @@
 """A jobspec's resources as flux-core reads them, for its limits and for its own schedulers.
 
-It keeps the last count of nodes, slots, cores and GPUs that it meets, and passes over any other type.
+Of each of the types node, slot, core and gpu, flux-core keeps the last count that it meets. It ignores other types.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ class Counts(NamedTuple):
     cores: Any
     gpus: Any
     is_exclusive: bool
-    # Of any type, even one that is passed over.
+    # Whether any count is a range, even that of an ignored type.
     has_range: bool
 
     @property

@@ -11,7 +11,8 @@ from .._config.policy import Policy
 from .._config.queues import setting_at
 from .._config.values import seconds_of
 from .._findings.errors import Error
-from .._findings.messages import counted, describe, listed, near_miss, quote, shorten
+from .._findings.findings import dotted
+from .._findings.messages import counted, describe, listed, near_miss, quote
 from .._json.values import Json
 from .._render.text import duration
 from .._versions import Feature
@@ -83,16 +84,16 @@ def _check_size(policy: Policy, counts: Counts) -> None:
         asks = f"the job asks for {counted(asked, noun)}" if asked else f"the job gives no number of {noun}s"
         most, least = (policy.setting("limits", "job-size", bound, key) for bound in ("max", "min"))
         if most and 0 <= most.value < asked:
-            raise Rejected(f"{asks}, but {_name(most.path)} is {most.value:,}")
+            raise Rejected(f"{asks}, but {dotted(most.path)} is {most.value:,}")
         if least and asked < least.value:
-            raise Rejected(f"{asks}, but {_name(least.path)} is {least.value:,}")
+            raise Rejected(f"{asks}, but {dotted(least.path)} is {least.value:,}")
 
 
 def _check_duration(policy: Policy, seconds: float) -> None:
     limit = policy.setting("limits", "duration")
     if limit and 0 < seconds_of(limit.value) < (seconds or float("inf")):
         asks = f"asks for {duration(seconds)}" if seconds else "has no time limit"
-        raise Rejected(f"the job {asks}, but {_name(limit.path)} is {quote(limit.value)}")
+        raise Rejected(f"the job {asks}, but {dotted(limit.path)} is {quote(limit.value)}")
 
 
 def _check_lifetime(site: SiteModel, seconds: float, now: float | None) -> None:
@@ -100,7 +101,3 @@ def _check_lifetime(site: SiteModel, seconds: float, now: float | None) -> None:
         left = end - (time.time() if now is None else now)
         if seconds > left:
             raise Rejected(f"the job asks for {duration(seconds)}, but the instance ends in {duration(max(left, 0))}")
-
-
-def _name(path: tuple[str | int, ...]) -> str:
-    return ".".join(shorten(str(key)) for key in path)

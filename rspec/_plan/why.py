@@ -57,12 +57,18 @@ def why(
 
 
 class _Instance:
-    """Adds to an `Admission` what keeps a job waiting apart from resources."""
+    """An `Admission` judges resources. This adds the other reasons to wait: holds, dependencies and queues' states."""
 
-    def __init__(self, site: SiteModel, records: Sequence[Mapping[str, Any]], admission: Admission) -> None:
+    def __init__(
+        self,
+        site: SiteModel,
+        records: Sequence[Mapping[str, Any]],
+        admission: Admission,
+        snapshot: Optional[Snapshot] = None,
+    ) -> None:
         self._site, self._records, self._admission = site, records, admission
-        self._stopped: Mapping[Optional[str], str] = {}
-        self._disabled: Mapping[Optional[str], str] = {}
+        self._stopped = snapshot.stopped_queues if snapshot else {}
+        self._disabled = snapshot.disabled_queues if snapshot else {}
 
     @classmethod
     def of_snapshot(
@@ -82,15 +88,13 @@ class _Instance:
             offline=ranks_on_same_hosts(snapshot.offline, live, site),
             now=now,
         )
-        made = cls(site, [*snapshot.records, *snapshot.pending], admission)
-        made._stopped, made._disabled = snapshot.stopped_queues, snapshot.disabled_queues
-        return made
+        return cls(site, [*snapshot.records, *snapshot.pending], admission, snapshot)
 
     def of_new(self, jobspec: Jobspec) -> Answer:
         answer = self._admission.of_new(jobspec)
         queue = queue_in_jobspec(jobspec) or self._site.queues.default
         if queue in self._disabled and answer.verdict != "rejected":
-            return Answer("rejected", _status(queue, "disabled", self._disabled[queue]))
+            return Answer("rejected", _queue_state(queue, "disabled", self._disabled[queue]))
         return self._with_holds(answer, queue, None)
 
     def of_id(self, job_id: int) -> Answer:
@@ -118,22 +122,21 @@ class _Instance:
         if record and record.priority == 0:
             holds.append("the job is held (its priority is 0)")
         if queue in self._stopped:
-            holds.append(_status(queue, "stopped", self._stopped[queue]))
+            holds.append(_queue_state(queue, "stopped", self._stopped[queue]))
         if holds:
             link = "otherwise" if answer.verdict == "fits" else "besides,"
             return Answer("waits", f"{listed(holds)}; {link} {answer.why}")
-        if rivals := self._pending_in(queue) - (record is not None):
-            others = counted(rivals, "other job is", "other jobs are")
-            return replace(
-                answer, why=f"{answer.why}; {others} pending in its queue, and Flux decides which goes first"
-            )
+        others = self._pending_in(queue) - (1 if record else 0)
+        if others:
+            clause = f"{counted(others, 'other job is', 'other jobs are')} pending in its queue"
+            return replace(answer, why=f"{answer.why}; {clause}, and Flux decides which goes first")
         return answer
 
     def _pending_in(self, queue: Optional[str]) -> int:
         """A virtual queue's jobs are scheduled with its parent's."""
         real = self._site.queues.real
-        named = (Record(fields) for fields in self._records if is_pending(fields))
-        return sum(real.get(each.queue or each.jobspec_queue() or "") == real.get(queue or "") for each in named)
+        pending = (Record(fields) for fields in self._records if is_pending(fields))
+        return sum(real.get(each.queue or each.jobspec_queue() or "") == real.get(queue or "") for each in pending)
 
 
 def _id_in(fields: object) -> object:
@@ -142,6 +145,6 @@ def _id_in(fields: object) -> object:
     return parse_job_id(value) if isinstance(value, str) else value
 
 
-def _status(queue: Optional[str], state: str, reason: str) -> str:
+def _queue_state(queue: Optional[str], state: str, reason: str) -> str:
     name = "the queue" if queue is None else f"the queue {quote(queue)}"
     return f"{name} is {state}" + (f" ({shorten(reason, 200)})" if reason else "")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._document.document import parsed_r
+from .._findings.messages import quote
 from .results import Job
 
 JOB_IDS = range(2**64)
@@ -34,6 +35,11 @@ def parse_job_id(text: str) -> int | None:
 def needs_flux(text: str) -> bool:
     """Whether this is an id in words or emoji, whose dictionaries only Flux has."""
     return bool(_WORDS_OR_EMOJI.fullmatch(text))
+
+
+def conversion_advice(text: str) -> str:
+    """The message for an id that `needs_flux`."""
+    return f"the id {quote(text)} is in words or emoji; convert it with `flux job id --to=dec`"
 
 
 def f58(number: int) -> str:

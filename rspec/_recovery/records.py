@@ -14,7 +14,7 @@ from .._findings.errors import Error, InvalidDocument
 from .._findings.messages import describe, near_miss, quote, shorten
 from .._ids.idset import IdSet
 from .._json.values import RepeatedKeys
-from .jobid import JOB_IDS, needs_flux, parse_job_id
+from .jobid import JOB_IDS, conversion_advice, needs_flux, parse_job_id
 
 # Keys of R that do not say which resources it holds, so R can be read without one that has a fault.
 _DISPENSABLE = re.compile("/(scheduling|attributes)(?:/|$)|/execution/(starttime|expiration|nslots|properties)(?:/|$)")
@@ -70,7 +70,7 @@ class Record:
         if isinstance(number, int) and not isinstance(number, bool) and int(number) in JOB_IDS:
             return int(number)
         if isinstance(value, str) and needs_flux(value):
-            self.faults.append(f"the id {quote(value)} is in words or emoji; convert it with `flux job id --to=dec`")
+            self.faults.append(conversion_advice(value))
         elif value is not None:
             self.faults.append(f"id must be a job id, not {describe(value)}")
         elif not self.faults:

@@ -94,12 +94,6 @@ def _held_part(topology: Topology, children: Children) -> Topology:
     return Topology(parts=placed.parts + unplaced.parts)
 
 
-def document_or_scheduling(source: ConfigLike) -> Document | Scheduling:
-    """A site or a configuration stands for its inventory."""
-    read = read_source(source)
-    return read if isinstance(read, (Document, Scheduling)) else read.inventory
-
-
 def read_source(source: ConfigLike, path_map: PathMap | None = None) -> Document | Scheduling | SiteModel:
     """Only a configuration gives a site."""
     if isinstance(source, (Document, Scheduling)):

@@ -30,7 +30,6 @@ _QUEUE_COLOURS = ["#a6cee3", "#fdbf6f", "#cab2d6", "#b2df8a", "#8dd3c7", "#f4b6d
 _UNPLACED_COLOUR, _FREE_COLOUR = "#fb8072", "#ffffff"
 MARK_COLOURS = {"excluded": "#bdbdbd", "drained": "#ffed6f"}
 _UNPLACED = "unplaced jobs"
-# With more boxes of nodes than this, racks that are less alike share theirs.
 _MOST_BOXES = 24
 
 
@@ -40,16 +39,18 @@ class _Status(NamedTuple):
     # "excluded", "drained" or "".
     mark: str
     is_idle: bool
-    # What the picture calls the jobs on the nodes, by their queues.
-    users: tuple[str, ...]
+    # The jobs on the nodes, in words such as "batch jobs".
+    holders: tuple[str, ...]
     # The queues that idle nodes are free in.
     queues: tuple[str, ...]
     has_room: bool
 
     def __str__(self) -> str:
-        if self.users:
-            use = f"{'partly' if self.has_room else 'all'} in use by {listed(self.users, 3)}"
-            return f"{self.mark}, but in use by {listed(self.users, 3)}" if self.mark else use
+        if self.holders:
+            use = f"in use by {listed(self.holders, 3)}"
+            if self.mark:
+                return f"{self.mark}, but {use}"
+            return f"partly {use}" if self.has_room else f"all {use}"
         if self.mark:
             return self.mark
         names = [shorten(queue, 30) for queue in self.queues]
@@ -65,20 +66,20 @@ class _Rack(NamedTuple):
     statuses: frozenset[_Status]
 
     @property
-    def owners(self) -> frozenset[str]:
-        """Its queues, by what the picture calls their jobs."""
-        return frozenset(name for status in self.statuses for name in (*status.users, *map(_jobs_of, status.queues)))
+    def queues(self) -> frozenset[str]:
+        """The queues that use it or are free in it, in the words of `holders`."""
+        return frozenset(name for status in self.statuses for name in (*status.holders, *map(_jobs_of, status.queues)))
 
     @property
     def has_marks(self) -> bool:
         return any(status.mark for status in self.statuses)
 
 
-# What racks that share their boxes have in common, from most to least.
+# Racks share a box if one of these is equal for them. The first is used that leaves few enough boxes.
 _LIKENESSES: list[Callable[[_Rack], Hashable]] = [
     lambda rack: rack.statuses,
-    lambda rack: (rack.owners, rack.has_marks),
-    lambda rack: rack.owners,
+    lambda rack: (rack.queues, rack.has_marks),
+    lambda rack: rack.queues,
     lambda rack: None,
 ]
 
@@ -93,8 +94,8 @@ class Usage:
         claims: defaultdict[str, list[Claim]] = defaultdict(list)
         for job in state.jobs:
             if job.R:
-                claims[_user_of(job)].append(claim_of(parsed_r(job.R)))
-        self._used = {user: common_ids(Claims(claims[user]).ids, inventory.children) for user in sorted(claims)}
+                claims[_holder_of(job)].append(claim_of(parsed_r(job.R)))
+        self._used = {holder: common_ids(Claims(claims[holder]).ids, inventory.children) for holder in sorted(claims)}
         self._colours = {**dict(zip(self._used, cycle(_QUEUE_COLOURS))), _UNPLACED: _UNPLACED_COLOUR}
         self._statuses = list(self._find_statuses(contents.excluded))
 
@@ -116,7 +117,7 @@ class Usage:
 
     def _find_statuses(self, excluded: Ranges) -> Iterator[tuple[int, int, _Status]]:
         drained = ranges_of(self._state.drained)
-        used = {("user", user): spans.covered(ids) for user, ids in self._used.items()}
+        used = {("holder", holder): spans.covered(ids) for holder, ids in self._used.items()}
         # Without the configuration, an exclusion shows as a node that is neither used, free nor drained.
         unexplained = ranges.difference(
             self._inventory.ranks, ranges.unite([*used.values(), self._free.ranks, drained])
@@ -129,9 +130,11 @@ class Usage:
             ("room", ""): self._free.ranks,
         }
         for start, stop, labels in spans.clip(list(labelled(sets)), self._inventory.ranks):
-            marks, queues, users = ([name for of, name in labels if of == kind] for kind in ("mark", "queue", "user"))
-            mark, has_room = max(marks, default=""), ("room", "") in labels
-            yield start, stop, _Status(mark, not users, tuple(users), () if users else tuple(queues), has_room)
+            holders = tuple(name for kind, name in labels if kind == "holder")
+            queues = tuple(name for kind, name in labels if kind == "queue")
+            mark = next((name for name in ("excluded", "drained") if ("mark", name) in labels), "")
+            has_room = ("room", "") in labels
+            yield start, stop, _Status(mark, not holders, holders, () if holders else queues, has_room)
 
     def _racks_box(self, racks: list[_Rack], ranks: Ranges) -> Box:
         names, kind = abridged(folded_names(rack.name for rack in racks), 44), shorten(racks[0].type, 20)
@@ -143,7 +146,7 @@ class Usage:
         lines = [abridged(nodes.hostlist(), 44), totals(nodes), str(status)]
         if status.mark:
             return Box(lines, MARK_COLOURS[status.mark])
-        return Box(lines + self._room(ranks) if status.users else lines, _FREE_COLOUR, self._stripes(ranks))
+        return Box(lines + self._room(ranks) if status.holders else lines, _FREE_COLOUR, self._stripes(ranks))
 
     def _room(self, ranks: Ranges) -> list[str]:
         free = self._free.select(ranks)
@@ -160,7 +163,7 @@ class Usage:
             marked = ranges.merge((start, stop) for start, stop, status in statuses if status.mark == mark)
             return Resources(children=spans.clip(ids, marked)).count("core")
 
-        shares = [(self._colours[user], cores(ids, "")) for user, ids in self._used.items()]
+        shares = [(self._colours[holder], cores(ids, "")) for holder, ids in self._used.items()]
         shares += [(colour, cores(self._inventory.children, mark)) for mark, colour in MARK_COLOURS.items()]
         total = self._inventory.select(ranks).count("core")
         return [Stripe(colour, share / total) for colour, share in shares if share]
@@ -189,7 +192,7 @@ def _folded(racks: list[_Rack]) -> list[list[_Rack]]:
     return list(alike.values())
 
 
-def _user_of(job: Job) -> str:
+def _holder_of(job: Job) -> str:
     return _jobs_of(job.real_queue) if job.placed else _UNPLACED
 
 

@@ -9,7 +9,7 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-from .._config.scheduler import RESOURCE as FLUXION_RESOURCE
+from .._config.modules import RESOURCE as FLUXION_RESOURCE
 from .._config.site import site_of
 from .._document.io import dumps, from_dict, loads
 from .._findings.errors import Error
