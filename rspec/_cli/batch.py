@@ -215,7 +215,7 @@ def _add_system_options(parser: ArgumentParser, *commands: str) -> None:
     for system in TABLE.values():
         group = parser.add_argument_group(f"for {system.title}")
         for option in system.options:
-            if {*commands} & {*option.commands}:
+            if any(command in option.commands for command in commands):
                 group.add_argument(
                     _flag(option.name),
                     action="append",

@@ -29,10 +29,12 @@ from .._writers.table import read_scheduling
 from .bootstrap import Bootstrap
 from .entries import read_entries
 from .fake_resources import FAKE, XML, read_fake_resources
+from .file import File
+from .modules import RESOURCE
 from .options import Options
 from .queues import Queues
-from .scheduler import RESOURCE, Scheduler, read_scheduler
-from .settings import File, Settings
+from .scheduler import Scheduler, read_scheduler
+from .settings import Settings
 
 T = TypeVar("T")
 PathMap = Mapping[Any, FilePath]

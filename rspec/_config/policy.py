@@ -18,9 +18,8 @@ from .queues import DEFAULT_QUEUE, Queues, setting_at
 from .settings import Settings
 from .values import seconds_of
 
-_DEFAULT_DURATION = ("jobspec", "defaults", "system", "duration")
-_MOST = ("limits", "job-size", "max")
-_SIZE_NOUNS = {"nnodes": "node", "ncores": "core", "ngpus": "GPU"}
+# The keys of a job's size, and what each counts.
+SIZE_NOUNS = {"nnodes": "node", "ncores": "core", "ngpus": "GPU"}
 # Thousands of queues that all overlap would make millions of pairs.
 _MOST_PAIRS = 20_000
 
@@ -102,36 +101,52 @@ def check_limits(settings: Settings, queues: Queues, usable: Resources | None) -
     """Report limits that reject too much or too little. A fault that several queues inherit is reported once."""
     faults: dict[tuple[str, Path], str] = {}
     if not queues.real:
-        faults = {(rule, path): message for rule, path, message in Policy(settings, ()).faults(usable)}
-    for name, real in queues.real.items():
+        faults = {(rule, path): message for rule, path, message in Policy(settings, queues, None).faults(usable)}
+    for name in queues.real:
         hosts = usable.select(queues.ranks(name)) if usable else None
-        for rule, path, message in Policy(settings, (name, real)).faults(hosts):
+        for rule, path, message in Policy(settings, queues, name).faults(hosts):
             faults.setdefault((rule, path), f"in the queue {quote(name)}, {message}")
     for (rule, path), message in faults.items():
         settings.add(rule, path, message)
 
 
 class Policy:
-    """The defaults and limits in force: those of each of `queues` in turn, and then those of [policy]."""
+    """The defaults and limits in force: the queue's own, then its parent's, and then those of [policy].
 
-    def __init__(self, settings: Settings, queues: tuple[str, ...]) -> None:
+    Each is None if it is absent, or if the one in force is faulty.
+    """
+
+    def __init__(self, settings: Settings, queues: Queues, queue: str | None) -> None:
         self._settings = settings
-        self._tables: list[tuple[str, ...]] = [*(("queues", name, "policy") for name in queues), ("policy",)]
+        names = () if queue is None else (queue, queues.real[queue])
+        self._tables: list[tuple[str, ...]] = [*(("queues", name, "policy") for name in names), ("policy",)]
+
+    @property
+    def default_duration(self) -> Setting | None:
+        return self._setting("jobspec", "defaults", "system", "duration")
+
+    @property
+    def duration_limit(self) -> Setting | None:
+        return self._setting("limits", "duration")
+
+    def size_limit(self, bound: str, key: str) -> Setting | None:
+        """`bound` is "min" or "max", and `key` is one of `SIZE_NOUNS`."""
+        return self._setting("limits", "job-size", bound, key)
 
     def faults(self, hosts: Resources | None) -> Iterator[tuple[str, Path, str]]:
         """The rule, place and description of each. `hosts` are those that the policy is for, if they are known."""
         conflicts = [("policy-conflict", path, message) for path, message in self._conflicts(hosts)]
         yield from conflicts
-        nodes = self.setting(*_MOST, "nnodes")
-        if nodes and not conflicts and nodes.value > 0 and (message := self._way_past(nodes.value, hosts)):
+        nodes = self.size_limit("max", "nnodes")
+        if nodes and not conflicts and nodes.value > 0 and (message := self._bypass(nodes.value, hosts)):
             yield "limit-bypassed", nodes.path, message
 
-    def _way_past(self, nodes: int, hosts: Resources | None) -> str | None:
+    def _bypass(self, nodes: int, hosts: Resources | None) -> str | None:
         """How a job gets more nodes than the limit, which Flux applies only to jobs that give a number of nodes."""
         if hosts and ranges.size(hosts.ranks) <= nodes:
             return None
-        cores = self.setting(*_MOST, "ncores")
-        is_unlimited = cores.value < 0 if cores else not self._is_faulty(*_MOST, "ncores")
+        cores = self.size_limit("max", "ncores")
+        is_unlimited = cores.value < 0 if cores else not self._is_faulty("limits", "job-size", "max", "ncores")
         message = f"a job that asks only for cores, as `flux run -n` does, can get more than {counted(nodes, 'node')}"
         if not hosts:
             return f"{message}; limit ncores as well" if is_unlimited else None
@@ -143,13 +158,12 @@ class Policy:
         return any(self._settings.is_faulty(*table, *keys) for table in self._tables)
 
     def _conflicts(self, hosts: Resources | None) -> Iterator[tuple[Path, str]]:
-        default, limit = self.setting(*_DEFAULT_DURATION), self.setting("limits", "duration")
+        default, limit = self.default_duration, self.duration_limit
         if default and limit and 0 < seconds_of(limit.value) < seconds_of(default.value):
             message = f"the default duration {quote(default.value)} is over the limit of {quote(limit.value)}"
             yield _place_to_blame(default, limit), f"{message}, so jobs that set no duration are rejected"
-        for key, noun in _SIZE_NOUNS.items():
-            least = self.setting("limits", "job-size", "min", key)
-            most = self.setting(*_MOST, key)
+        for key, noun in SIZE_NOUNS.items():
+            least, most = self.size_limit("min", key), self.size_limit("max", key)
             if most and most.value == 0 and noun != "GPU":
                 yield most.path, f"a job may have at most 0 {noun}s; for no limit, use -1"
             elif least:
@@ -159,8 +173,7 @@ class Policy:
                 elif hosts and hosts.ranks and (present := _count(hosts, noun)) < least.value:
                     yield least.path, f"{needs}, but the hosts have only {present:,}"
 
-    def setting(self, *keys: str) -> Setting | None:
-        """None if the setting is absent, or if the one in force is faulty."""
+    def _setting(self, *keys: str) -> Setting | None:
         for table in self._tables:
             path = (*table, *keys)
             if (value := setting_at(self._settings.table(path[0]), path[1:])) is not None:

@@ -8,9 +8,7 @@ from .._document.document import Document, parsed_r
 from .._document.job import Adopter
 from .._ids.ranges import Ranges
 from .._versions import Versions
-from .modules import QMANAGER as QMANAGER
-from .modules import RESOURCE as RESOURCE
-from .modules import Modules
+from .modules import QMANAGER, RESOURCE, Modules
 from .options import Options
 from .settings import Settings
 

@@ -66,7 +66,9 @@ def with_memory_divided(domain: Topology, step: int) -> Topology:
         if part.type == "memory":
             count, rest = divmod(int(part.size), step)
             check_listable(count, "memory vertices")
-            parts += [replace(part, size=step)] * count + ([replace(part, size=rest)] if rest else [])
+            parts += [replace(part, size=step)] * count
+            if rest:
+                parts.append(replace(part, size=rest))
         else:
             parts.append(with_memory_divided(part, step))
     return replace(domain, parts=tuple(parts))
@@ -94,7 +96,9 @@ def hardware_of(
 
     `memory` has the GiB of nodes of which nothing else is known. Any XML for them takes its place.
     """
-    texts: Mapping[str | None, Xml] = {} if xml is None else xml if isinstance(xml, Mapping) else {None: xml}
+    texts: Mapping[str | None, Xml] = {}
+    if xml is not None:
+        texts = xml if isinstance(xml, Mapping) else {None: xml}
     found: list[tuple[int, int, Hardware]] = []
     for hosts in sorted(texts, key=lambda hosts: hosts is None):
         if not isinstance(texts[hosts], (str, bytes)):

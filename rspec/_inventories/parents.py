@@ -47,10 +47,8 @@ class Parents:
         self._root: int | None = None
         for index, group in self._groups.items():
             if group.name and self._group_vertices[index] is None:
-                alike = (
-                    vertex for vertex in ranges.members(graph.of_type(group.type)) if graph.name(vertex) == group.name
-                )
-                self._group_vertices[index] = next(alike, None)
+                of_type = ranges.members(graph.of_type(group.type))
+                self._group_vertices[index] = next((each for each in of_type if graph.name(each) == group.name), None)
 
     def gaining_nodes(self) -> set[int]:
         """The vertices of the graph that will have a new node somewhere below them."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._config.model import SiteModel
-from .._config.policy import Policy
+from .._config.policy import SIZE_NOUNS, Policy
 from .._config.queues import setting_at
 from .._config.values import seconds_of
 from .._findings.errors import Error
@@ -17,8 +17,6 @@ from .._json.values import Json
 from .._render.text import duration
 from .._versions import Feature
 from .counts import Counts, counts_in
-
-_SIZE_NOUNS = {"nnodes": "node", "ncores": "core", "ngpus": "GPU"}
 
 
 class Rejected(Error):
@@ -35,9 +33,9 @@ def submitted(site: SiteModel, jobspec: Mapping[str, Any], now: float | None) ->
     plugins = _plugins(site, "frobnicator", ["defaults", "constraints"])
     queue = system["queue"] = system.get("queue") or (site.queues.default if "defaults" in plugins else None)
     check_queue(site, queue)
-    policy = Policy(site.settings, (queue, site.queues.real[queue]) if queue else ())
+    policy = Policy(site.settings, site.queues, queue or None)
     if not system.get("duration"):
-        default = policy.setting("jobspec", "defaults", "system", "duration")
+        default = policy.default_duration
         system["duration"] = seconds_of(default.value) if default and "defaults" in plugins else 0
     if queue and "constraints" in plugins and (requires := site.queues.requires(queue)):
         system["constraints"] = {"and": [system.get("constraints") or {}, {"properties": list(requires)}]}
@@ -80,9 +78,9 @@ def _check_size(policy: Policy, counts: Counts) -> None:
     if counts.has_range or not (counts.slots and counts.cores):
         raise Rejected("on a site with queues or limits, a job must give fixed numbers of slots and cores")
     for key, asked in counts.job_size.items():
-        noun = _SIZE_NOUNS[key]
+        noun = SIZE_NOUNS[key]
         asks = f"the job asks for {counted(asked, noun)}" if asked else f"the job gives no number of {noun}s"
-        most, least = (policy.setting("limits", "job-size", bound, key) for bound in ("max", "min"))
+        most, least = policy.size_limit("max", key), policy.size_limit("min", key)
         if most and 0 <= most.value < asked:
             raise Rejected(f"{asks}, but {dotted(most.path)} is {most.value:,}")
         if least and asked < least.value:
@@ -90,7 +88,7 @@ def _check_size(policy: Policy, counts: Counts) -> None:
 
 
 def _check_duration(policy: Policy, seconds: float) -> None:
-    limit = policy.setting("limits", "duration")
+    limit = policy.duration_limit
     if limit and 0 < seconds_of(limit.value) < (seconds or float("inf")):
         asks = f"asks for {duration(seconds)}" if seconds else "has no time limit"
         raise Rejected(f"the job {asks}, but {dotted(limit.path)} is {quote(limit.value)}")

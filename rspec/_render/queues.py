@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from .._config.model import SiteModel
-from .._config.policy import Policy
+from .._config.policy import SIZE_NOUNS, Policy, Setting
 from .._config.values import seconds_of
 from .._findings.messages import counted, shorten
 from .._ids import ranges
@@ -13,14 +13,12 @@ from .._ids.abridging import abridged
 from .._json.values import Json
 from .text import duration, table
 
-_SIZES = {"nnodes": "node", "ncores": "core", "ngpus": "GPU"}
-
 
 def queue_facts(site: SiteModel, name: str | None) -> Json:
     """None names the one queue of a site that configures none."""
     own = site.usable_resources if name is None else site.resources.select(site.usable_in_queue(name))
     real = None if name is None else site.queues.real[name]
-    policy = Policy(site.settings, () if name is None or real is None else (name, real))
+    policy = Policy(site.settings, site.queues, name)
     return {
         "name": name,
         "parent": None if real == name else real,
@@ -30,9 +28,9 @@ def queue_facts(site: SiteModel, name: str | None) -> Json:
         "ngpus": own.count("gpu"),
         "ranks": ranges.to_text(own.ranks),
         "nodelist": own.hostlist(),
-        "default_duration": _seconds(policy, "jobspec", "defaults", "system", "duration"),
+        "default_duration": _seconds(policy.default_duration),
         "limits": {
-            "duration": _seconds(policy, "limits", "duration"),
+            "duration": _seconds(policy.duration_limit),
             "min": _size_limits(policy, "min"),
             "max": _size_limits(policy, "max"),
         },
@@ -47,20 +45,19 @@ def queue_lines(queues: list[Json] | None) -> list[str]:
         return []
     rows = [["QUEUE", "NODES", "CORES", "GPUS", "HOSTS", "LIMITS"]]
     for queue in queues:
-        sizes = [f"{queue[key]:,}" for key in _SIZES]
+        sizes = [f"{queue[key]:,}" for key in SIZE_NOUNS]
         rows.append([_name_text(queue), *sizes, abridged(queue["nodelist"], 32), _limits_text(queue) or "none"])
     return table(rows, right=[1, 2, 3])
 
 
-def _seconds(policy: Policy, *keys: str) -> float | None:
-    setting = policy.setting(*keys)
+def _seconds(setting: Setting | None) -> float | None:
     seconds = seconds_of(setting.value) if setting else 0
     return seconds if 0 < seconds < math.inf else None
 
 
 def _size_limits(policy: Policy, bound: str) -> dict[str, int]:
-    """A queue lifts a limit of the site's with -1."""
-    settings = {key: policy.setting("limits", "job-size", bound, key) for key in _SIZES}
+    """A limit of -1 is none: that is how a queue lifts the site's."""
+    settings = {key: policy.size_limit(bound, key) for key in SIZE_NOUNS}
     return {key: setting.value for key, setting in settings.items() if setting and setting.value >= 0}
 
 
@@ -79,7 +76,7 @@ def _limits_text(queue: Json) -> str:
         parts.append(f"up to {duration(limits['duration'])}")
     if queue["default_duration"]:
         parts.append(f"{duration(queue['default_duration'])} by default")
-    for key, noun in _SIZES.items():
+    for key, noun in SIZE_NOUNS.items():
         least, most = limits["min"].get(key), limits["max"].get(key)
         if most is not None:
             parts.append(f"{least:,} to {counted(most, noun)}" if least else f"up to {counted(most, noun)}")

@@ -68,21 +68,24 @@ def _queue(record: PbsRecord, selectors: Mapping[str, str]) -> QueueInfo:
             queue.most_seconds = queue.read(key, value, duration) or 0
         elif table in ("resources_max", "resources_min") and resource in _SIZES:
             if (count := queue.read(key, value, number)) is not None:
-                (queue.most if table == "resources_max" else queue.least)[_SIZES[resource]] = count
+                sizes = queue.most if table == "resources_max" else queue.least
+                sizes[_SIZES[resource]] = count
         elif key == "resources_default.place" and "excl" in value:
             queue.exclusive = key, value
-        elif not (
-            _NOT_LOST.match(key) or key in selectors or value == "False" or (_DEFAULT_SIZE.match(key) and value == "1")
-        ):
+        elif not (_NOT_LOST.match(key) or key in selectors or _has_no_effect(key, value)):
             queue.lost[key] = value
     return queue
+
+
+def _has_no_effect(key: str, value: str) -> bool:
+    return value == "False" or (value == "1" and _DEFAULT_SIZE.match(key) is not None)
 
 
 def _choose_default(name: str, queues: Mapping[str, PbsRecord], site: SiteInfo) -> None:
     """Flux routes no job, so a routing queue gives way to its first destination."""
     destinations = queues.get(name, {}).get("route_destinations", "").split(",")
-    site.default_queue = next((own for own in (name, *destinations) if own.partition("@")[0] in site.queues), "")
-    site.default_queue = site.default_queue.partition("@")[0]
+    candidates = (own.partition("@")[0] for own in (name, *destinations))
+    site.default_queue = next((own for own in candidates if own in site.queues), "")
     if site.default_queue not in ("", name):
         site.warn("queues", f"the default queue is {quote(site.default_queue)}, the first that {quote(name)} routes to")
 

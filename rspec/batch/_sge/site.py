@@ -31,8 +31,8 @@ def read_site(sources: Sources, options: Options) -> tuple[ClusterInfo, SiteInfo
     hosts, site = list_hosts(sources), SiteInfo(group_type="hostgroup")
     listing = partial(sources.command, ["qconf", "-sq", "*"], partial(_records, key="qname"))
     records = site.ask("queues", "the queues' limits", listing) or {}
-    each = partial(_each, sources, "-spl", "-sp", "pe_name")
-    environments = site.ask("queues", "the limits of the parallel environments", each) or {}
+    listing = partial(_all_objects, sources, "-spl", "-sp", "pe_name")
+    environments = site.ask("queues", "the limits of the parallel environments", listing) or {}
     members: dict[str, list[ExecutionHost]] = {}
     for host in hosts:
         for name in host.queues:
@@ -45,7 +45,7 @@ def read_site(sources: Sources, options: Options) -> tuple[ClusterInfo, SiteInfo
     listing = partial(sources.command, ["qconf", "-srqs"], partial(_records, key="name"), means_none=" set found")
     if quotas := site.ask("queues", "a list of the resource quotas", listing):
         site.lose("queues", f"the resource quota sets {listed([shorten(name) for name in quotas])}")
-    groups = site.ask("resource", "the host groups", partial(_each, sources, "-shgrpl", "-shgrp", "group_name"))
+    groups = site.ask("resource", "the host groups", partial(_all_objects, sources, "-shgrpl", "-shgrp", "group_name"))
     _read_groups({name: record.get("hostlist", "").split() for name, record in (groups or {}).items()}, hosts, site)
     consumed = {name for host in hosts for name in host.left} - {options["gpu_resource"], "slots"}
     if consumed:
@@ -60,7 +60,7 @@ def _records(text: str, key: str) -> dict[str, _Record]:
     return {record[key]: record for record in records if key in record}
 
 
-def _each(sources: Sources, list_flag: str, show_flag: str, key: str) -> dict[str, _Record]:
+def _all_objects(sources: Sources, list_flag: str, show_flag: str, key: str) -> dict[str, _Record]:
     """All objects of one kind, in two commands. qconf fails where there are none, and says "no ... defined"."""
     names = sources.command(["qconf", list_flag], _NAME.findall, means_none=" defined")
     words = [word for name in names or () for word in (show_flag, name)]
@@ -74,11 +74,10 @@ def _values(text: str) -> list[str]:
 
 def _longest(text: str, what: str) -> int:
     values = _values(text)
-    return (
-        0
-        if "INFINITY" in map(str.upper, values)
-        else max(duration(re.sub("(?<![0-9]):", "0:", value), what) for value in values)
-    )
+    if "INFINITY" in map(str.upper, values):
+        return 0
+    # A field may be empty, as in ":30:00".
+    return max(duration(re.sub("(?<![0-9]):", "0:", value), what) for value in values)
 
 
 def _queue(
@@ -133,9 +132,9 @@ def _choose_default(names: Sequence[str], records: Mapping[str, _Record], site: 
 
 
 def _read_groups(groups: Mapping[str, Sequence[str]], hosts: Sequence[ExecutionHost], site: SiteInfo) -> None:
-    """Every host group becomes a feature. The graph is a tree, so it gets only innermost ones that share no host."""
+    """Every host group becomes a feature. Those that contain no other may also become vertices of the graph."""
     names = {**{short_name(host.name): host.name for host in hosts}, **{host.name: host.name for host in hosts}}
-    innermost = {}
+    innermost: dict[str, list[str]] = {}
     for group, members in groups.items():
         found, seen = [*members], {group}
         for member in found:
@@ -146,6 +145,11 @@ def _read_groups(groups: Mapping[str, Sequence[str]], hosts: Sequence[ExecutionH
         site.features[group.removeprefix("@")] = own
         if seen == {group} and 0 < len(own) < len(hosts):
             innermost[group.removeprefix("@")] = own
+    _choose_groups(innermost, site)
+
+
+def _choose_groups(innermost: Mapping[str, list[str]], site: SiteInfo) -> None:
+    """The graph is a tree, so it gets only groups that share no host."""
     groups_of: dict[str, list[str]] = {}
     for group, own in innermost.items():
         for host in own:

@@ -33,8 +33,9 @@ class ConfFile:
         """A comment inside the current table."""
         text = _IN_BACKTICKS.sub(_as_typed, printable(sentence))
         lines = textwrap.wrap(f"{text[0].upper()}{text[1:]}.", _WIDTH, break_long_words=False, break_on_hyphens=False)
+        container = self._parts[-1] if self._table is None else self._table
         for line in lines:
-            (self._parts[-1] if self._table is None else self._table).add(tomlkit.comment(line.replace(_NO_BREAK, " ")))
+            container.add(tomlkit.comment(line.replace(_NO_BREAK, " ")))
 
     def table(self, *path: str, is_item: bool = False, allowing: str = "") -> None:
         """Begin a table, or an item of an array of tables. `allowing` is a rule to allow on its header."""

@@ -75,6 +75,7 @@ def read_site(sources: Sources, options: Options) -> tuple[ClusterInfo, SiteInfo
 
 
 def _records(text: str, key: str) -> dict[str, _Record]:
+    """Of a key that is repeated in a record, the first counts."""
     records = (dict(reversed(_PAIR.findall(part))) for part in re.split(f"^(?={key}=)", text, flags=re.MULTILINE)[1:])
     return {record[key]: dict(reversed(record.items())) for record in records}
 
@@ -113,7 +114,7 @@ def _queue(record: _Record, site: SiteInfo) -> QueueInfo:
         if given.get(key) == value:
             queue.exclusive = key, given.pop(key)
     queue.lost.update((key, value) for key, value in given.items() if key not in _NOT_LOST)
-    # The nodes name their partitions too, so this list is needed only if it is whole.
+    # The nodes name their partitions too, so a list that Slurm has cut short can be dropped.
     try:
         queue.hosts = expanded(given.get("Nodes", ""))
     except Error as error:
