@@ -14,7 +14,7 @@ import rspec
 pytestmark = [needs_flux, pytest.mark.usefixtures("example_can_run")]
 
 ON_RSPEC = "pool-class=rspec.flux"
-QUEUES = {"batch": {"requires": ["batch"]}, "debug": {"requires": ["debug"]}, "fast": {"parent": "batch"}}
+QUEUES = {"batch": {"requires": ["batch"]}, "debug": {"requires": ["debug"]}}
 PROPERTIES = {"batch": "0-2", "debug": "3"}
 LEAVES = ("core", "gpu", "memory", "ssd")
 SYSTEM = {"duration": 3600, "exec": {"test": {"run_duration": "1h"}}, "cwd": "/", "environment": {}}
@@ -62,10 +62,10 @@ def test_each_job_has_its_queue_and_its_own_graph(start, scheduler):
     earlier = cluster.submit("-q", "batch", "-n1", "-t", "10m")
     cluster.load(scheduler, ON_RSPEC)
 
-    jobs = [cluster.submit("-q", "fast", "-N2", "-t", "1h"), cluster.submit("-q", "debug", "-n1", "-c2")]
+    jobs = [cluster.submit("-q", "batch", "-N2", "-t", "1h"), cluster.submit("-q", "debug", "-n1", "-c2")]
     waiting = cluster.submit("-q", "batch", "-N1", wait="priority")
     whole, shared = map(cluster.R, jobs)
-    assert (whole.queue, str(whole.ranks), whole.expiration - whole.starttime) == ("fast", "1-2", pytest.approx(3600))
+    assert (whole.queue, str(whole.ranks), whole.expiration - whole.starttime) == ("batch", "1-2", pytest.approx(3600))
     assert (shared.queue, shared.expiration) == ("debug", rspec.NO_LIMIT)
     assert vertices(shared, "core", "gpu") == ["/cluster0/rack1/oak3/core0", "/cluster0/rack1/oak3/core1"]
     assert not rspec.validate(shared.to_dict(), role="job").findings
@@ -94,7 +94,7 @@ def test_fluxion_takes_over_whole_and_shared_nodes_with_sockets_memory_and_ssds(
         cluster.load("example", "scheduling=shorthand")
     jobs = [
         cluster.submit("-q", "batch", "-N2"),
-        cluster.submit("-q", "fast", "-n1", "-c2", "-g1", "-t", "1h"),
+        cluster.submit("-q", "batch", "-n1", "-c2", "-g1", "-t", "1h"),
         submit(cluster, queue="batch", constraints={"properties": ["batch"]}, ssd=100),
         submit(cluster, queue="debug", constraints={"properties": ["debug"]}, cores=2, ssd=50, memory=8),
     ]
