@@ -45,7 +45,7 @@ class JobRequest(NamedTuple):
 
 
 def read_jobspec(jobspec: Jobspec) -> JobRequest:
-    data = _decoded(jobspec) if isinstance(jobspec, (str, bytes)) else jobspec
+    data = decode_jobspec(jobspec)
     if not isinstance(data, _OBJECT):
         raise _invalid((), f'it must be an object with "resources", not {describe(data)}')
     if "resources" not in data:
@@ -193,9 +193,12 @@ def _check_size(constraints: Any) -> None:
     raise _invalid((*_SYSTEM, "constraints"), "it nests too deeply")
 
 
-def _decoded(text: str | bytes) -> Any:
+def decode_jobspec(jobspec: Jobspec) -> Any:
+    """The value of JSON text. Anything else is returned as it is."""
+    if not isinstance(jobspec, (str, bytes)):
+        return jobspec
     try:
-        return json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
+        return json.loads(jobspec.removeprefix("\ufeff") if isinstance(jobspec, str) else jobspec)
     except json.JSONDecodeError as error:
         looks_like_yaml = "\nresources:" in f"\n{error.doc}"
         hint = "; load YAML first, and pass the mapping" if looks_like_yaml else ""
