@@ -78,7 +78,7 @@ def summary(source: Union[Document, Scheduling, rspec.Site, FilePath, Mapping[st
         from .queues import queue_facts
 
         facts["excluded"] = _node_facts(resources, ranges.intersection(site.excluded, resources.ranks))
-        facts["queues"] = [queue_facts(site, name) for name in list(site.queues.real) or [None]]
+        facts["queues"] = [queue_facts(site, name) for name in site.queues.real] or [queue_facts(site, None)]
     elif site:
         facts["excluded"] = facts["queues"] = None
     return facts

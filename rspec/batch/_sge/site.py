@@ -31,8 +31,8 @@ def read_site(sources: Sources, options: Options) -> tuple[ClusterInfo, SiteInfo
     hosts, site = list_hosts(sources), SiteInfo(group_type="hostgroup")
     listing = partial(sources.command, ["qconf", "-sq", "*"], partial(_records, key="qname"))
     records = site.ask("queues", "the queues' limits", listing) or {}
-    listing = partial(_all_objects, sources, "-spl", "-sp", "pe_name")
-    environments = site.ask("queues", "the limits of the parallel environments", listing) or {}
+    show_all = partial(_all_objects, sources, "-spl", "-sp", "pe_name")
+    environments = site.ask("queues", "the limits of the parallel environments", show_all) or {}
     members: dict[str, list[ExecutionHost]] = {}
     for host in hosts:
         for name in host.queues:
