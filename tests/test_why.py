@@ -140,6 +140,24 @@ class TestSubmittedJobs:
         with pytest.raises(rspec.Error, match=message):
             rspec.why(7, SITE, [record])
 
+    def test_one_that_has_started_is_not_said_to_outlast_a_change(self):
+        jobs = snapshot(running(1, "elm12"))
+        assert ["rspec plan" in rspec.why(1, site, jobs).why for site in (None, SITE)] == [False, True]
+
+    def test_one_in_housekeeping_has_ended(self):
+        with pytest.raises(rspec.Error, match="has ended"):
+            rspec.why(1, SITE, [running(1, "elm12", state="housekeeping")])
+
+    def test_one_that_was_moved_waits_in_the_queue_of_its_record(self):
+        moved = {**pending(7, nodes(1), "debug"), "queue": "batch"}
+        assert "other job" not in rspec.why(7, SITE, [moved]).why
+        assert rspec.why(7, jobs=snapshot(moved, stopped_queues={"batch": ""})).verdict == "waits"
+
+    def test_a_jobspec_may_have_a_byte_order_mark(self):
+        text = "\ufeff" + json.dumps(jobspec(nodes(1), "batch"))
+        for job, jobs in ((text, []), (7, [{"id": 7, "state": "pending", "jobspec": text}])):
+            assert rspec.why(job, SITE, jobs).verdict == "fits"
+
     def test_on_a_new_site_a_drained_node_keeps_its_name_and_no_job_runs(self):
         added = {"hosts": "elm09", "cores": "0-3", "properties": ["batch"]}
         new = {**SITE, "resource": {**SITE["resource"], "config": [added, *SITE["resource"]["config"]]}}
@@ -235,6 +253,20 @@ class TestCommand:
     def test_a_jobspec_from_a_pipe(self, cli, count, verdict, status):
         options = ["--config", "site.json", "--jobs", "saved/jobs.jsonl"]
         assert cli("why", *options, stdin=json.dumps(jobspec(nodes(count))), status=status).out.startswith(verdict)
+
+    def test_a_site_on_which_flux_would_not_start(self, cli, tmp_path):
+        (tmp_path / "bad.json").write_text(json.dumps({**SITE, "heartbeat": {"period": "5 minutes"}}))
+        out, err = cli("why", "--config", "bad.json", stdin=json.dumps(jobspec(nodes(1))), status=1)
+        assert (out.startswith("fits"), "/heartbeat/period" in err) == (True, True)
+
+    def test_a_damaged_inventory_is_named(self, cli, tmp_path):
+        (tmp_path / "saved" / "inventory.json").write_text("")
+        assert "inventory.json" in cli("why", "7", "--jobs", "saved", status=1).err
+
+    def test_recover_points_to_plan_for_a_job_on_an_excluded_host(self, cli, tmp_path):
+        for host, is_noted in (("elm10", True), ("elm11", False)):
+            record = json.dumps(running(1, host, queue="batch"))
+            assert ("which the site excludes" in cli("recover", "--config", "site.json", stdin=record).err) == is_noted
 
     def test_a_job_of_a_snapshot(self, cli):
         answers = [json.loads(cli("why", job, "--jobs", "saved", "--format=json").out) for job in ("7", "ƒ9")]

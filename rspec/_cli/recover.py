@@ -18,11 +18,12 @@ from .._config.site import site_of
 from .._document.document import Document, parsed_r
 from .._findings.errors import Error
 from .._findings.messages import counted, printable, quote, shorten
+from .._findings.report import Report
 from .._ids import ranges
 from .._ids.abridging import abridged
 from .._ids.hostlist import Hostlist, runs_of
 from .._ids.hostset import HostSet
-from .._ids.idset import IdSet, idset_of
+from .._ids.idset import IdSet, idset_of, ranges_of
 from .._recovery.files import records_in
 from .._recovery.jobid import f58
 from .._recovery.reading import site_for_jobs
@@ -105,6 +106,11 @@ def _recover(arguments: Namespace) -> int:
         resources = resources.select(resources.ranks_on(runs_of(hosts)))
     if scheduler:
         _note_unnamed_queues(state)
+    elif arguments.scheduler is None and (
+        busy := ranges.intersection(shown.excluded, ranges_of(state.allocated.ranks))
+    ):
+        on = abridged(shown.resources.hostlist(busy))
+        streams.complain(f"jobs run on {on}, which the site excludes; `rspec plan` says whether a reload kills them")
     if pending := sum(map(is_pending, records)):
         streams.complain(f"passed over {counted(pending, 'pending job')}; `rspec plan` says what a change costs those")
     if arguments.format == "json":
@@ -132,12 +138,22 @@ def _objections(
         if plan.valid and not plan.ok:
             cost = counted(len(plan.harmed) + len(plan.unjudged), "job")
             yield f"The change takes a {plan.action}, which may cost {cost}; `rspec plan` says which, and why."
-    elif given.versions == versions:
-        reports = check_site(given)
     else:
-        reports = rspec.validate_config(arguments.config, dict(arguments.path_map), **versions.numbers)
+        reports = reports_on(arguments, given, versions)
     # Beside --inventory, a configuration need only say which hosts each queue has.
     harmless = () if arguments.inventory is None else ("file-unreadable", "queue-hosts")
+    yield from errors_in(reports, harmless)
+
+
+def reports_on(arguments: Namespace, site: SiteModel, versions: Versions) -> dict[str, Report]:
+    """What `validate` finds in the site of --config, which is read again only for other releases."""
+    if site.versions == versions:
+        return check_site(site)
+    return rspec.validate_config(arguments.config, dict(arguments.path_map), **versions.numbers)
+
+
+def errors_in(reports: dict[str, Report], harmless: Sequence[str] = ()) -> Iterator[str]:
+    """One sentence, if there are errors."""
     errors = [
         f"{printable(name)}:{finding}"
         for name, report in reports.items()

@@ -9,11 +9,13 @@ from typing import Any
 
 import rspec
 
+from .._config.site import site_of
 from .._findings.errors import Error
 from .._findings.messages import quote
 from .._recovery.jobid import conversion_advice, needs_flux, parse_job_id
+from .._recovery.snapshot import Snapshot, versions_of
 from . import streams
-from .recover import read_records, read_snapshot
+from .recover import errors_in, read_records, read_snapshot, reports_on
 from .sites import add_path_map, add_versions
 
 
@@ -35,7 +37,8 @@ def why(parser: ArgumentParser) -> None:
     streams.add_format(parser, "text", "json")
     streams.add_output(parser)
     parser.epilog = """The verdict is fits, waits, unsatisfiable or rejected, and the exit status is 1 for
-the last two. It goes by resources and limits. Priority is Flux's business.
+the last two, or if --config has errors. It goes by resources and limits. Priority
+is Flux's business.
 
 examples:
   rspec why --from-flux f2oYcMbM
@@ -54,13 +57,20 @@ def _why(arguments: Namespace) -> int:
     jobs = read_snapshot(arguments, arguments.jobs, allow_guest=True) or list(read_records(arguments.jobs))
     with streams.working("placing the job"):
         answer = rspec.why(job, site, jobs)
+    errors = []
+    if site is not None and (model := site_of(site)).is_configured:
+        versions = versions_of(jobs) if isinstance(jobs, Snapshot) else model.versions
+        with streams.working("checking the site"):
+            errors = list(errors_in(reports_on(arguments, model, versions)))
     if arguments.format == "json":
         hosts = answer.hosts and str(answer.hosts)
         text = json.dumps({"verdict": answer.verdict, "why": answer.why, "hosts": hosts, "start": answer.start})
     else:
         text = f"{answer.verdict}: {answer.why}".replace("; ", ";\n  ")
     streams.write(text, arguments.output)
-    return int(answer.verdict in ("unsatisfiable", "rejected"))
+    for sentence in errors:
+        streams.complain(f"the answer holds only if Flux starts. {sentence}")
+    return int(answer.verdict in ("unsatisfiable", "rejected") or bool(errors))
 
 
 def _read_job(arguments: Namespace) -> Any:

@@ -65,8 +65,11 @@ class _Instance:
         records: Sequence[Mapping[str, Any]],
         admission: Admission,
         snapshot: Optional[Snapshot] = None,
+        *,
+        is_new_site: bool = False,
     ) -> None:
         self._site, self._records, self._admission = site, records, admission
+        self._is_new_site = is_new_site
         self._stopped = snapshot.stopped_queues if snapshot else {}
         self._disabled = snapshot.disabled_queues if snapshot else {}
 
@@ -88,7 +91,7 @@ class _Instance:
             offline=ranks_on_same_hosts(snapshot.offline, live, site),
             now=now,
         )
-        return cls(site, [*snapshot.records, *snapshot.pending], admission, snapshot)
+        return cls(site, [*snapshot.records, *snapshot.pending], admission, snapshot, is_new_site=config is not None)
 
     def of_new(self, jobspec: Jobspec) -> Answer:
         answer = self._admission.of_new(jobspec)
@@ -106,11 +109,14 @@ class _Instance:
             raise Error(f"job {f58(job_id)} cannot be read: {'; '.join(record.faults)}")
         if record.held:
             hosts = abridged(parsed_r(record.held).resources.hostlist())
-            return Answer("fits", f"the job has already started, on {hosts}", record.held.nodelist)
+            if fields.get("state") == "housekeeping":
+                raise Error(f"job {f58(job_id)} has ended, and {hosts} is in housekeeping")
+            doubt = "; `rspec plan` says whether it would outlast the change" if self._is_new_site else ""
+            return Answer("fits", f"the job has already started, on {hosts}{doubt}", record.held.nodelist)
         answer = self._admission.of_pending(fields.get("jobspec", {}))
         if answer.verdict == "rejected":
             return Answer("unsatisfiable", f"{answer.why}; Flux keeps the job, but never passes it to the scheduler")
-        return self._with_holds(answer, queue_in_jobspec(fields["jobspec"]), record)
+        return self._with_holds(answer, record.queue or record.jobspec_queue(), record)
 
     def _with_holds(self, answer: Answer, queue: Optional[str], record: Optional[Record]) -> Answer:
         """`record` is that of the job, if it has been submitted."""
@@ -126,16 +132,16 @@ class _Instance:
         if holds:
             link = "otherwise" if answer.verdict == "fits" else "besides,"
             return Answer("waits", f"{listed(holds)}; {link} {answer.why}")
-        others = self._pending_in(queue) - (1 if record else 0)
-        if others:
+        if others := self._pending_in(queue, record):
             clause = f"{counted(others, 'other job is', 'other jobs are')} pending in its queue"
             return replace(answer, why=f"{answer.why}; {clause}, and Flux decides which goes first")
         return answer
 
-    def _pending_in(self, queue: Optional[str]) -> int:
+    def _pending_in(self, queue: Optional[str], besides: Optional[Record]) -> int:
         """A virtual queue's jobs are scheduled with its parent's."""
         real = self._site.queues.real
-        pending = (Record(fields) for fields in self._records if is_pending(fields))
+        own = besides and besides.fields
+        pending = (Record(fields) for fields in self._records if is_pending(fields) and fields is not own)
         return sum(real.get(each.queue or each.jobspec_queue() or "") == real.get(queue or "") for each in pending)
 
 

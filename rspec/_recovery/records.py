@@ -126,6 +126,8 @@ def is_pending(record: object) -> bool:
 
 def queue_in_jobspec(jobspec: Any) -> str | None:
     """The queue that a jobspec names, as text or as its value."""
+    if isinstance(jobspec, str):
+        jobspec = jobspec.removeprefix("\ufeff")
     try:
         value = json.loads(jobspec) if isinstance(jobspec, (str, bytes)) else jobspec
     except (ValueError, RecursionError) as error:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Optional
 from .._config.model import SiteModel
 from .._config.site import site_of
 from .._document.io import loads
-from .._findings.errors import Error
+from .._findings.errors import Error, InvalidDocument
 from .._findings.messages import describe, printable
 from .._ids import ranges
 from .._ids.hostlist import Hostlist
@@ -126,7 +126,11 @@ public(Snapshot, "rspec.flux")
 def site_in(snapshot: Snapshot, versions: Optional[Versions] = None) -> SiteModel:
     """The site as the instance runs it: its settings, its R, and its releases unless `versions` names others."""
     settings = snapshot.config if snapshot.settings is None else snapshot.settings
-    return site_of(settings, loads(snapshot.inventory), versions=versions_of(snapshot, versions))
+    try:
+        inventory = loads(snapshot.inventory)
+    except InvalidDocument as error:
+        raise Error(f"the instance's R, which a snapshot keeps in inventory.json, is invalid: {error}") from None
+    return site_of(settings, inventory, versions=versions_of(snapshot, versions))
 
 
 def versions_of(snapshot: Snapshot, named: Optional[Versions] = None) -> Versions:

@@ -52,6 +52,8 @@ def test_what_is_lost_is_one_warning_and_a_comment_in_each_queue(slurm):
         ("MinNodes=3", "MinNodes=1", "wide", (None, None, {})),
         ("MinNodes=3", "MinNodes=7", "wide", (None, None, {"min": {"nnodes": 7}})),
         ("MaxNodes=2 ", "MaxNodes=0 ", "batch", ("1h", "2d", {"max": {"nnodes": 0}})),
+        ("MaxNodes=2 ", "MaxNodes=4294967294 ", "batch", ("1h", "2d", {})),
+        ("MaxNodes=2 ", "MaxNodes=999999999 ", "batch", ("1h", "2d", {"max": {"nnodes": 999999999}})),
         ("MaxNodes=2 ", "MaxNodes=many ", "batch", ("1h", "2d", {})),
         ("MaxTime=2-00:00:00", "MaxTime=00:00:90", "batch", ("90s", "90s", {"max": {"nnodes": 2, "ncores": 16}})),
         (
@@ -68,6 +70,13 @@ def test_odd_limits(slurm, old, new, queue, policy):
     assert got.policy(queue) == policy
     assert ("no job can meet" in got.err) == (new in ("MinNodes=7", "MaxNodes=0 "))
     assert ("many" in got.err or "soon" in got.err) == ("many" in new or "soon" in new)
+
+
+def test_a_clusters_own_names_and_ids_are_not_taken_for_slips(slurm):
+    slurm.edit("scontrol-a", "CoreSpecCount=1 CPUSpecList=0", "CoreSpecCount=7 CPUSpecList=0-6")
+    got = slurm.site("slurm", "--management-host", "oak09")
+    assert 'cores = "[7]"' in got.text
+    assert "needs editing" not in got.err
 
 
 def test_a_limit_on_nodes_allows_the_cores_of_the_largest(slurm):

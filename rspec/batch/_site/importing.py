@@ -39,7 +39,7 @@ from .queues import QueuesFile, flux_name
 from .tables import GRAPH, Bootstrap, write_bootstrap, write_resources, write_scheduler
 
 # The files allow these where the other system has the same.
-_ALLOWED_RULES = ("queue-overlap", "policy-conflict")
+_ALLOWED_RULES = ("queue-overlap", "policy-conflict", "host-padding")
 
 
 @public

@@ -123,8 +123,9 @@ def _standard_duration(seconds: int) -> str:
 def _write_sizes(file: ConfFile, queue: QueueInfo, nodes: Resources) -> bool:
     """Returns whether any job can meet the limits."""
     present = {"nnodes": ranges.size(nodes.ranks), "ncores": nodes.count("core"), "ngpus": nodes.count("gpu")}
-    implied, why = _implied_limits(queue.most, nodes)
-    most, is_possible = {**queue.most, **implied}, True
+    given = _within_32_bits(queue.most)
+    implied, why = _implied_limits(given, nodes)
+    most, is_possible = {**given, **_within_32_bits(implied)}, True
     for key, count in most.items():
         if key == next(iter(implied), None):
             file.comment(why)
@@ -140,6 +141,11 @@ def _write_sizes(file: ConfFile, queue: QueueInfo, nodes: Resources) -> bool:
             file.set(f"policy.limits.job-size.min.{key}", count, allowing="policy-conflict" if is_marked else "")
             is_possible &= not rejects_all
     return is_possible
+
+
+def _within_32_bits(most: Mapping[str, int]) -> dict[str, int]:
+    """Flux would misread a larger limit, which no job reaches anyway."""
+    return {key: count for key, count in most.items() if count < 2**31}
 
 
 def _implied_limits(most: Mapping[str, int], nodes: Resources) -> tuple[dict[str, int], str]:

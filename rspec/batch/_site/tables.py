@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import tomlkit
 
+from ..._config.entries import padding_hint
 from ..._config.scheduler import QMANAGER, RESOURCE
 from ..._findings.errors import Error
 from ..._findings.messages import quote
@@ -64,6 +65,13 @@ def write_bootstrap(file: ConfFile, given: Bootstrap, resources: Resources) -> N
 
 
 def write_resources(file: ConfFile, resources: Resources, excluded: Ranges) -> None:
+    runs = resources.runs()
+    has_mixed_widths = bool(padding_hint(runs, runs))
+
+    def allowed(ranks: Ranges) -> str:
+        """The names are the cluster's own, so oak8 beside oak07 is no slip."""
+        return "host-padding" if has_mixed_widths and padding_hint(resources.runs(ranks), runs) else ""
+
     file.table("resource")
     file.set("scheduling", f"{_INSTALLED}/{GRAPH}")
     file.comment("Jobs get all the cores below, even if the broker itself is bound to a few")
@@ -76,18 +84,19 @@ def write_resources(file: ConfFile, resources: Resources, excluded: Ranges) -> N
     if in_order != sorted(in_order):
         file.table("resource", "config", is_item=True)
         file.comment("This entry only puts the hosts in order of rank")
-        file.set("hosts", resources.hostlist())
+        file.set("hosts", resources.hostlist(), allowing=allowed(resources.ranks))
     for children, ranks in kinds.items():
         file.table("resource", "config", is_item=True)
-        file.set("hosts", resources.hostlist(tuple(ranks)))
+        file.set("hosts", resources.hostlist(tuple(ranks)), allowing=allowed(tuple(ranks)))
         for kind, ids in children:
-            file.set(f"{kind}s", str(ids))
+            # A lone id would look like a count.
+            file.set(f"{kind}s", f"[{ids}]" if str(ids).isdigit() and str(ids) != "0" else str(ids))
     names_by_ranks: dict[Ranges, list[str]] = {}
     for name, own in resources.properties.items():
         names_by_ranks.setdefault(own, []).append(name)
     for own, names in names_by_ranks.items():
         file.table("resource", "config", is_item=True)
-        file.set("hosts", resources.hostlist(own))
+        file.set("hosts", resources.hostlist(own), allowing=allowed(own))
         file.set("properties", names)
 
 
