@@ -477,3 +477,17 @@ def test_a_core_that_three_jobs_hold_is_free_when_the_last_has_ended():
         pool.release(job)
         free.append(pool.free.ncores)
     assert free == [0, 0, 2]
+
+
+def test_each_of_several_slots_gets_its_several_nodes():
+    pool, wanted = rspec.Pool(site(8)), jobspec_of(resource("slot", 3, resource("node", 2, resource("core"))))
+    R = pool.allocate(1, wanted)
+    assert (R.nnodes, R.nslots, pool.fits(wanted)) == (6, 3, False)
+
+
+def test_a_type_is_no_amount_if_some_of_its_vertices_contain_others():
+    one_socket_is_empty = site(1, sockets=3, cores=2)
+    R = rspec.Pool(one_socket_is_empty).allocate(
+        1, jobspec_of(resource("slot", 1, resource("core"), resource("socket")))
+    )
+    assert (R.ncores, R.ngpus) == (2, 1)

@@ -3,11 +3,13 @@
 import copy
 import math
 import pickle
+from unittest import mock
 
 import pytest
 from pool_support import in_racks, jobspec, jobspec_of, marked_down, resource, site, vertices
 
 import rspec
+from rspec._pool.order import NodeOrder
 
 RACKED = in_racks([range(4), range(4, 8)], 2)
 
@@ -36,6 +38,19 @@ def test_ranks_may_come_from_an_iterator_or_from_a_list_that_has_changed_since()
     assert str(pool.allocate(3, jobspec(), within=ranks).ranks) == "3"
     assert str(pool.allocate(4, jobspec(), order=reversed(range(8)), within=iter([1, 2])).ranks) == "2"
     assert not pool.fits(jobspec(), within=[])
+
+
+def test_the_last_slots_go_to_the_best_of_the_ranks_that_are_left():
+    pool = rspec.Pool(RACKED)
+    pool.allocate(1, jobspec(), within="7")
+    assert str(pool.allocate(2, jobspec(slots=3), order=[7, 5, 2]).ranks) == "5,7"
+
+
+def test_racks_with_too_few_nodes_are_not_looked_at_one_by_one():
+    pool = rspec.Pool(in_racks([range(start, start + 3) for start in range(0, 30, 3)], 1))
+    with mock.patch.object(NodeOrder, "states", autospec=True, side_effect=NodeOrder.states) as look:
+        R = pool.allocate(1, whole(3), together="rack", within=[*range(0, 27, 2), 27, 28, 29])
+    assert (str(R.ranks), look.call_count) == ("27-29", 3)
 
 
 def test_an_order_comes_before_the_sockets_and_the_policy_takes_the_rest():
@@ -73,6 +88,12 @@ def test_what_was_short_is_in_fields_and_in_the_message():
         )
     never = refusal(rspec.Unsatisfiable, pool.check, jobspec(slots=9, gpus=1, queue="batch"))
     assert (never.resource, never.needed, never.found, never.each) == ("slot", 9, 8, {"gpu": 1})
+
+
+def test_resources_that_fit_only_one_at_a_time_count_as_one_slot():
+    wanted = {"resources": [resource("slot", 2, resource("socket")), resource("slot", 1, resource("core"))]}
+    error = refusal(rspec.Unsatisfiable, rspec.Pool(site(1, sockets=2)).check, wanted)
+    assert (error.resource, error.needed, error.found) == ("slot", 1, 0)
 
 
 def test_the_message_is_built_once_when_it_is_read_and_tells_of_the_time_of_the_refusal(monkeypatch):

@@ -67,12 +67,12 @@ def estimate(cluster, job):
 
 
 def test_jobs_pass_the_first_only_if_they_do_not_delay_it_even_across_a_reload(start):
-    cluster = start("example", queues={**QUEUES, "urgent": {"parent": "batch"}})
+    cluster = start("example", queues=QUEUES)
     running = cluster.submit("-q", "batch", "-N2", "-t2h")
     first = cluster.submit("-q", "batch", "-N3", "-t1h", wait="priority")
     # The first job will take the two busy nodes and one idle one.
-    beside = cluster.submit("-q", "urgent", "-N1", "-t9h")
-    too_long = cluster.submit("-q", "urgent", "-N1", "-t3h", wait="priority")
+    beside = cluster.submit("-q", "batch", "-N1", "-t9h")
+    too_long = cluster.submit("-q", "batch", "-N1", "-t3h", wait="priority")
     short = cluster.submit("-q", "debug", "-N1", "-t1h")
     eventually(lambda: estimate(cluster, first), cluster.R(running).expiration)
     assert (str(cluster.R(beside).nodelist), estimate(cluster, too_long)) == ("oak3", 0)
@@ -88,6 +88,21 @@ def test_jobs_pass_the_first_only_if_they_do_not_delay_it_even_across_a_reload(s
     cluster.end(running)
     cluster.wait_for(first, "start")
     assert_undisturbed(cluster, [first, beside])
+
+
+def test_a_job_in_a_virtual_queue_waits_in_its_parent(start):
+    cluster = start("example", queues=QUEUES)
+    config = {**cluster.config, "queues": {**QUEUES, "urgent": {"parent": "batch"}}}
+    if cluster.run("config", "load", stdin=json.dumps(config)).returncode:
+        pytest.skip("this Flux has no virtual queues")
+    cluster.flux("queue", "start", "--all")
+    cluster.reload_example()
+    running = cluster.submit("-q", "urgent", "-N4", "-t1h")
+    waiting = [cluster.submit("-q", queue, "-N4", "-t1h", wait="priority") for queue in ("batch", "urgent", "debug")]
+
+    end = cluster.R(running).expiration
+    eventually(lambda: [estimate(cluster, job) for job in waiting], [end, 0, end + 3600])
+    assert (cluster.R(running).queue, members(cluster.reload_example())) == ("urgent", {"batch": {running}})
 
 
 def test_a_job_that_waits_for_one_with_no_time_limit_is_passed_only_by_jobs_that_have_one(start):
