@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pool_support import jobspec, jobspec_of, resource
 
 import rspec
+from rspec._pool.jobspec import read_jobspec
 
 CORE = resource("core")
 SLOT = resource("slot", 1, CORE)
@@ -64,6 +65,10 @@ def test_a_range_gets_the_most_that_fit(count, nodes):
 )
 def test_shapes(top, expected):
     assert sizes(jobspec_of(top)) == expected
+
+
+def test_a_duration_is_no_more_than_a_float_can_hold():
+    assert read_jobspec(jobspec(duration=10**400)).duration + 0.5 > rspec.NO_LIMIT
 
 
 def test_text_and_any_mapping_are_read_alike():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import marshal
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -28,6 +29,7 @@ _VERTEX_KEYS = frozenset({"type", "count", "with", "label", "exclusive", "unit",
 _OPTIONAL_KEYS = {"exclusive": (bool, "true or false"), "unit": (str, "a string"), "id": (str, "a string")}
 # `dict` comes first because `isinstance` recognises it much faster than other mappings.
 _OBJECT = (dict, Mapping)
+_LONGEST = sys.float_info.max
 _NO_GPUS = {"type": "gpu", "count": 0}
 _MOST_RESOURCES, _MOST_LEVELS = 1000, 20
 # The limits on constraints leave room to name each host of the largest machine several times.
@@ -151,7 +153,8 @@ def _read_duration(system: Mapping[str, Any], *, is_required: bool) -> float:
         return 0
     if type(duration) is bool or not isinstance(duration, (int, float)) or not 0 <= duration < math.inf:
         raise _invalid((*_SYSTEM, "duration"), f"it must be 0 or more seconds, not {describe(duration)}")
-    return duration
+    # An integer can be too large to add to a time.
+    return duration if duration < _LONGEST else _LONGEST
 
 
 def _read_queue(system: Mapping[str, Any]) -> str | None:
