@@ -38,7 +38,7 @@ from .conf import CHECK, ConfFile
 from .queues import QueuesFile, flux_name
 from .tables import GRAPH, Bootstrap, write_bootstrap, write_resources, write_scheduler
 
-# The files allow these where the other system has the same.
+# The files have comments that allow these, since the batch system's own settings cause them.
 _ALLOWED_RULES = ("queue-overlap", "policy-conflict", "host-padding")
 
 
@@ -121,13 +121,15 @@ def read_site(
     memory_step: Optional[int] = None,
 ) -> ImportedSite:
     options = options_for(system, given, sources.notes)
-    on_options = len(sources.notes)
+    # Notes on the options concern the command. Later ones concern the site, and become comments in it too.
+    option_notes = list(sources.notes)
     try:
         cluster, site = system.read_site(sources, options)
         cluster.nodes = nodes_with_cores(cluster.nodes, sources.notes)
     except Error as error:
         raise Error(f"{system.title}: {error}") from None
-    site.warnings[:0] = [("resource", note) for note in [*sources.notes[on_options:], *core_notes(cluster.nodes)]]
+    node_notes = [*sources.notes[len(option_notes) :], *core_notes(cluster.nodes)]
+    site.warnings[:0] = [("resource", note) for note in node_notes]
     nodes = _Nodes(cluster, site, bootstrap.management_host)
     members = nodes.queues(system)
     resources, properties = nodes.resources(members)
@@ -148,16 +150,14 @@ def read_site(
     write_bootstrap(conf["bootstrap"], bootstrap, resources)
     write_resources(conf["resource"], resources, excluded)
     write_scheduler(conf["scheduler"], site, system.title, has_sockets=xml is not None)
-    on_queues = QueuesFile(system, site, resources, members, properties).write(conf["queues"])
+    queue_notes = QueuesFile(system, site, resources, members, properties).write(conf["queues"])
     texts = {f"conf.d/{subject}.toml": text for subject, file in conf.items() if (text := file.text()).strip()}
     config = {key: table for file in conf.values() for key, table in tomlkit.parse(file.text()).unwrap().items()}
     writer = writer_of(inventory)
     assert writer is not None
     texts[GRAPH] = dumps(scheduling_of(writer), lines=True) + "\n"
-    notes = [*sources.notes[:on_options], *(note for _, note in site.warnings), *on_queues, *_faults(config)]
-    missing = [f"`{key}`" for key, value in bootstrap._asdict().items() if value is None]
-    lacking = f"; {listed(missing)} would settle {'some' if len(missing) > 1 else 'one'} of them" if missing else ""
-    notes.append(f"read the lines marked {CHECK} in conf.d/bootstrap.toml{lacking}")
+    notes = [*option_notes, *(note for _, note in site.warnings), *queue_notes, *_faults(config)]
+    notes.append(_reminder(bootstrap))
     return ImportedSite(texts, config, inventory, tuple(dict.fromkeys(notes)))
 
 
@@ -218,7 +218,7 @@ class _Nodes:
         return members
 
     def resources(self, queues: Mapping[str, Ranges]) -> tuple[Resources, dict[str, str]]:
-        """With their properties, and the name of each queue's."""
+        """The resources with their properties, and the name of each queue's property."""
         features = ranks_by_name(node.features for node in self._nodes)
         for name, hosts in self._site.features.items():
             if ranks := self._ranks_of(hosts):
@@ -269,6 +269,13 @@ def _remark_on_graph(
     if has_xml and not site.gives_whole_nodes:
         message = "with sockets from `xml`, Fluxion must give every job whole nodes, and a task must fit in one socket"
         site.warn("scheduler", message)
+
+
+def _reminder(bootstrap: Bootstrap) -> str:
+    note = f"read the lines marked {CHECK} in conf.d/bootstrap.toml"
+    if missing := [f"`{key}`" for key, value in bootstrap._asdict().items() if value is None]:
+        note += f"; {listed(missing)} would settle {'some' if len(missing) > 1 else 'one'} of them"
+    return note
 
 
 def _faults(config: dict[str, Any]) -> list[str]:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping
 from itertools import combinations
 
+from ..._config.policy import SIZE_NOUNS
 from ..._findings.messages import counted, listed, quote, shorten
 from ..._ids import ranges, spans
 from ..._ids.ranges import Ranges
@@ -16,7 +17,6 @@ from .._requirements import cores_and_gpus
 from .._settings import QueueInfo, SiteInfo
 from .conf import ConfFile
 
-_SIZE_NOUNS = {"nnodes": "node", "ncores": "core", "ngpus": "GPU"}
 _SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
@@ -33,13 +33,13 @@ class QueuesFile:
     ) -> None:
         self._system, self._site, self._resources = system, site, resources
         self._members, self._properties = members, properties
-        self._overlapping = _to_mark(members)
+        self._overlapping = _overlaps(members)
         # For each setting that is lost, the queues that have it, with their values.
         self._lost: dict[str, list[str]] = {}
         self._notes: list[str] = []
 
     def write(self, file: ConfFile) -> list[str]:
-        """Returns a warning for each thing that only a comment tells of."""
+        """Write the queues, and return a warning for each thing that the configuration cannot express."""
         if self._site.default_queue in self._members:
             file.table("policy", "jobspec", "defaults", "system")
             file.set("queue", flux_name(self._site.default_queue))
@@ -76,12 +76,14 @@ class QueuesFile:
             self._lost.setdefault(key, []).append(f"{shorten(name)} ({shorten(value)})")
 
     def _write_state(self, file: ConfFile, name: str, queue: QueueInfo) -> None:
-        actions = [
-            action for action, is_on in (("disable", queue.takes_jobs), ("stop", queue.starts_jobs)) if not is_on
-        ]
-        if actions:
-            state = " and ".join({"disable": "takes no jobs", "stop": "starts no jobs"}[action] for action in actions)
-            commands = "; ".join(f"flux queue {action} -m closed {shlex.quote(name)}" for action in actions)
+        states = {}
+        if not queue.takes_jobs:
+            states["disable"] = "takes no jobs"
+        if not queue.starts_jobs:
+            states["stop"] = "starts no jobs"
+        if states:
+            state = " and ".join(states.values())
+            commands = "; ".join(f"flux queue {verb} -m closed {shlex.quote(name)}" for verb in states)
             message = (
                 f"the {self._system.queue_noun} {quote(name)} {state}, which Flux's configuration cannot say; "
                 f"once Flux is up, run `{commands}`"
@@ -95,13 +97,13 @@ def flux_name(queue: str) -> str:
     return "".join(character if character.isprintable() and character != " " else "_" for character in queue)
 
 
-def _to_mark(members: Mapping[str, Ranges]) -> dict[str, list[str]]:
-    """The larger of each two queues that share nodes, with the others. A mark on it allows the overlap."""
-    marked: dict[str, list[str]] = {}
+def _overlaps(members: Mapping[str, Ranges]) -> dict[str, list[str]]:
+    """For each queue, the smaller ones that share nodes with it. Its header gets the comment that allows this."""
+    overlaps: dict[str, list[str]] = {}
     for smaller, larger in combinations(sorted(members, key=lambda name: ranges.size(members[name])), 2):
         if ranges.intersection(members[smaller], members[larger]):
-            marked.setdefault(larger, []).append(smaller)
-    return marked
+            overlaps.setdefault(larger, []).append(smaller)
+    return overlaps
 
 
 def _write_durations(file: ConfFile, queue: QueueInfo) -> None:
@@ -135,10 +137,11 @@ def _write_sizes(file: ConfFile, queue: QueueInfo, nodes: Resources) -> bool:
     for key, count in queue.least.items():
         # Every job has a node and a core, but to Flux one that does not count its nodes has 0.
         if count > (0 if key == "ngpus" else 1):
-            file.comment(f"Flux rejects a job that does not itself ask for {counted(count, _SIZE_NOUNS[key])} or more")
+            file.comment(f"Flux rejects a job that does not itself ask for {counted(count, SIZE_NOUNS[key])} or more")
             rejects_all = count > min(present[key], most.get(key, count))
-            is_marked = rejects_all and (most.get(key) != 0 or key == "ngpus")
-            file.set(f"policy.limits.job-size.min.{key}", count, allowing="policy-conflict" if is_marked else "")
+            # A maximum of 0 has been allowed above, and hides this conflict.
+            is_conflict = rejects_all and (most.get(key) != 0 or key == "ngpus")
+            file.set(f"policy.limits.job-size.min.{key}", count, allowing="policy-conflict" if is_conflict else "")
             is_possible &= not rejects_all
     return is_possible
 
@@ -150,25 +153,24 @@ def _within_32_bits(most: Mapping[str, int]) -> dict[str, int]:
 
 def _implied_limits(most: Mapping[str, int], nodes: Resources) -> tuple[dict[str, int], str]:
     """Flux checks only what a job names, so a limit on one thing needs limits on the others. Also says why."""
-    sizes = [
-        (*map(ranges.size, cores_and_gpus(children)), ranges.size(tuple(ranks)))
-        for children, ranks in spans.grouped(nodes.children).items()
-    ]
+    # For each kind of node, how much it has and how many there are.
+    cores, gpus = [], []
+    for children, ranks in spans.grouped(nodes.children).items():
+        core_ids, gpu_ids = cores_and_gpus(children)
+        cores.append((ranges.size(core_ids), ranges.size(tuple(ranks))))
+        gpus.append((ranges.size(gpu_ids), ranges.size(tuple(ranks))))
     if nnodes := most.get("nnodes"):
-        totals = {
-            "ncores": _most_on(nnodes, [(cores, hosts) for cores, _, hosts in sizes]),
-            "ngpus": _most_on(nnodes, [(gpus, hosts) for _, gpus, hosts in sizes]),
-        }
+        totals = {"ncores": _most_on(nnodes, cores), "ngpus": _most_on(nnodes, gpus)}
         why = f"A job need not count its nodes, so it is also held to what {counted(nnodes, 'node')} can have"
         return {key: total for key, total in totals.items() if total and key not in most}, why
     if (ncores := most.get("ncores")) and nnodes is None:
         why = f"A job for whole nodes need not count its cores, so it is held to the nodes for {ncores:,} cores too"
-        return {"nnodes": divide_up(ncores, min(cores for cores, _, _ in sizes))}, why
+        return {"nnodes": divide_up(ncores, min(each for each, _ in cores))}, why
     return {}, ""
 
 
 def _most_on(nnodes: int, kinds: list[tuple[int, int]]) -> int:
-    """The most that so many nodes have, given each kind's amount and number. Nodes yet to come are of the largest."""
+    """The most cores or GPUs that `nnodes` nodes have. If there are fewer nodes, the rest count as the largest."""
     total = 0
     for amount, hosts in sorted(kinds, reverse=True):
         total += amount * min(hosts, nnodes)

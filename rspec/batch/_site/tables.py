@@ -8,7 +8,7 @@ from typing import NamedTuple
 import tomlkit
 
 from ..._config.entries import padding_hint
-from ..._config.scheduler import QMANAGER, RESOURCE
+from ..._config.modules import QMANAGER, RESOURCE
 from ..._findings.errors import Error
 from ..._findings.messages import quote
 from ..._ids import ranges, spans
@@ -58,7 +58,8 @@ def write_bootstrap(file: ConfFile, given: Bootstrap, resources: Resources) -> N
             f"{CHECK}: the first host manages the cluster, and here it runs jobs as well. "
             "To have another, import again with --management-host"
         )
-    parts = [((0, 1),), ranges.difference(resources.ranks, ((0, 1),))] if given.management_host else [resources.ranks]
+    rank_0 = ((0, 1),)
+    parts = [rank_0, ranges.difference(resources.ranks, rank_0)] if given.management_host else [resources.ranks]
     hosts = tomlkit.array()
     hosts.extend({"host": resources.hostlist(ranks)} for ranks in parts if ranks)
     file.set("hosts", hosts.multiline(True))
