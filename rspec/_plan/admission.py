@@ -19,7 +19,7 @@ from .._ids.idset import idset_of
 from .._ids.ranges import Ranges
 from .._json.values import Json
 from .._pool.errors import Busy, Unsatisfiable
-from .._pool.jobspec import JobRequest, Jobspec, read_jobspec
+from .._pool.jobspec import JobRequest, Jobspec, decode_jobspec, read_jobspec
 from .._pool.pool import Pool
 from .._pool.timeline import checked_time
 from .._public import public
@@ -93,7 +93,7 @@ class Admission:
         """For a job that is submitted now, and so gets its queue's defaults, limits and constraint."""
         read_jobspec(jobspec)
         try:
-            return self.of_pending(submitted(self._site, _decoded(jobspec), self._now))
+            return self.of_pending(submitted(self._site, decode_jobspec(jobspec), self._now))
         except Rejected as rejection:
             return Answer("rejected", str(rejection))
 
@@ -101,7 +101,7 @@ class Admission:
         """For a job as Flux stored it. It keeps the constraint that it has, and no limit is checked again."""
         request = read_jobspec(jobspec)._replace(duration=0)
         if request not in self._answers:
-            answer = self._judge(request, _decoded(jobspec)["resources"])
+            answer = self._judge(request, decode_jobspec(jobspec)["resources"])
             if answer.verdict == "unsatisfiable" and self.is_stranded(jobspec):
                 answer = replace(answer, why=f"{answer.why}; once Flux has accepted it, Fluxion lets it wait for ever")
             elif answer.verdict == "waits" and (needed := self.nodes_to_be_up(jobspec)) > ranges.size(self._up):
@@ -121,7 +121,7 @@ class Admission:
         if set(request.shape.kinds) - {"node", "core", "gpu", *(graph.types() if graph else ())}:
             return False
         # A backfill policy counts nodes first and, if there are too few, takes the shortage to be temporary.
-        nodes = fewest_nodes(_decoded(jobspec)["resources"])
+        nodes = fewest_nodes(decode_jobspec(jobspec)["resources"])
         if self._qmanager.backfills(request.queue) and nodes > ranges.size(self._scope(request).ranks):
             return True
         wider = self._with_excluded_hosts
@@ -131,7 +131,7 @@ class Admission:
         """How many nodes of the whole instance must be up, or the job is denied. Only Fluxion's "fcfs" needs any."""
         if not self._scheduler.is_fluxion or self._qmanager.backfills(read_jobspec(jobspec).queue):
             return 0
-        return fewest_nodes(_decoded(jobspec)["resources"])
+        return fewest_nodes(decode_jobspec(jobspec)["resources"])
 
     @cached_property
     def _qmanager(self) -> Qmanager:
@@ -259,11 +259,3 @@ class Admission:
             "resource": {"exclude": ranges.to_text(ranges.difference(site.excluded, in_graph))},
         }
         return Admission(site_of(tables, site, versions=site.versions), scheduler=self._scheduler, now=self._now)
-
-
-def _decoded(jobspec: Jobspec) -> Mapping[str, Any]:
-    """The value of a jobspec that is known to be valid."""
-    if isinstance(jobspec, str):
-        jobspec = jobspec.removeprefix("\ufeff")
-    value: Mapping[str, Any] = json.loads(jobspec) if isinstance(jobspec, (str, bytes)) else jobspec
-    return value

@@ -103,7 +103,7 @@ class Hierarchy:
     ) -> None:
         self._join = join
         self._bits = bits
-        self._ranks_with: dict[IdSet | Hostlist, Mask] = {}
+        self._nodes_with_ids: dict[IdSet | Hostlist, Mask] = {}
         # Above the graph's roots, of which there may be several.
         self.top = Container("", -1, "")
         self._containers: dict[int | None, Container] = {None: self.top}
@@ -130,17 +130,17 @@ class Hierarchy:
 
     def nodes_among(self, ids: IdSet | Hostlist) -> Mask:
         """The nodes that a jobspec's `id` allows. Without a graph, they have the ids that Fluxion would give them."""
-        if ids not in self._ranks_with:
+        if ids not in self._nodes_with_ids:
             join, found = self._join, []
             for start, stop, naming in join.resources.hosts:
                 for rank in range(start, stop):
                     host, target = placement.host_name(naming, rank), join.target_of.get(rank)
                     if is_among(ids, default_id("node", host, -1) if target is None else join.graph.id(target), host):
                         found.append(rank)
-            if len(self._ranks_with) == _IDS_REMEMBERED:
-                self._ranks_with.clear()
-            self._ranks_with[ids] = self._bits.mask_of(ranges.from_ids(found))
-        return self._ranks_with[ids]
+            if len(self._nodes_with_ids) == _IDS_REMEMBERED:
+                self._nodes_with_ids.clear()
+            self._nodes_with_ids[ids] = self._bits.mask_of(ranges.from_ids(found))
+        return self._nodes_with_ids[ids]
 
     def rows_of_domain(self, rank: int, domain: Domain) -> Ranges:
         """The graph's vertices for a domain of one rank, and for all that it contains."""
@@ -194,7 +194,9 @@ class Hierarchy:
     def _container(self, row: int | None) -> Container:
         """The container for a vertex of the graph, made with those above it if it is new."""
         graph, known = self._join.graph, self._containers
-        for upper in () if row is None or row in known else reversed(list(graph.upward(row))):
+        if row is None or row in known:
+            return known[row]
+        for upper in reversed(list(graph.upward(row))):
             if upper not in known:
                 parent = known[graph.parent(upper)]
                 known[upper] = Container(
@@ -205,7 +207,7 @@ class Hierarchy:
 
 
 def _read_node(kind: str, topology: Topology, node_type: NodeType) -> Domain:
-    counted: Counter[str] = Counter()
+    positions: Counter[str] = Counter()
     # Where several domains list an id, it counts in the first and innermost.
     unplaced = node_type.children
 
@@ -223,8 +225,8 @@ def _read_node(kind: str, topology: Topology, node_type: NodeType) -> Domain:
                     domain.kinds |= {below.kind, *below.kinds}
             elif inner.type in node_type.sizes:
                 for number, name in zip(ranges.members(inner.ids) if inner.ids else [-1], inner.names()):
-                    position = counted[inner.type]
-                    counted[inner.type] += 1
+                    position = positions[inner.type]
+                    positions[inner.type] += 1
                     domain.labels[inner.type, position] = number, name
                     listed = child.unite(listed, child.children_of({inner.type: ((position, position + 1),)}))
         if part.type in node_type.r_lite_kinds:

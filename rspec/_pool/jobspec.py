@@ -20,7 +20,7 @@ from .._ids.hostlist import Hostlist
 from .._ids.idset import IdSet
 from .._json.decoder import syntax_message
 from .counts import Count, read_count
-from .shapes import SLOT, XOR_SLOT, Resource, Resources, Shape, Tree, count_alternatives, shape_of
+from .shapes import SLOT, XOR_SLOT, Resource, Shape, Siblings, Tree, count_alternatives, shape_of
 
 Jobspec = Union[Mapping[str, Any], str, bytes]
 
@@ -83,7 +83,7 @@ def _read_shape(items: Any) -> Shape | Tree:
     return shape_of(resources)
 
 
-def _read_resources(items: Any, path: Path, tally: Iterator[int], *, in_slot: bool) -> Resources:
+def _read_resources(items: Any, path: Path, tally: Iterator[int], *, in_slot: bool) -> Siblings:
     """`tally` counts the resources, since YAML's aliases let a few lines stand for billions, or for themselves."""
     if not isinstance(items, (list, tuple)) or not items:
         raise _invalid(path, f"it must be an array of resources, not {describe(items) if items != [] else 'empty'}")

@@ -112,8 +112,10 @@ class Matcher:
         fitting, budget = self._nodes_with_enough(need)
         whole_node = len(self._nodes.domain_counts)
         # Neither a whole node nor a single core can straddle two domains.
-        minds_domains = whole_node > 0 and not need.exclusive and need.local != _ONE_CORE and not self._order.is_given
-        first_level = 0 if minds_domains else whole_node
+        keeps_to_domains = (
+            whole_node > 0 and not need.exclusive and need.local != _ONE_CORE and not self._order.is_given
+        )
+        first_level = 0 if keeps_to_domains else whole_node
         by_rank: _UnitsByRank = []
         left = most
         for level in range(first_level, whole_node + 1):

@@ -24,8 +24,8 @@ _MOST_SUBSETS = 64
 _SAMPLE = 12
 
 
-class Run(NamedTuple):
-    """Some parts that are alike."""
+class AlikeParts(NamedTuple):
+    """`length` parts in a row that make the same offers."""
 
     part: Any
     length: int
@@ -33,7 +33,7 @@ class Run(NamedTuple):
 
 
 class Share(NamedTuple):
-    """What each part of a run gives, from position `start` up to `stop`."""
+    """What each of some alike parts gives, from position `start` up to `stop`."""
 
     part: Any
     start: int
@@ -78,10 +78,10 @@ def largest(vectors: Iterable[Vector]) -> list[Vector]:
     return kept
 
 
-def sums(runs: Iterable[Run], most: Vector, effort: Effort) -> list[Vector]:
+def sums(groups: Iterable[AlikeParts], most: Vector, effort: Effort) -> list[Vector]:
     """The offers of all these parts together, cut to `most`."""
     totals = [(0,) * len(most)]
-    for _, length, offers in runs:
+    for _, length, offers in groups:
         if len(offers) == 1:
             offers, length = [tuple(amount * length for amount in offer) for offer in offers], 1
         offers = effort.sample(list(offers))
@@ -97,23 +97,23 @@ def sums(runs: Iterable[Run], most: Vector, effort: Effort) -> list[Vector]:
     return totals
 
 
-def cover(runs: Iterable[Run], wanted: Vector, sizes: Sequence[Vector], effort: Effort) -> list[Share] | None:
+def cover(groups: Iterable[AlikeParts], wanted: Vector, sizes: Sequence[Vector], effort: Effort) -> list[Share] | None:
     """Shares that add up to `wanted`, from the earliest parts if that works. None only if there are no such shares.
 
     Each of `sizes` says how much of one resource, such as cores, each wanted thing takes. They only guide the search.
     """
     left, shares, seen = wanted, [], []
-    for run in runs:
-        seen.append(run)
+    for group in groups:
+        seen.append(group)
         start = 0
-        while start < run.length and any(amounts := _choices(run.offers, left, sizes)[-1]):
-            times = min(run.length - start, *(rest // amount for rest, amount in zip(left, amounts) if amount))
-            shares.append(Share(run.part, start, start + times, amounts))
+        while start < group.length and any(amounts := _choices(group.offers, left, sizes)[-1]):
+            times = min(group.length - start, *(rest // amount for rest, amount in zip(left, amounts) if amount))
+            shares.append(Share(group.part, start, start + times, amounts))
             left = tuple(rest - amount * times for rest, amount in zip(left, amounts))
             start += times
         if not any(left):
             return shares
-    if all(len(run.offers) == 1 for run in seen):
+    if all(len(group.offers) == 1 for group in seen):
         return None
     return _backtrack(seen, wanted, sizes, effort)
 
@@ -127,8 +127,8 @@ def _choices(offers: Collection[Vector], left: Vector, sizes: Sequence[Vector]) 
     return sorted(cut, key=lambda amounts: ([_weight(amounts, size) for size in sizes], -sum(amounts), amounts))
 
 
-def _backtrack(runs: list[Run], wanted: Vector, sizes: Sequence[Vector], effort: Effort) -> list[Share] | None:
-    parts = [(run, position) for run in runs for position in range(min(run.length, sum(wanted)))]
+def _backtrack(groups: list[AlikeParts], wanted: Vector, sizes: Sequence[Vector], effort: Effort) -> list[Share] | None:
+    parts = [(group, position) for group in groups for position in range(min(group.length, sum(wanted)))]
     weights = list(dict.fromkeys([*sizes, *_rounded(sizes), *_subsets(len(wanted))]))
 
     @cache
@@ -137,8 +137,8 @@ def _backtrack(runs: list[Run], wanted: Vector, sizes: Sequence[Vector], effort:
 
     # However the wanted things are weighted, the parts from each position on can give no more than this.
     room = [(0,) * len(weights)]
-    for run, _ in reversed(parts):
-        room.append(tuple(map(add, room[-1], heaviest(tuple(run.offers)))))
+    for group, _ in reversed(parts):
+        room.append(tuple(map(add, room[-1], heaviest(tuple(group.offers)))))
     room.reverse()
     # Each state is a position and what is left to find there. It is stored with what was left one part earlier.
     earlier: dict[tuple[int, Vector], Vector] = {}
@@ -158,12 +158,14 @@ def _backtrack(runs: list[Run], wanted: Vector, sizes: Sequence[Vector], effort:
     return None
 
 
-def _shares(parts: list[tuple[Run, int]], left: Vector, earlier: dict[tuple[int, Vector], Vector]) -> list[Share]:
+def _shares(
+    parts: list[tuple[AlikeParts, int]], left: Vector, earlier: dict[tuple[int, Vector], Vector]
+) -> list[Share]:
     shares = []
-    for index, (run, position) in reversed(list(enumerate(parts, 1))):
+    for index, (group, position) in reversed(list(enumerate(parts, 1))):
         before = earlier[index, left]
         if before != left:
-            shares.append(Share(run.part, position, position + 1, tuple(map(sub, before, left))))
+            shares.append(Share(group.part, position, position + 1, tuple(map(sub, before, left))))
         left = before
     return shares[::-1]
 

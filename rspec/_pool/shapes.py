@@ -39,13 +39,14 @@ class Resource(NamedTuple):
     inside: tuple[Resource, ...] = ()
 
 
-Resources = tuple[Resource, ...]
+# A jobspec's `resources`, or the `with` of one of them.
+Siblings = tuple[Resource, ...]
 
 
 # Trees are compared by identity, which keeps the hash of a Shape cheap.
 @dataclass(frozen=True, eq=False)
 class Tree:
-    resources: Resources
+    resources: Siblings
 
     @cached_property
     def kinds(self) -> tuple[str, ...]:
@@ -53,7 +54,7 @@ class Tree:
         return tuple(dict.fromkeys(_required_kinds(self.resources)))
 
     @cached_property
-    def alternatives(self) -> list[Resources]:
+    def alternatives(self) -> list[Siblings]:
         """The resources with each choice among their `xor_slot`s, in order of preference."""
         return _alternatives(self.resources)
 
@@ -99,7 +100,7 @@ class Shape(NamedTuple):
         return self.nodes is not None and self.slots.is_range
 
 
-def shape_of(resources: Resources) -> Shape | Tree:
+def shape_of(resources: Siblings) -> Shape | Tree:
     """The Shape of the resources, or their Tree if they have none."""
     tree = Tree(resources)
     if len(resources) > 1 or not _is_chain(resources[0], ()):
@@ -113,8 +114,11 @@ def shape_of(resources: Resources) -> Shape | Tree:
     if top.kind == SLOT:
         assert below
         return _slots_of_nodes(tree, top, below)
+    if below is None and top.exclusive:
+        # Whole nodes with no slot are so many slots of one node.
+        return _slots_of_nodes(tree, Resource(SLOT, top.amount), top._replace(amount=_ONE))
     if below is None:
-        return _slots_of_nodes(tree, Resource(SLOT, top.amount), top._replace(amount=_ONE)) if top.exclusive else tree
+        return tree
     leaves = _leaves(below) + _leaves(top, is_per_node=True)
     return _shape(tree, top.amount, below.amount, leaves, exclusive=top.exclusive or below.exclusive)
 
@@ -153,7 +157,7 @@ def _is_chain(resource: Resource, around: tuple[str, ...]) -> bool:
     return (
         nesting in _NESTINGS
         and resource.ids is None
-        and len({each.kind for each in others}) == len(resource.inside) - bool(inner)
+        and len({each.kind for each in others}) == len(resource.inside) - (1 if inner else 0)
         and not any(each.inside or each.kind == "node" or each.ids is not None for each in others)
         and (inner is None or _is_chain(inner, nesting))
     )
@@ -168,7 +172,7 @@ def _leaves(resource: Resource, *, is_per_node: bool = False) -> list[Leaf]:
     return [Leaf(each.kind, each.amount, each.unit, is_per_node) for each in leaves]
 
 
-def _required_kinds(resources: Resources) -> Iterator[str]:
+def _required_kinds(resources: Siblings) -> Iterator[str]:
     for resource in resources:
         if resource.kind not in (SLOT, XOR_SLOT):
             yield resource.kind
@@ -176,12 +180,12 @@ def _required_kinds(resources: Resources) -> Iterator[str]:
             yield from _required_kinds(resource.inside)
 
 
-def count_alternatives(resources: Resources) -> int:
+def count_alternatives(resources: Siblings) -> int:
     choices = sum(count_alternatives(each.inside) for each in resources if each.kind == XOR_SLOT)
     return (choices or 1) * prod(count_alternatives(each.inside) for each in resources if each.kind != XOR_SLOT)
 
 
-def _alternatives(resources: Resources) -> list[Resources]:
+def _alternatives(resources: Siblings) -> list[Siblings]:
     required: list[list[Resource]] = []
     choices: list[Resource] = []
     for resource in resources:

@@ -22,7 +22,7 @@ from .node_table import Match, Selection, Tables
 from .nodes import domains_of
 from .order import NodeOrder
 from .packing import Share, Vector
-from .shapes import SLOT, Resource, Resources, Tree
+from .shapes import SLOT, Resource, Siblings, Tree
 from .slots import ids_covering, ids_for
 from .tree_search import Leaves, Nodes, Place, TreeSearch, nodes_in, with_leaves
 from .wants import Demand, demand_of
@@ -52,9 +52,9 @@ class TreeMatcher:
                 most = most_that_fit(resource.amount, partial(self._fit_with, resources, address))
                 resources = _with_count(resources, address, most)
         self._search.effort.renew()
-        grant = _Grant(self._inventory, self._tables, self._search, self._order)
-        grant.take_from(self._top, demand_of(resources, self._inventory))
-        return grant.match(slots=_slot_count(resources) or 1)
+        builder = _MatchBuilder(self._inventory, self._tables, self._search, self._order)
+        builder.take_from(self._top, demand_of(resources, self._inventory))
+        return builder.match(slots=_slot_count(resources) or 1)
 
     def fits(self, tree: Tree) -> bool:
         return any(map(self._fit, tree.alternatives))
@@ -73,18 +73,18 @@ class TreeMatcher:
                 return Shortage(resource.kind, needed, found, (), units, need=self._words(alone))
         return Shortage(SLOT, 1, 0, (), units, need=f"{self._words(resources)} all at once")
 
-    def _fit(self, resources: Resources) -> bool:
+    def _fit(self, resources: Siblings) -> bool:
         demand = demand_of(resources, self._inventory)
         return bool(self._search.usable) and self._search.shares(self._top, demand) is not None
 
-    def _fit_with(self, resources: Resources, address: _Address, count: int) -> bool:
+    def _fit_with(self, resources: Siblings, address: _Address, count: int) -> bool:
         """Whether another count is known to fit. A job is better off with less than the most than with an error."""
         try:
             return self._fit(_with_count(resources, address, count))
         except Error:
             return False
 
-    def _words(self, resources: Resources) -> str:
+    def _words(self, resources: Siblings) -> str:
         """Such as `2 racks, each with 3 whole nodes`."""
         phrases = []
         for resource in resources:
@@ -98,13 +98,14 @@ class TreeMatcher:
             if resource.ids is not None:
                 phrase += f" among {shorten(str(resource.ids)) or 'no ids'}"
             if resource.inside:
-                contents = f"{'each ' if count > 1 else ''}with {self._words(resource.inside)}"
-                phrase += f" ({contents})" if len(resources) > 1 else f"{',' if count > 1 else ''} {contents}"
+                comma, link = (",", "each with") if count > 1 else ("", "with")
+                contents = f"{link} {self._words(resource.inside)}"
+                phrase += f" ({contents})" if len(resources) > 1 else f"{comma} {contents}"
             phrases.append(phrase)
         return listed(phrases)
 
 
-class _Grant:
+class _MatchBuilder:
     """Gathers the ids and the vertices of a placement that the search has found."""
 
     def __init__(self, inventory: Inventory, tables: Tables, search: TreeSearch, order: NodeOrder) -> None:
@@ -159,7 +160,9 @@ class _Grant:
         for container in self._whole_containers:
             rows = (each.row for each in container.walk() if isinstance(each, Container))
             yield ranges.from_ids(row for row in rows if row is not None)
-        for start, stop, domain in () if has_whole_nodes else self._whole_domains:
+        if has_whole_nodes:
+            return
+        for start, stop, domain in self._whole_domains:
             yield from (self._inventory.hierarchy.rows_of_domain(rank, domain) for rank in range(start, stop))
 
     def _shares(self, place: Place, demand: Demand) -> list[Share]:
@@ -210,25 +213,24 @@ def _ids_of(leaves: Leaves, amounts: Vector) -> Children:
     return ids_covering(leaves.type, leaves.children, {leaves.kind: sum(amounts)})
 
 
-def _by_level(resources: Resources) -> list[tuple[_Address, Resource]]:
+def _by_level(resources: Siblings) -> list[tuple[_Address, Resource]]:
     found: list[tuple[_Address, Resource]] = [((index,), resource) for index, resource in enumerate(resources)]
     for address, resource in found:
         found += [((*address, index), inner) for index, inner in enumerate(resource.inside)]
     return found
 
 
-def _with_count(resources: Resources, address: _Address, count: int) -> Resources:
+def _with_count(resources: Siblings, address: _Address, count: int) -> Siblings:
     index, *rest = address
     old = resources[index]
-    new = (
-        old._replace(inside=_with_count(old.inside, (*rest,), count))
-        if rest
-        else old._replace(amount=Count(count, count))
-    )
+    if rest:
+        new = old._replace(inside=_with_count(old.inside, tuple(rest), count))
+    else:
+        new = old._replace(amount=Count(count, count))
     return (*resources[:index], new, *resources[index + 1 :])
 
 
-def _with_totals(resources: Resources, times: int) -> Iterator[tuple[Resource, int]]:
+def _with_totals(resources: Siblings, times: int) -> Iterator[tuple[Resource, int]]:
     """Each resource, with how many the job needs in all. Inner ones come first."""
     for resource in resources:
         total = times * resource.amount.least
@@ -236,6 +238,13 @@ def _with_totals(resources: Resources, times: int) -> Iterator[tuple[Resource, i
         yield resource, total
 
 
-def _slot_count(resources: Resources) -> int:
+def _slot_count(resources: Siblings) -> int:
     """How many slots there are for tasks. A slot around other slots only groups them."""
-    return sum(each.amount.least * (_slot_count(each.inside) or each.kind == SLOT) for each in resources)
+    total = 0
+    for resource in resources:
+        inner = _slot_count(resource.inside)
+        if inner:
+            total += resource.amount.least * inner
+        elif resource.kind == SLOT:
+            total += resource.amount.least
+    return total

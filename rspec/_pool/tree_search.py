@@ -24,7 +24,7 @@ from .masks import Mask, at_least
 from .node_table import Tables
 from .nodes import NodeState, NodeType
 from .order import NodeOrder
-from .packing import Effort, Run, Share, Vector, cover, largest, sums
+from .packing import AlikeParts, Effort, Share, Vector, cover, largest, sums
 from .wants import Demand, Want, merged, unpacked
 
 
@@ -109,7 +109,7 @@ class TreeSearch:
             wants, counts = zip(*demand)
             kinds = sorted({kind for want in wants for kind in want.size}, key=lambda kind: (kind != "core", kind))
             sizes = [tuple(want.size[kind] for want in wants) for kind in kinds]
-            self._shares[place, demand] = cover(self._runs(place, demand), counts, sizes, self.effort)
+            self._shares[place, demand] = cover(self._offering_parts(place, demand), counts, sizes, self.effort)
         return self._shares[place, demand]
 
     def _offers_of(self, place: Place, demand: Demand) -> _Offers:
@@ -140,7 +140,7 @@ class TreeSearch:
         costs = [(want, count, unpacked([(want, 1)], place.vertex)) for want, count in within]
         demand = merged([*own, *unpacked(within, place.vertex)])
         wants, counts = zip(*demand)
-        for total in sums(self._runs(place, demand), counts, self.effort):
+        for total in sums(self._offering_parts(place, demand), counts, self.effort):
             left = _less(dict(zip(wants, total)), own, 1)
             if min(left.values()) >= 0:
                 yield from self._fillings(left, costs)
@@ -172,17 +172,17 @@ class TreeSearch:
         is_up = vertex.nodes & self.usable if vertex.nodes else any(each.available for each in states)
         return bool(is_up) and all(each.free == each.type.children for each in states)
 
-    def _runs(self, place: Place, demand: Demand) -> Iterator[Run]:
+    def _offering_parts(self, place: Place, demand: Demand) -> Iterator[AlikeParts]:
         """The parts of a place that have something to offer, best first."""
         wants = [want for want, _ in demand]
         for part, length in self._parts(place, wants):
             if isinstance(part, Leaves):
                 amount = part.type.amounts(part.children)[part.kind]
-                offers = [tuple(amount * (want == served) for want in wants) for served in part.wants if amount]
+                offers = [tuple(amount if want == one else 0 for want in wants) for one in part.wants if amount]
             else:
                 offers = list(self._offers_of(part.place if isinstance(part, Nodes) else part, demand))
             if offers:
-                yield Run(part, length, offers)
+                yield AlikeParts(part, length, offers)
 
     def _parts(self, place: Place, wants: list[Want]) -> Iterator[tuple[Part, int]]:
         vertex, state = place.vertex, place.state
@@ -196,8 +196,8 @@ class TreeSearch:
         assert isinstance(vertex, Container)
         stores = [each for each in looked_through if any(want.kinds & dict(each.leaves).keys() for want in leaf_wants)]
         for container in self._in_order(stores):
-            stock = self._tables.containers.state(container.number)
-            yield from ((leaves, 1) for leaves in _leaves([container], stock, leaf_wants, container))
+            own_state = self._tables.containers.state(container.number)
+            yield from ((leaves, 1) for leaves in _leaves([container], own_state, leaf_wants, container))
         yield from ((Place(container), 1) for container in self._in_order(named))
         if any(want.kinds & (TARGET_TYPES | self._hierarchy.inner_kinds) for want in wants):
             yield from self._nodes(vertex.nodes & ~nodes_in(named), wants)
@@ -209,7 +209,8 @@ class TreeSearch:
         useful = 0
         for want in wants:
             if want.kinds & (TARGET_TYPES | hierarchy.inner_kinds):
-                useful |= named.get(want, nodes) & (self._idle if want.is_exclusive and _is_node(want) else nodes)
+                allowed = named.get(want, nodes)
+                useful |= (allowed & self._idle) if want.is_exclusive and _is_node(want) else allowed
         for start, stop, state in self._order.states(self._tables.nodes, nodes & useful & self.usable):
             for low, high, node in spans.clip(hierarchy.nodes, ((start, stop),)):
                 if not named:
@@ -217,7 +218,7 @@ class TreeSearch:
                     continue
                 for rank in range(low, high):
                     bit = self._inventory.bits.mask_of_range(rank, rank + 1)
-                    barred = frozenset(want for want, allowed in named.items() if not allowed & bit)
+                    barred = frozenset(want for want, mask in named.items() if not mask & bit)
                     yield Nodes(Place(node, state, barred), rank), 1
 
     def _in_order(self, vertices: list[Vertex]) -> Iterator[Container]:
@@ -274,7 +275,9 @@ def _leaves(
                 numbers[tuple(want for want in of_kind if is_among(want.ids, *label))].append(number)
             by_wants = {served: ranges.from_ids(each) for served, each in numbers.items()}
         for served, found in by_wants.items():
-            groups = [found] if len(served) == 1 else [((each, each + 1),) for each in ranges.members(found) if served]
+            if not served:
+                continue
+            groups = [found] if len(served) == 1 else [((each, each + 1),) for each in ranges.members(found)]
             yield from (Leaves(kind, group, served, state.type, container) for group in groups)
 
 

@@ -22,7 +22,7 @@ from .._writers.base import names_for
 from .counts import exactly
 from .hierarchy import Container, Vertex
 from .inventory import Inventory
-from .shapes import SLOT, Resource, Resources
+from .shapes import SLOT, Resource, Siblings
 from .slots import Amounts, Need
 
 # Wants, each with how many of it are needed.
@@ -84,10 +84,10 @@ def unpacked(demand: Iterable[tuple[Want, int]], vertex: Vertex) -> Demand:
 
 
 # A waiting job is tried again and again.
-_demands: WeakKeyDictionary[Inventory, dict[Resources, Demand]] = WeakKeyDictionary()
+_demands: WeakKeyDictionary[Inventory, dict[Siblings, Demand]] = WeakKeyDictionary()
 
 
-def demand_of(resources: Resources, inventory: Inventory) -> Demand:
+def demand_of(resources: Siblings, inventory: Inventory) -> Demand:
     """The least that the resources ask for."""
     remembered = _demands.setdefault(inventory, {})
     if resources not in remembered:
@@ -102,7 +102,7 @@ class _Reader:
         self._inventory = inventory
         self._hierarchy = inventory.hierarchy
 
-    def demand(self, resources: Resources, *, in_node: bool) -> Demand:
+    def demand(self, resources: Siblings, *, in_node: bool) -> Demand:
         found: list[tuple[Want, int]] = []
         for resource in resources:
             count = resource.amount.least
@@ -160,7 +160,7 @@ class _Reader:
             if not any(map(has_all, container.parts)) or all(want.kinds & own_kinds for want in nodeless):
                 yield container
 
-    def _need_of_node(self, contents: Resources) -> Need | None:
+    def _need_of_node(self, contents: Siblings) -> Need | None:
         slots = [resource for resource in contents if resource.kind == SLOT]
         if len(slots) != 1:
             return None
