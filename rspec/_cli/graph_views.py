@@ -14,7 +14,7 @@ from .._findings.messages import counted, quote
 from .._ids.idset import idset_of
 from .._recovery.snapshot import ranks_on_same_hosts, site_in
 from . import docio, streams
-from .recover import read_records, read_snapshot
+from .jobs import read_records, read_snapshot
 from .sites import add_path_map, is_config
 from .streams import UsageError, working
 

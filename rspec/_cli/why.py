@@ -15,7 +15,8 @@ from .._findings.messages import quote
 from .._recovery.jobid import conversion_advice, needs_flux, parse_job_id
 from .._recovery.snapshot import Snapshot, versions_of
 from . import streams
-from .recover import errors_in, read_records, read_snapshot, reports_on
+from .jobs import read_records, read_snapshot
+from .objections import errors_in, reports_on
 from .sites import add_path_map, add_versions
 
 
