@@ -69,6 +69,7 @@ def snapshot(config, records=(), **attributes):
         (site({**FLUXION, "policy": {"limits": {"duration": "1h"}}}), "config-reload", ["policy.limits.duration"]),
         (site({**FLUXION, "exec": {"kill-timeout": "9s"}}), "config-reload", ["exec.kill-timeout"]),
         (site({**FLUXION, "tbon": {"torpid_min": "9s"}}), "config-reload", ["tbon.torpid_min"]),
+        (site({**FLUXION, "tbon": {"interface_hint": "lo"}}), "config-reload", ["tbon.interface_hint"]),
         (site(exclude="elm6"), "scheduler-reload", ["the exclusions"]),
         (site(cores="0-7"), "scheduler-reload", ["the hosts' cores or GPUs"]),
         (site(queues={**QUEUES, "all": {}}), "scheduler-reload", ["the set of queues"]),
@@ -181,7 +182,8 @@ def test_older_releases():
 
 
 def test_pending_jobs():
-    jobs = [pending(1, 4), pending(2, 3), pending(3, 5), pending(4, 1, "debug")]
+    jobs = [pending(2, 3), pending(3, 5), pending(1, 4), pending(4, 1, "debug"), pending(5, 2, cores=4)]
+    assert fates(rspec.plan(site(), site(cores="0-2"), jobs)) == {5: "failed"}
     assert fates(rspec.plan(site(), site(batch="elm[1-3]", debug="elm[4-6]"), jobs)) == {1: "failed"}
     assert fates(rspec.plan(site(), site({**FLUXION, "policy": {"limits": {"duration": "1m"}}}), jobs)) == {}
     assert fates(rspec.plan(site(), site(hosts="elm[1-7]"), jobs)) == {}
@@ -206,6 +208,13 @@ def test_queues_are_stopped_while_killed_jobs_end():
         "flux queue start --all",
     ]
     assert list(dict.fromkeys(start for line in lines for start in order if line.startswith(start))) == order
+
+
+def test_a_pending_job_is_in_the_queue_of_its_record():
+    job = pending(1, 4)
+    del job["jobspec"]["attributes"]["system"]["queue"]
+    as_text = {**job, "id": 2, "jobspec": json.dumps(job["jobspec"])}
+    assert fates(rspec.plan(site(), site(exclude="elm[1-3]"), [job, as_text])) == {1: "failed", 2: "failed"}
 
 
 def test_a_pending_job_keeps_the_constraint_that_it_has():
@@ -311,7 +320,7 @@ def test_no_host_and_no_queue_is_left_out():
     new = {**old, "resource": {**old["resource"], "exclude": str(hosts)}, "queues": {"one": {}}}
     changes = rspec.plan(old, new).to_text().partition("Takes")[0]
     assert str(hosts) in changes
-    assert all(f"/queues/q{number}:" in changes for number in range(30))
+    assert all(f"- /queues/q{number}: {{}}" in changes for number in range(30))
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="bash is not on PATH")
@@ -357,7 +366,8 @@ class TestCommand:
             ("old.json new.json", 0, "1 host must be idle"),
             ("old.json --jobs jobs.jsonl new.json", 1, "ƒ2 (user 501, queue batch)"),
             ("saved new.json", 1, "It costs 1 job"),
-            ("old.json new.json --jobs saved --format markdown", 1, "### Plan: a reload"),
+            ("saved new.json --format markdown", 1, "### Plan: a reload"),
+            ("old.json new.json --jobs saved", 2, "give a snapshot as OLD"),
             ("old.json old.json --jobs jobs.jsonl", 0, "nothing to do"),
             ("old.json broken.toml", 1, "broken.toml:1:"),
             ("old.json broken.toml --format json", 1, '"action": null'),

@@ -7,7 +7,6 @@ import json
 import os
 import pwd
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 import rspec
 
@@ -25,7 +24,7 @@ def plan(parser: ArgumentParser) -> None:
         parser, "files", nargs="*", metavar="OLD NEW", help="Flux's TOML file or folder, before and after the change"
     )
     streams.add_file_argument(
-        parser, "--jobs", action="append", default=[], help="job records, or the folder of a snapshot; may be repeated"
+        parser, "--jobs", action="append", default=[], help="records of running and pending jobs; may be repeated"
     )
     parser.add_argument(
         "--from-flux",
@@ -54,11 +53,11 @@ def _plan(arguments: Namespace) -> int:
         raise UsageError("--from-flux reads the old site and the jobs from Flux, so name only the new configuration")
     if not arguments.from_flux and len(arguments.files) != 2:
         raise UsageError("name the old and the new configuration, or give --from-flux and the new one")
-    old = ask_flux() if arguments.from_flux else _saved_snapshot(arguments.files[0]) or arguments.files[0]
-    jobs: list[Any] = []
-    for path in arguments.jobs:
-        snapshot = _saved_snapshot(path)
-        jobs += [*snapshot.records, *snapshot.pending] if snapshot else read_records([path])
+    first = arguments.files[0]
+    old = ask_flux() if arguments.from_flux else Snapshot.load(first) if _is_snapshot(first) else first
+    if any(map(_is_snapshot, arguments.jobs)):
+        raise UsageError("give a snapshot as OLD, since its releases and its scheduler count as well as its jobs")
+    jobs = list(read_records(arguments.jobs))
     with working("planning"):
         made = rspec.plan(
             old,
@@ -78,11 +77,10 @@ def _plan(arguments: Namespace) -> int:
     return int(not made.ok)
 
 
-def _saved_snapshot(path: str) -> Snapshot | None:
-    """A folder that `recover --save` wrote, as opposed to one of TOML files."""
+def _is_snapshot(path: str) -> bool:
+    """Whether this is a folder that `recover --save` wrote, rather than one of TOML files."""
     names = os.listdir(path) if os.path.isdir(path) else []
-    is_snapshot = "jobs.jsonl" in names and not any(name.endswith(".toml") for name in names)
-    return Snapshot.load(path) if is_snapshot else None
+    return "jobs.jsonl" in names and not any(name.endswith(".toml") for name in names)
 
 
 def _user_names(made: Plan) -> dict[int, str]:

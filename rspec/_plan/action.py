@@ -104,8 +104,8 @@ class Transition:
             return
         key, known = _nearest_key(path)
         takes = key.takes_to_unset if right is None else key.takes
-        if not known:
-            # Flux hands every table to its modules and plugins. Whether they heed a new value is theirs to say.
+        if not known or (known < len(path) and key.if_unknown == "ignored"):
+            # Flux reads no such key, but hands it to its modules and plugins. What they need is theirs to say.
             takes = "config-reload"
         elif path[0] in (RESOURCE, QMANAGER) and not self.new_scheduler.is_fluxion:
             takes = "config-reload"

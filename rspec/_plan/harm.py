@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,8 @@ from .._ids import ranges
 from .._ids.abridging import abridged
 from .._ids.idset import idset_of
 from .._ids.ranges import Ranges
+from .._json.values import Json
+from .._pool.jobspec import read_jobspec
 from .._public import public
 from .._recovery.jobid import f58
 from .._recovery.prediction import Reload
@@ -126,6 +129,7 @@ class PendingJobs:
         self._after = Admission(new, scheduler=transition.new_scheduler)
         self._up_before = ranges.size(ranges.difference(old.usable, down))
         self._up_after = ranges.size(ranges.difference(new.usable, ranks_on_same_hosts(idset_of(down), old, new)))
+        self._most_spared: dict[str, int] = {}
         self.harmed: list[Harm] = []
         self.unjudged: list[str] = []
         # For each queue, how many nodes must be up lest the scheduler deny one of its jobs.
@@ -150,8 +154,16 @@ class PendingJobs:
         if record.faults or jobspec is None:
             raise Error("; ".join(record.faults) or 'the record has no "jobspec"')
         queue = record.queue or record.jobspec_queue()
-        if (fate := self._fate(jobspec, queue)) and self._could_run_before(jobspec):
+        jobspec = _in_queue(jobspec, queue)
+        kind, count = _kind_and_count(jobspec)
+        # Where a job is spared, so is any that asks for fewer of the same.
+        if count <= self._most_spared.get(kind, 0):
+            return
+        fate = self._fate(jobspec, queue)
+        if fate and self._could_run_before(jobspec):
             self.harmed.append(Harm(record.id, *fate, record.userid, queue))
+        elif not fate and self._after.nodes_to_be_up(jobspec) <= self._up_after:
+            self._most_spared[kind] = count
         # Until the change is made, even a job that it dooms must not be lost to the draining.
         self._note_size(jobspec, queue)
 
@@ -191,6 +203,22 @@ def running_and_pending(jobs: Iterable[Any]) -> tuple[list[Any], list[Any]]:
         elif not isinstance(record, Mapping) or record.get("state") != "housekeeping":
             running.append(record)
     return running, pending
+
+
+def _in_queue(jobspec: Any, queue: str | None) -> Json:
+    """The jobspec in the queue of its record, which is the one that counts."""
+    constraints = json.loads(read_jobspec(jobspec).constraints or "{}")
+    jobspec = jobspec.encode() if isinstance(jobspec, str) else jobspec
+    value = json.loads(jobspec) if isinstance(jobspec, bytes) else jobspec
+    return {"resources": value["resources"], "attributes": {"system": {"queue": queue, "constraints": constraints}}}
+
+
+def _kind_and_count(jobspec: Json) -> tuple[str, int]:
+    """What a job asks for, and how many of it. A range of counts is part of what it asks for."""
+    first, *others = jobspec["resources"]
+    if not isinstance(first["count"], int):
+        return repr(jobspec), 1
+    return repr(({**first, "count": None}, others, jobspec["attributes"])), first["count"]
 
 
 def _unjudged(record: Record, reason: str) -> str:

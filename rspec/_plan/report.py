@@ -161,7 +161,10 @@ def _validity(plan: Plan) -> Section:
 
 def _change_lines(differences: list[Difference]) -> Iterator[str]:
     for difference in differences:
-        if difference.kind not in _OF_GRAPH:
+        if difference.kind == "key" and not difference.hosts and None in (difference.left, difference.right):
+            sign, value = ("+", difference.right) if difference.left is None else ("-", difference.left)
+            yield printable(f"{sign} {difference.subject}: {json.dumps(value, ensure_ascii=False)}")
+        elif difference.kind not in _OF_GRAPH:
             yield _signed(difference.message)
             if abridged(hosts := str(difference.hosts)) != hosts or (hosts and difference.kind == "rank"):
                 yield f"    on {printable(hosts)}"
