@@ -13,7 +13,7 @@ import rspec
 from .._plan.report import Plan
 from .._recovery.snapshot import Snapshot
 from . import streams
-from .recover import ask_flux, read_records
+from .jobs import ask_flux, read_records
 from .sites import add_path_map, add_versions
 from .streams import UsageError, working
 
@@ -53,8 +53,7 @@ def _plan(arguments: Namespace) -> int:
         raise UsageError("--from-flux reads the old site and the jobs from Flux, so name only the new configuration")
     if not arguments.from_flux and len(arguments.files) != 2:
         raise UsageError("name the old and the new configuration, or give --from-flux and the new one")
-    first = arguments.files[0]
-    old = ask_flux() if arguments.from_flux else Snapshot.load(first) if _is_snapshot(first) else first
+    old = ask_flux() if arguments.from_flux else _snapshot_or_path(arguments.files[0])
     if any(map(_is_snapshot, arguments.jobs)):
         raise UsageError("give a snapshot as OLD, since its releases and its scheduler count as well as its jobs")
     jobs = list(read_records(arguments.jobs))
@@ -75,6 +74,10 @@ def _plan(arguments: Namespace) -> int:
         text = made.to_markdown(users) if arguments.format == "markdown" else made.to_text(users)
     streams.write(text, arguments.output)
     return int(not made.ok)
+
+
+def _snapshot_or_path(path: str) -> Snapshot | str:
+    return Snapshot.load(path) if _is_snapshot(path) else path
 
 
 def _is_snapshot(path: str) -> bool:

@@ -23,9 +23,7 @@ from .._recovery.results import SchedulerName, State
 from .._recovery.snapshot import Snapshot, ranks_on_same_hosts, versions_of
 from .._render.recovery import state_json, state_text
 from . import docio, streams
-from .jobs import ask_flux as ask_flux
-from .jobs import read_records as read_records
-from .jobs import read_snapshot
+from .jobs import read_records, read_snapshot
 from .objections import objections_to_config, objections_to_hosts
 from .sites import add_path_map, add_versions, is_config, note_blind_spot, versions_in
 from .streams import working

@@ -28,7 +28,7 @@ _OF_RESOURCES = {
 }
 
 
-class Need(NamedTuple):
+class Requirement(NamedTuple):
     """Something that changes, and what puts that into effect. `table` is the top-level table, if it is a key."""
 
     takes: Takes
@@ -47,23 +47,23 @@ class Transition:
     differences: list[Difference]
 
     @cached_property
-    def needs(self) -> list[Need]:
-        needs = [need for difference in self.differences for need in self._needs_of(difference)]
+    def requirements(self) -> list[Requirement]:
+        found = [each for difference in self.differences for each in self._requirements_of(difference)]
         if self.old.queues.real != self.new.queues.real:
             # Fluxion makes its queues when it loads. The other schedulers know of none.
             takes: Takes = "scheduler-reload" if self.new_scheduler.is_fluxion else "config-reload"
-            needs.append(Need(takes, "the set of queues"))
-        return needs
+            found.append(Requirement(takes, "the set of queues"))
+        return found
 
     @cached_property
     def action(self) -> Action:
-        names: list[Action] = ["none", *(need.takes for need in self.needs)]
+        names: list[Action] = ["none", *(each.takes for each in self.requirements)]
         return max(names, key=_ORDER.index)
 
     @property
     def reasons(self) -> list[str]:
-        """What changes that no lesser action would put into effect."""
-        return list(dict.fromkeys(need.what for need in self.needs if need.takes == self.action))
+        """The changes for which a lesser action would not do."""
+        return list(dict.fromkeys(each.what for each in self.requirements if each.takes == self.action))
 
     @property
     def lost_queues(self) -> list[str | None]:
@@ -76,35 +76,35 @@ class Transition:
     @property
     def unknown_tables(self) -> list[str]:
         """The tables that change, and that neither flux-core nor Fluxion reads."""
-        return sorted({need.table for need in self.needs if need.table and need.table not in root().keys})
+        return sorted({each.table for each in self.requirements if each.table and each.table not in root().keys})
 
     def reversed(self) -> Transition:
         swapped = [replace(each, left=each.right, right=each.left) for each in self.differences]
         return Transition(self.new, self.old, self.new_scheduler, self.old_scheduler, swapped)
 
-    def _needs_of(self, difference: Difference) -> Iterator[Need]:
+    def _requirements_of(self, difference: Difference) -> Iterator[Requirement]:
         path = tuple(step.replace("~1", "/").replace("~0", "~") for step in difference.subject.split("/")[1:])
         tables = {*self.old.settings.merged, *self.new.settings.merged}
         if difference.kind in ("host", "rank"):
             # A broker learns the hosts and their ranks once, as it starts.
-            yield Need("restart", "the hosts" if difference.kind == "host" else "the hosts' ranks")
+            yield Requirement("restart", "the hosts" if difference.kind == "host" else "the hosts' ranks")
         elif difference.kind == "queue":
-            yield Need("config-reload", "the hosts of a queue")
+            yield Requirement("config-reload", "the hosts of a queue")
         elif difference.kind == "key" and path and path[0] in tables:
-            yield from self._needs_of_key(path, difference.left, difference.right)
+            yield from self._requirements_of_key(path, difference.left, difference.right)
         else:
-            yield Need("scheduler-reload", _OF_RESOURCES.get(difference.kind, "the resources"))
+            yield Requirement("scheduler-reload", _OF_RESOURCES.get(difference.kind, "the resources"))
 
-    def _needs_of_key(self, path: tuple[str, ...], left: Any, right: Any) -> Iterator[Need]:
+    def _requirements_of_key(self, path: tuple[str, ...], left: Any, right: Any) -> Iterator[Requirement]:
         """A table that only one side has counts as the keys in it."""
         if (left or right) and all(value is None or isinstance(value, dict) for value in (left, right)):
             left, right = left or {}, right or {}
             for name in {**left, **right}:
-                yield from self._needs_of_key((*path, name), left.get(name), right.get(name))
+                yield from self._requirements_of_key((*path, name), left.get(name), right.get(name))
             return
-        key, known = _nearest_key(path)
+        key, known_steps = _nearest_key(path)
         takes = key.takes_to_unset if right is None else key.takes
-        if not known or (known < len(path) and key.if_unknown == "ignored"):
+        if not known_steps or (known_steps < len(path) and key.if_unknown == "ignored"):
             # Flux reads no such key, but hands it to its modules and plugins. What they need is theirs to say.
             takes = "config-reload"
         elif path[0] in (RESOURCE, QMANAGER) and not self.new_scheduler.is_fluxion:
@@ -113,8 +113,8 @@ class Transition:
             takes = "scheduler-reload"
         elif path[0] == "tbon" and not self.new.versions.has(Feature.RELOAD_UPDATES_TORPID_LIMITS):
             takes = "restart"
-        name = ".".join(step for step in path[: max(known, 1) + 1] if not step.isdigit())
-        yield Need(takes, printable(name), path[0])
+        name = ".".join(step for step in path[: max(known_steps, 1) + 1] if not step.isdigit())
+        yield Requirement(takes, printable(name), path[0])
 
 
 def queue_names(site: SiteModel) -> list[str | None]:

@@ -24,7 +24,7 @@ REASON = "rspec-plan"
 
 
 class Outages(NamedTuple):
-    """What takes no job in the instance now: for the sake of an earlier plan, or for some other reason."""
+    """The ranks and queues that start no job now. `down` and `stopped` leave out those of an earlier plan."""
 
     drained_by_plan: Ranges = ()
     stopped_by_plan: Sequence[str | None] = ()
@@ -62,12 +62,13 @@ def draining_of(transition: Transition, running: RunningJobs, pending: PendingJo
     idle_queues = transition.lost_queues if kills_by_queue else []
     is_everything = transition.action == "restart" or (bool(ranks) and ranks == old.usable)
     returning = ranges.size(new.usable) - ranges.size(ranges.intersection(down, old.usable))
-    most = max(0, min(max(nodes_needed.values(), default=0), returning))
+    largest_job = max(nodes_needed.values(), default=0)
+    to_wait_for = max(0, min(largest_job, returning))
     if is_everything:
-        return Draining(ranks, True, queue_names(old), idle_queues, most)
+        return Draining(ranks, True, queue_names(old), idle_queues, to_wait_for)
     up = ranges.size(ranges.difference(ranges.intersection(old.usable, new.usable), ranges.union(ranks, down)))
     at_risk = [name for name in queue_names(old) if ranks and nodes_needed.get(name, 0) > up]
-    return Draining(ranks, False, list(dict.fromkeys([*idle_queues, *at_risk])), idle_queues, most)
+    return Draining(ranks, False, list(dict.fromkeys([*idle_queues, *at_risk])), idle_queues, to_wait_for)
 
 
 def _ranks_to_drain(transition: Transition, running: RunningJobs) -> Ranges:

@@ -16,7 +16,7 @@ from .._ids.abridging import abridged
 from .._ids.idset import idset_of
 from .._ids.ranges import Ranges
 from .._json.values import Json
-from .._pool.jobspec import read_jobspec
+from .._pool.jobspec import decode_jobspec, read_jobspec
 from .._public import public
 from .._recovery.jobid import f58
 from .._recovery.prediction import Reload
@@ -32,7 +32,7 @@ from .action import Transition, queue_names
 from .admission import Admission
 
 Fate = Literal["killed", "failed", "stranded"]
-_NEVER = ("rejected", "unsatisfiable")
+_CANNOT_RUN = ("rejected", "unsatisfiable")
 _BY_RESTART = "Flux cancels every running job when it shuts down"
 
 
@@ -129,12 +129,15 @@ class PendingJobs:
         self._after = Admission(new, scheduler=transition.new_scheduler)
         self._up_before = ranges.size(ranges.difference(old.usable, down))
         self._up_after = ranges.size(ranges.difference(new.usable, ranks_on_same_hosts(idset_of(down), old, new)))
-        self._most_spared: dict[str, int] = {}
+        # For each kind of job, the largest count that the change is known not to harm.
+        self._largest_unharmed: dict[str, int] = {}
         self.harmed: list[Harm] = []
         self.unjudged: list[str] = []
-        # For each queue, how many nodes must be up lest the scheduler deny one of its jobs.
+        # For each queue, how many nodes must be up for the scheduler to deny none of its jobs.
         self.nodes_needed: dict[str | None, int] = {}
-        for record in map(Record, records if transition.action != "none" else ()):
+        if transition.action == "none":
+            return
+        for record in map(Record, records):
             try:
                 self._add(record)
             except Error as error:
@@ -156,15 +159,15 @@ class PendingJobs:
         queue = record.queue or record.jobspec_queue()
         jobspec = _in_queue(jobspec, queue)
         kind, count = _kind_and_count(jobspec)
-        # Where a job is spared, so is any that asks for fewer of the same.
-        if count <= self._most_spared.get(kind, 0):
+        # If a job is unharmed, so is any that asks for fewer of the same.
+        if count <= self._largest_unharmed.get(kind, 0):
             return
         fate = self._fate(jobspec, queue)
         if fate and self._could_run_before(jobspec):
             self.harmed.append(Harm(record.id, *fate, record.userid, queue))
         elif not fate and self._after.nodes_to_be_up(jobspec) <= self._up_after:
-            self._most_spared[kind] = count
-        # Until the change is made, even a job that it dooms must not be lost to the draining.
+            self._largest_unharmed[kind] = count
+        # Until the change is made, draining must not cost a job, even one that the change would.
         self._note_size(jobspec, queue)
 
     def _note_size(self, jobspec: Any, queue: str | None) -> None:
@@ -183,7 +186,7 @@ class PendingJobs:
         if transition.action == "config-reload" or not transition.new.has_inventory:
             return None
         answer = self._after.of_pending(jobspec)
-        if answer.verdict in _NEVER:
+        if answer.verdict in _CANNOT_RUN:
             return "stranded" if self._after.is_stranded(jobspec) else "failed", answer.why
         nodes = self._after.nodes_to_be_up(jobspec)
         if nodes > self._up_after and self._before.nodes_to_be_up(jobspec) <= self._up_before:
@@ -191,7 +194,7 @@ class PendingJobs:
         return None
 
     def _could_run_before(self, jobspec: Any) -> bool:
-        return not self._transition.old.has_inventory or self._before.of_pending(jobspec).verdict not in _NEVER
+        return not self._transition.old.has_inventory or self._before.of_pending(jobspec).verdict not in _CANNOT_RUN
 
 
 def running_and_pending(jobs: Iterable[Any]) -> tuple[list[Any], list[Any]]:
@@ -208,9 +211,8 @@ def running_and_pending(jobs: Iterable[Any]) -> tuple[list[Any], list[Any]]:
 def _in_queue(jobspec: Any, queue: str | None) -> Json:
     """The jobspec in the queue of its record, which is the one that counts."""
     constraints = json.loads(read_jobspec(jobspec).constraints or "{}")
-    jobspec = jobspec.encode() if isinstance(jobspec, str) else jobspec
-    value = json.loads(jobspec) if isinstance(jobspec, bytes) else jobspec
-    return {"resources": value["resources"], "attributes": {"system": {"queue": queue, "constraints": constraints}}}
+    system = {"queue": queue, "constraints": constraints}
+    return {"resources": decode_jobspec(jobspec)["resources"], "attributes": {"system": system}}
 
 
 def _kind_and_count(jobspec: Json) -> tuple[str, int]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Optional, Union
 
 from .._config.model import PathMap, SiteModel
+from .._config.policy import SIZE_NOUNS
 from .._config.site import Site, checked_site, site_of
 from .._findings.errors import Error
 from .._findings.messages import printable
@@ -19,7 +20,7 @@ from .._versions import Versions
 from .action import Transition, queue_names
 from .draining import REASON, Outages, draining_of, outages_in
 from .harm import PendingJobs, RunningJobs, running_and_pending
-from .report import NEW, OLD, SIZES, Plan
+from .report import NEW, OLD, Plan
 from .schedulers import schedulers_of
 from .steps import Procedure
 
@@ -135,7 +136,7 @@ def _size(site: SiteModel, queue: Optional[str]) -> Optional[dict[str, int]]:
     if queue not in queue_names(site):
         return None
     facts = queue_facts(site, queue)
-    return {key: facts[key] for key in SIZES}
+    return {key: facts[key] for key in SIZE_NOUNS}
 
 
 def _shared_files(old: SiteModel, new: SiteModel) -> Iterator[str]:

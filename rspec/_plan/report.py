@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Optional
 
+from .._config.policy import SIZE_NOUNS
 from .._findings.messages import counted, listed, printable
 from .._findings.report import Report
 from .._ids.abridging import abridged
@@ -16,7 +17,7 @@ from .._render.text import date, table
 from .._resources.terms import NO_LIMIT
 from .action import Action
 from .harm import Harm
-from .layout import Block, Section, as_markdown, as_text
+from .sections import Block, Section, as_markdown, as_text
 from .steps import Step
 
 # What the messages of differences call the two sides.
@@ -26,7 +27,6 @@ _ACTIONS = {
     "scheduler-reload": "a reload of the resources and the scheduler",
     "restart": "a restart of Flux",
 }
-SIZES = ("nnodes", "ncores", "ngpus")
 # A graph may differ in thousands of ways. Of all other kinds, every difference is shown.
 _OF_GRAPH = ("vertex", "metadata", "edge", "numbering", "topology")
 
@@ -42,7 +42,7 @@ class Plan:
       `ngpus`, and is None where the queue does not exist. The anonymous queue's name is None.
     - `action`: the least that puts the new site into effect: "none", "config-reload", "scheduler-reload" or "restart".
       None if the new site's errors leave that unknown.
-    - `reasons`: the things that change, and that no lesser action would put into effect.
+    - `reasons`: the changes for which a lesser action would not do.
     - `running`, `pending`: how many jobs of each kind were given.
     - `harmed`: the jobs that the action would cost.
     - `unjudged`: a sentence for each job whose record leaves its fate unknown.
@@ -185,9 +185,11 @@ def _signed(message: str) -> str:
 def _queue_table(queues: list[dict[str, Any]]) -> list[str]:
     rows = [["QUEUE", "NODES", "CORES", "GPUS"]]
     for queue in queues:
-        sides = queue["before"], queue["after"]
-        counts = (dict.fromkeys("none" if side is None else f"{side[key]:,}" for side in sides) for key in SIZES)
-        rows.append([_queue_name(queue["name"]), *map(" -> ".join, counts)])
+        row = [_queue_name(queue["name"])]
+        for key in SIZE_NOUNS:
+            before, after = ("none" if size is None else f"{size[key]:,}" for size in (queue["before"], queue["after"]))
+            row.append(before if before == after else f"{before} -> {after}")
+        rows.append(row)
     return table(rows, right=[1, 2, 3])
 
 

@@ -125,7 +125,7 @@ def _reloading(transition: Transition, while_unloaded: Iterable[Step] = ()) -> I
     yield _unloading(transition)
     yield from while_unloaded
     yield Step("Read the resources again", "flux module reload -f resource")
-    if any(need.table == "resource" and need.takes == "scheduler-reload" for need in transition.needs):
+    if any(each.table == "resource" and each.takes == "scheduler-reload" for each in transition.requirements):
         yield Step("Do so on the other hosts too", "flux exec -r all -x 0 flux module reload -f resource")
     yield Step("Load the scheduler", _load(transition))
     yield Step("See that it answers, which it does once it has met every running job", _ASK_SCHEDULER)
