@@ -141,7 +141,7 @@ def graph_seconds(graph, jobspec, count):
     """The median time by the clock, as Fluxion's is, on nodes that the pool has not met before."""
     import rspec
 
-    pool, times = rspec.Pool(rspec.load_scheduling(io.StringIO(graph))), []
+    pool, times = rspec.Pool(rspec.from_scheduling(rspec.load_scheduling(io.StringIO(graph)))), []
     for job in range(count):
         start = time.perf_counter()
         rspec.dumps(pool.allocate(job, jobspec))
@@ -158,10 +158,9 @@ def beside_fluxion(runs):
         if work == "nodes":
             slot = jobspec["resources"][0]["with"][0]
             slot["count"], slot["with"][0]["count"] = 2, 16
-        own, peer = min(graph_seconds(graph, jobspec, count) for _ in range(runs)), "absent | "
-        if shutil.which("resource-query"):
-            theirs = min(fluxion_seconds(graph, jobspec, count) for _ in range(runs))
-            peer = f"{theirs * 1000:.3g} ms | {theirs / own:.0f}"
+        sides = [graph_seconds, fluxion_seconds] if shutil.which("resource-query") else [graph_seconds]
+        own, *theirs = map(min, zip(*([side(graph, jobspec, count) for side in sides] for _ in range(runs))))
+        peer = f"{theirs[0] * 1000:.3g} ms | {theirs[0] / own:.1f}" if theirs else "absent | "
         print(f"| {title} | {own * 1000:.2g} ms | {peer} |", flush=True)
 
 
