@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 from bisect import bisect_left, insort
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from .._document.document import Document
 from .._findings.errors import Error
@@ -21,6 +22,8 @@ from .status import Status
 
 
 def checked_id(job_id: int | str) -> int:
+    if type(job_id) is int and job_id in JOB_IDS:
+        return job_id
     number = parse_job_id(job_id) if isinstance(job_id, str) else job_id
     if not isinstance(number, int) or isinstance(number, bool) or int(number) not in JOB_IDS:
         raise Error(f"job_id must be a job id, as a number or as Flux prints it, not {describe(job_id)}")
@@ -79,6 +82,7 @@ class Allocation:
 
 # An allocation's expiration and serial, by which these sort, and the allocation.
 End = tuple[float, int, Allocation]
+_held = attrgetter("held")
 
 
 class Allocations:
@@ -159,7 +163,7 @@ class Allocations:
     def release(self, job_id: int, ranks: Ranges | None) -> None:
         """Free these ranks of a job, or all of it."""
         if ranks is None:
-            self._replace(job_id, (), freed=[allocation.held for allocation in self._of(job_id)])
+            self._replace(job_id, (), freed=map(_held, self._of(job_id)))
             return
         parts = [allocation.split(ranks) for allocation in self._of(job_id)]
         self._replace(job_id, tuple(rest for _, rest in parts if rest), freed=[freed for freed, _ in parts])
@@ -177,7 +181,7 @@ class Allocations:
         job_id: int | None,
         allocations: tuple[Allocation, ...],
         taken: Selection | None = None,
-        freed: Sequence[Selection] = (),
+        freed: Iterable[Selection] = (),
     ) -> None:
         tables, ends = self.tables, self._ends
         self._tables = self._jobs = self._ends = None

@@ -110,9 +110,9 @@ class NodeTable:
                             self._flip(flipped, nodes)
                         old, new, last_children = state, after(state, children), children
                         flipped, nodes = old.packed ^ new.packed, 0
-                    if new != old:
+                    if flipped or new != old:
                         self._set(index, start, edge, new)
-                        nodes |= mask_of_range(start, edge)
+                        nodes = nodes | mask_of_range(start, edge) if nodes else mask_of_range(start, edge)
                 start = edge
         self._flip(flipped, nodes)
 
