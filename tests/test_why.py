@@ -54,6 +54,11 @@ def test_without_a_default_a_job_must_name_a_queue_and_a_duration():
     assert "has no time limit" in rspec.why(jobspec(nodes(1), "batch"), site).why
 
 
+def test_one_item_may_name_several_plugins():
+    site = {**SITE, "ingest": {"frobnicator": {"plugins": ["defaults,constraints"]}}}
+    assert rspec.why(jobspec(nodes(3), "debug", 60), site).verdict == "unsatisfiable"
+
+
 def test_without_the_frobnicator_a_job_is_not_held_to_its_queue():
     site = {**SITE, "ingest": {"frobnicator": {"disable": True}}}
     assert str(rspec.why(jobspec(nodes(3), "debug", 60), site).hosts) == "elm[11-13]"

@@ -24,6 +24,15 @@ _PLUGINS: dict[str, dict[str, tuple[str, ...]]] = {
 _SMALL_JOB_BYTES = 1024
 
 
+def plugins_of(settings: Settings, stage: str) -> list[str]:
+    """The plugins that "frobnicator" or "validator" runs. Flux joins the items with commas and splits them again."""
+    table = settings.table("ingest").get(stage, {})
+    if table.get("disable"):
+        return []
+    items = table.get("plugins") or default_at(("ingest", stage, "plugins"))
+    return [name for item in items if item is not None for name in item.split(",")]
+
+
 def check_ingest(settings: Settings, queues: Queues, usable: Ranges) -> None:
     """`usable` is empty if the ranks that run jobs are unknown."""
     table = settings.table("ingest")
@@ -35,7 +44,9 @@ def check_ingest(settings: Settings, queues: Queues, usable: Ranges) -> None:
             f"`flux submit` hangs until {count:,} jobs have been submitted on its host; the key is meant for tests"
         )
         settings.add("ingest-blocked", ("ingest", "batch-count"), message)
-    for stage in filter(table.__contains__, _PLUGINS):
+    for stage in _PLUGINS:
+        if stage not in table:
+            continue
         if not table[stage].get("disable"):
             _check_names(settings, stage)
         if not settings.is_faulty("ingest", stage):
@@ -49,7 +60,7 @@ def _check_names(settings: Settings, stage: str) -> None:
         settings.add("value-invalid", ("ingest", stage, "plugins"), message)
     for index, item in enumerate(plugins or ()):
         path = ("ingest", stage, "plugins", index)
-        # Flux joins the items with commas and splits them again. What is not a plugin's name is taken for a path.
+        # What is not a plugin's name is taken for a path.
         for name in () if item is None else item.split(","):
             if name in _PLUGINS[stage] or "/" in name or name.endswith(".py"):
                 continue
@@ -74,10 +85,8 @@ def _names(stage: str) -> str:
 
 def _check_stage(settings: Settings, stage: str, queues: Queues, usable: Ranges) -> None:
     path, table = ("ingest", stage), settings.table("ingest")[stage]
-    plugins = ",".join(table.get("plugins") or default_at((*path, "plugins"))).split(",")
-    if table.get("disable"):
-        plugins = []
-    elif set(plugins) <= _PLUGINS[stage].keys():
+    plugins = plugins_of(settings, stage)
+    if plugins and set(plugins) <= _PLUGINS[stage].keys():
         _check_options(settings, stage, [option for name in plugins for option in _PLUGINS[stage][name]])
     if stage == "frobnicator":
         _check_frobnicators(settings, plugins, queues, usable)

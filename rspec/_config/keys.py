@@ -5,7 +5,7 @@ The schema's own description says what each annotation means.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from typing import Any, Literal
 
@@ -143,17 +143,6 @@ def known_keys(*tables: str) -> Json:
     """The entry of each key of a table."""
     table = key_at(tables)
     return {name: key.entry for name, key in table.keys.items()} if table else {}
-
-
-def keys_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, Key, Any]]:
-    """The path, entry and value of each known key inside the value at a path. A table comes before its keys."""
-    outer = key_at(path)
-    if outer is None or not isinstance(value, (Mapping, list, tuple)):
-        return
-    for step, inner in value.items() if isinstance(value, Mapping) else enumerate(value):
-        if key := outer.inner(step):
-            yield (*path, step), key, inner
-            yield from keys_in(inner, (*path, step))
 
 
 def _release(text: str | None) -> tuple[int, int] | None:

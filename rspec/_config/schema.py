@@ -65,9 +65,11 @@ class Tables:
         """The value that Flux uses: the one written, or else the default. None if the one written is faulty."""
         key, value = key_at(path), _value_at(self._merged, path)
         assert key is not None
-        if self._absence(key):
+        if self._why_not_in_release(key):
             return None
-        return key.default if value is None else None if _broken_rule(value, key) else value
+        if value is None:
+            return key.default
+        return None if _broken_rule(value, key) else value
 
     def _is_read(self, key: Key) -> bool:
         """Whether the setting is there that makes Flux read a key, if it needs one."""
@@ -89,9 +91,9 @@ class Tables:
             return table[name]
         elif key is None:
             self._report_unknown(table, name, outer, path, if_unknown)
-        elif absence := self._absence(key):
+        elif reason := self._why_not_in_release(key):
             is_refused = if_unknown == "refused"
-            message = f"Flux {'refuses' if is_refused else 'ignores'} {quote(name)}: {absence}"
+            message = f"Flux {'refuses' if is_refused else 'ignores'} {quote(name)}: {reason}"
             self._add("setting-unknown" if is_refused else "setting-ignored", place, message, at_key=True)
         else:
             kept = self._copy(table[name], key, place, is_read=is_read and self._is_read(key))
@@ -100,7 +102,7 @@ class Tables:
             return kept
         return None
 
-    def _absence(self, key: Key) -> str | None:
+    def _why_not_in_release(self, key: Key) -> str | None:
         """Why the site's release does not know a key, if it does not."""
         project = _PROJECTS[key.project]
         if key.since and not self._versions.has(first := Release(project, *key.since)):
@@ -160,7 +162,7 @@ class Tables:
         if is_foreign(name, table[name], outer, path):
             return
         known = [each for each, key in outer.keys.items() if key.types or not key.no_effect]
-        known = [each for each in known if not self._absence(outer.keys[each])]
+        known = [each for each in known if not self._why_not_in_release(outer.keys[each])]
         fix: Edit | None = None
         if meant := meant_key(name, known, path):
             rule, advice = "key-misspelt", f"did you mean {quote(meant)}?"
@@ -171,12 +173,13 @@ class Tables:
             fix = None if {0, "NAME"} & set(home) else MoveKey(home)
         else:
             rule, advice = "setting-ignored", suggestion(name, known) if path else "every setting is in a table"
+        is_misplaced = rule == "key-misplaced"
         if outcome == "refused":
-            rule, fault = "setting-unknown", f"{quote(name)} is unknown{' here' if rule == 'key-misplaced' else ''}"
+            rule, fault = "setting-unknown", f"{quote(name)} is unknown{' here' if is_misplaced else ''}"
+        elif is_misplaced:
+            fault = f"{quote(name)} has no effect here"
         else:
-            fault = (
-                f"{quote(name)} has no effect here" if rule == "key-misplaced" else f"Flux does not read {quote(name)}"
-            )
+            fault = f"Flux does not read {quote(name)}"
         self._add(rule, (*path, name), f"{fault}; {advice}", at_key=True, fix=fix)
 
 

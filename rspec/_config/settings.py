@@ -24,7 +24,7 @@ from .._os.files import FilePath
 from .._versions import Versions
 from . import folder
 from .allowances import Allowance
-from .file import File as File
+from .file import File
 from .schema import Tables, suggestion
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ _SPARE_COMMA = re.compile(r"(?<![^\[,]),|,(?=,*\]?$)")
 class Settings:
     """A file, a folder whose TOML files are merged in order of name as Flux merges them, or a mapping.
 
-    `read` gives the content of a file. A mapping has no comments, so what those `allowed` is given with it.
+    `read` gives the content of a file. A mapping has no comments, so `allowed` gives their rules and places.
     """
 
     def __init__(

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from .._config.ingest import plugins_of
 from .._config.model import SiteModel
 from .._config.policy import SIZE_NOUNS, Policy
 from .._config.queues import setting_at
@@ -30,7 +31,7 @@ def submitted(site: SiteModel, jobspec: Mapping[str, Any], now: float | None) ->
         if site.settings.is_faulty(name):
             raise site.settings.refusal(f"/{name}")
     system = dict((jobspec.get("attributes") or {}).get("system") or {})
-    plugins = _plugins(site, "frobnicator", ["defaults", "constraints"])
+    plugins = plugins_of(site.settings, "frobnicator")
     queue = system["queue"] = system.get("queue") or (site.queues.default if "defaults" in plugins else None)
     check_queue(site, queue)
     policy = Policy(site.settings, site.queues, queue or None)
@@ -40,7 +41,7 @@ def submitted(site: SiteModel, jobspec: Mapping[str, Any], now: float | None) ->
     if queue and "constraints" in plugins and (requires := site.queues.requires(queue)):
         system["constraints"] = {"and": [system.get("constraints") or {}, {"properties": list(requires)}]}
     counts = counts_in(jobspec["resources"])
-    if "jobspec" in _plugins(site, "validator", ["jobspec"]):
+    if "jobspec" in plugins_of(site.settings, "validator"):
         _check_version(site, jobspec.get("version", 1), counts)
     if queue or setting_at(site.settings.table("policy"), ("limits", "job-size")):
         _check_size(policy, counts)
@@ -59,11 +60,6 @@ def check_queue(site: SiteModel, queue: str | None) -> None:
     meant = near_miss(queue, known)
     hint = f"did you mean {quote(meant)}?" if meant else f"the site has {names}"
     raise Rejected(f"there is no queue {quote(queue)}; {hint}")
-
-
-def _plugins(site: SiteModel, stage: str, default: list[str]) -> list[str]:
-    table = site.settings.table("ingest").get(stage, {})
-    return [] if table.get("disable") else table.get("plugins") or default
 
 
 def _check_version(site: SiteModel, version: object, counts: Counts) -> None:
