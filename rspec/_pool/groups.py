@@ -14,7 +14,7 @@ from .order import BY_RANK, NodeOrder
 Minimum = tuple[Planes, int]
 
 
-class Groups:
+class NodeGroups:
     """The bits from a group's first rank to its last are a *field* of a mask, and all fields are summed at once.
 
     A group whose ranks interleave with those of an earlier one has no field, and is summed by itself.

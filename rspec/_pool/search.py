@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from .._findings.errors import Error
@@ -11,7 +12,7 @@ from .._ids import ranges
 from .._ids.idset import IdSet, IdSetLike, ranges_of
 from .counts import exactly
 from .errors import Scope, Shortage, busy, no_such_group, unsatisfiable
-from .groups import Groups
+from .groups import NodeGroups
 from .inventory import Inventory
 from .jobspec import JobRequest, Jobspec, read_jobspec
 from .masks import Mask, node_count
@@ -41,7 +42,12 @@ class Search:
     __slots__ = ("_groups", "_inventory", "_is_within_ranks", "_order", "eligible", "request")
 
     def __init__(
-        self, inventory: Inventory, request: JobRequest, within: Mask | None, order: NodeOrder, groups: Groups | None
+        self,
+        inventory: Inventory,
+        request: JobRequest,
+        within: Mask | None,
+        order: NodeOrder,
+        groups: NodeGroups | None,
     ) -> None:
         self._inventory = inventory
         self.request = request
@@ -129,7 +135,7 @@ class Search:
         shortages: list[Shortage] = [self._matcher(tables, part).shortage(self.request.shape) for part in parts or [0]]
         return max(shortages, key=lambda shortage: shortage.found)
 
-    def _nearest_groups(self, groups: Groups, tables: Tables, nodes: Mask) -> Iterator[Mask]:
+    def _nearest_groups(self, groups: NodeGroups, tables: Tables, nodes: Mask) -> Iterator[Mask]:
         candidates = self._matcher(tables, nodes).candidates(self.request.shape)
         if candidates.suffice:
             yield groups.fullest(candidates.nodes, tables.nodes) & nodes
@@ -145,7 +151,7 @@ class Searches:
         self._by_policy = NodeOrder(policy)
         self._masks = _Recent(lambda ranks: inventory.bits.mask_of(ranges_of(ranks)))
         self._orders = _Recent(lambda ranks: NodeOrder(policy, self._ranking(ranks)))
-        self._groups: dict[str, Groups] = {}
+        self._groups: dict[str, NodeGroups] = {}
 
     def of(self, jobspec: Jobspec, within: IdSetLike | None, order: IdSetLike | None, together: str | None) -> Search:
         inventory = self._inventory
@@ -154,10 +160,9 @@ class Searches:
         if groups and not groups.nodes and groups.kind in inventory.kinds - inventory.leaf_kinds:
             # A vertex inside a node, such as a socket, is asked for as a jobspec would ask for it.
             tree = request.shape.tree if isinstance(request.shape, Shape) else request.shape
-            request, groups = (
-                request._replace(shape=Tree((Resource(groups.kind, exactly(1), inside=tree.resources),))),
-                None,
-            )
+            around = Resource(groups.kind, exactly(1), inside=tree.resources)
+            request = request._replace(shape=Tree((around,)))
+            groups = None
         return Search(
             inventory,
             request,
@@ -171,12 +176,20 @@ class Searches:
             ranks = list(ranges.members(ranges.intersection(ranges_of(ranks), self._inventory.resources.ranks)))
         return Ranking(ranks, self._inventory.bits) if ranks else None
 
-    def _groups_of(self, kind: str) -> Groups:
+    def _groups_of(self, kind: str) -> NodeGroups:
         if not isinstance(kind, str):
             raise Error(f'together must be a type of vertex such as "rack", not {describe(kind)}')
         if kind not in self._groups:
-            self._groups[kind] = Groups(kind, self._inventory.groups(kind), self._inventory.bits)
+            self._groups[kind] = NodeGroups(kind, self._inventory.groups(kind), self._inventory.bits)
         return self._groups[kind]
+
+
+@dataclass
+class _Entry(Generic[T]):
+    given: Any
+    # A copy, in case the caller changes what it gave.
+    kept: Any
+    made: T
 
 
 class _Recent(Generic[T]):
@@ -184,24 +197,22 @@ class _Recent(Generic[T]):
 
     def __init__(self, make: Callable[[Any], T]) -> None:
         self._make = make
-        # What the caller gave, a copy in case the caller changes it, and what was made of it.
-        self._recent: list[list[Any]] = []
+        self._recent: list[_Entry[T]] = []
 
     def get(self, ranks: Any) -> T:
         if not isinstance(ranks, _COMPARABLE) and isinstance(ranks, Iterable):
             ranks = list(ranks)
         for entry in self._recent:
-            if type(entry[1]) is type(ranks) and entry[1] == ranks:
+            if type(entry.kept) is type(ranks) and entry.kept == ranks:
                 break
         else:
             kept = _kept(ranks)
-            entry = [ranks, kept, self._make(kept)]
+            entry = _Entry(ranks, kept, self._make(kept))
             self._recent = [entry, *self._recent[:7]]
-        if entry[0] is not ranks:
+        if entry.given is not ranks:
             # Lists compare much faster if they hold the very same numbers.
-            entry[:2] = ranks, _kept(ranks)
-        made: T = entry[2]
-        return made
+            entry.given, entry.kept = ranks, _kept(ranks)
+        return entry.made
 
 
 def _kept(ranks: Any) -> Any:

@@ -122,7 +122,7 @@ class _Future:
             if (freed := held_alone(allocation)) is None:
                 return None
             missing -= node_count(freed & nodes)
-        return len(self._ends) + (missing > 0)
+        return len(self._ends) if missing <= 0 else len(self._ends) + 1
 
     def _fits_after(self, count: int, nodes: Mask) -> bool:
         if count != self._ended and self._tables is self._allocations.tables:
