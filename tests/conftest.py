@@ -3,14 +3,15 @@ import sys
 from typing import NamedTuple
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from rspec._cli.main import main
 
-settings.register_profile(
-    "quick", derandomize=True, deadline=None, max_examples=80, suppress_health_check=list(HealthCheck)
-)
 settings.register_profile("thorough", deadline=None, max_examples=1500, suppress_health_check=list(HealthCheck))
+# Shrinking a random machine can take many minutes, so the quick profile shows a failure as it was found.
+settings.register_profile(
+    "quick", settings.get_profile("thorough"), derandomize=True, max_examples=80, phases=[Phase.explicit, Phase.generate]
+)
 settings.load_profile("quick")
 
 

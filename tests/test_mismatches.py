@@ -31,7 +31,8 @@ def rules(folder, site, data):
     reports = rspec.validate_config(
         {**site, "resource": {**site["resource"], "scheduling": str(folder / "graph.json")}}
     )
-    return [finding.rule for report in reports.values() for finding in report.findings]
+    # `gpus = "1"` is a doubt about the configuration, which no graph can settle.
+    return [finding.rule for report in reports.values() for finding in report.findings if finding.rule != "id-as-count"]
 
 
 def sync(site, data):
