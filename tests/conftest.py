@@ -10,7 +10,11 @@ from rspec._cli.main import main
 settings.register_profile("thorough", deadline=None, max_examples=1500, suppress_health_check=list(HealthCheck))
 # Shrinking a random machine can take many minutes, so the quick profile shows a failure as it was found.
 settings.register_profile(
-    "quick", settings.get_profile("thorough"), derandomize=True, max_examples=80, phases=[Phase.explicit, Phase.generate]
+    "quick",
+    settings.get_profile("thorough"),
+    derandomize=True,
+    max_examples=80,
+    phases=[Phase.explicit, Phase.generate],
 )
 settings.load_profile("quick")
 

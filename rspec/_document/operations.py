@@ -33,7 +33,7 @@ def remapped(parts: ParsedR) -> ParsedR:
     A sub-instance inherits the graph of the job that it runs in, with the ranks and core ids of the parent instance.
     flux-core numbers those from 0 in R_lite alone, and Fluxion does the same to the graph. GPUs keep their ids.
     """
-    if parts.graph is None or not parts.data.get("execution", {}).get("starttime"):
+    if not parts.data.get("execution", {}).get("starttime") or parts.graph is None:
         return parts
     if parts.resources.ranks != ((0, ranges.size(parts.resources.ranks)),):
         return parts
@@ -155,16 +155,17 @@ def job_parts(
     inventory = remapped(inventory)
     job = inventory.resources.holding(held)
     # RFC 20: a property that starts with + describes the instance, and stays behind.
-    if any(name.startswith("+") for name in job.properties):
+    if job.properties and any(name.startswith("+") for name in job.properties):
         job = job.with_properties({name: ranks for name, ranks in job.properties.items() if not name.startswith("+")})
-    data: Json = {"version": 1, "execution": {**write_execution(job, {}), **terms}}
+    data: Json = {"version": 1, "execution": write_execution(job, {}) | terms}
+    writer = None
     if with_scheduling and inventory.scheduling:
-        scheduling = without_queue(inventory.scheduling.allocated(inventory.resources, job, options))
-        if not is_blank_scheduling(scheduling):
-            data["scheduling"] = scheduling
+        writer = writer_for(without_queue(inventory.scheduling.allocated(inventory.resources, job, options)))
+        if not writer.is_blank:
+            data["scheduling"] = writer.data
     if queue is not None:
         data["attributes"] = {"system": {"queue": queue}}
-    return ParsedR(data, job, is_normal=True)
+    return ParsedR(data, job, writer, is_normal=True)
 
 
 def restored(inventory: ParsedR, parts: Sequence[Resources]) -> ParsedR:

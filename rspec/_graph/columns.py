@@ -36,10 +36,14 @@ def _is_blank(value: Any, blank: Any) -> bool:
 
 
 class Template(NamedTuple):
-    """How to write an item: `text % fields(row)`."""
+    """How to write an item."""
 
     text: str
     fields: Callable[[tuple[Any, ...]], Any]
+
+    def filled(self, row: tuple[Any, ...]) -> str:
+        text: str = self.text % self.fields(row)
+        return text
 
 
 def _template(sample: Any) -> Template:

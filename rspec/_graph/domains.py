@@ -20,17 +20,18 @@ from .topology import NodeReader
 
 def splits(join: Join, kinds: Collection[str]) -> Spans[tuple[Children, ...]]:
     """For each rank that has vertices of these types inside it, which of its children each contains."""
-    graph, reader = join.graph, NodeReader(join.graph)
+    graph, reader = join.graph, NodeReader(join.alike)
 
     @cache
-    def split(topology: Topology, children: Children) -> tuple[Children, ...]:
+    def split(target: int, children: Children) -> tuple[Children, ...]:
+        topology = reader.topology(target)
         domains = (part for part in topology.walk() if part.type in kinds and part is not topology)
         return tuple(held for domain in domains for held in _held_by_each(domain, children) if held)
 
     return spans.joined(
         (rank, rank + 1, parts)
         for rank, target, children in join.targets(join.resources)
-        if not graph.below(target).keys().isdisjoint(kinds) and (parts := split(reader.topology(target), children))
+        if not graph.below(target).keys().isdisjoint(kinds) and (parts := split(join.alike.first(target), children))
     )
 
 

@@ -258,15 +258,12 @@ class Graph(Packed):
     def packed(self) -> Json:
         """The graph as the reader takes it: its own keys, with the two arrays in columns."""
         vertices = self.vertices if self.rows == self.all_rows else self.vertices.gathered(self.rows)
-        return {**self.header, "nodes": vertices, "edges": self.labelled_edges(self.rows)}
-
-    def labelled_edges(self, vertices: Ranges) -> LabelledEdges:
-        links, labels, rows = self.links, self.vertices.labels, self.edge_rows(vertices)
+        links, labels, rows = self.links, self.vertices.labels, self.edge_rows()
         shapes, sources, targets, edges = links.shapes, links.sources, links.targets, LabelledEdges()
         edges.shapes = [shapes[row] for row in rows]
         edges.sources = [labels[sources[row]] for row in rows]
         edges.targets = [labels[targets[row]] for row in rows]
-        return edges
+        return {**self.header, "nodes": vertices, "edges": edges}
 
     def pieces(self, *, lines: bool = False) -> Iterable[str]:
         return object_pieces(self.packed(), lines=lines)

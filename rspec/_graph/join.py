@@ -12,6 +12,7 @@ from .._resources import children as child
 from .._resources import placement
 from .._resources.children import Children
 from .._resources.resources import Resources
+from .alike import AlikeNodes
 from .columns import gathered
 from .dialect import CHILD_TYPES
 from .graph import Graph
@@ -27,6 +28,7 @@ class Join:
     def __init__(self, graph: Graph, resources: Resources) -> None:
         self.graph = graph
         self.resources = resources
+        self.alike = AlikeNodes(graph)
         # The vertex of each rank that has one, in order of rank.
         self.target_of = _by_rank(graph, resources) or _by_host(graph, resources)
         self.ranks = ranges.from_ids(self.target_of)

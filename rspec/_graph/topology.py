@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from itertools import count
 from typing import NamedTuple
 
 from .._findings.errors import Error
@@ -20,10 +19,10 @@ from .._json import values
 from .._json.values import Json
 from .._resources.placement import ranks_at
 from .._resources.topology import Path, Topology
-from .columns import BLANK_PATH, BLANKS, VertexShape, Vertices, gathered
+from .alike import AlikeNodes
+from .columns import BLANK_PATH, BLANKS, VertexShape, Vertices
 from .dialect import CHILD_TYPES, CONTAINMENT
 from .draft import Draft
-from .graph import Graph
 from .join import Join
 
 # What is true of one vertex alone, such as that it is down. A copy of the vertex does not get these keys.
@@ -127,23 +126,21 @@ class Refit(NamedTuple):
 class NodeReader:
     """Reads the topologies of one graph's nodes. What it works out for a node holds for all that are alike."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        # For each node, the first one seen whose vertices are the same, in the same order.
-        self._first_alike: dict[int, int] = {}
-        self._first_with: dict[Hashable, int] = {}
+    def __init__(self, alike: AlikeNodes) -> None:
+        self._graph = alike.graph
+        self._alike = alike
         self._topologies: dict[int, Topology] = {}
         self._refits: dict[tuple[int, Topology], Refit] = {}
 
     def topology(self, target: int) -> Topology:
-        first = self._first(target)
+        first = self._alike.first(target)
         if first not in self._topologies:
             self._topologies[first] = Topology(parts=self._parts(first, 0))
         return self._topologies[first]
 
     def refit(self, target: int, topology: Topology) -> Refit:
         """The changes that give a node this topology, which was fitted from its own."""
-        first = self._first(target)
+        first = self._alike.first(target)
         if (first, topology) not in self._refits:
             self._refits[first, topology] = self._plan(first, topology)
         refit, rows = self._refits[first, topology], self._graph.all_below(target)
@@ -152,27 +149,6 @@ class NodeReader:
             for position, builder in refit.additions
         ]
         return Refit(ranks_at(rows, refit.removed), refit.emptied, tuple(additions))
-
-    def _first(self, target: int) -> int:
-        if target not in self._first_alike:
-            self._first_alike[target] = self._first_with.setdefault(self._fingerprint(target), target)
-        return self._first_alike[target]
-
-    def _fingerprint(self, target: int) -> Hashable:
-        graph, columns = self._graph, self._graph.vertices
-        rows = graph.all_below(target)
-        shapes = tuple(gathered(columns.shapes, rows))
-        parents: tuple[int | None, ...] = ()
-        if graph.children(target) != rows:
-            parents = tuple(map(self._positions(target).get, gathered(graph.links.parents, rows)))
-        ids: Hashable = gathered(columns.ids, rows).tobytes()
-        if any(shape.type in CHILD_TYPES and "id" not in shape.metadata for shape in set(shapes)):
-            ids = tuple(map(graph.id, ranges.members(rows)))
-        return shapes, parents, ids, tuple(gathered(columns.leaves, rows))
-
-    def _positions(self, target: int) -> dict[int, int]:
-        """The position of each vertex among all that are in a node."""
-        return dict(zip(ranges.members(self._graph.all_below(target)), count()))
 
     def _inside(self, vertex: int) -> Iterator[int]:
         """A node that is inside another is no part of its topology."""
@@ -211,7 +187,7 @@ class NodeReader:
 
     def _plan(self, target: int, topology: Topology) -> Refit:
         """A refit that has positions in the node for vertices, and -1 for the node itself."""
-        graph, position = self._graph, self._positions(target)
+        graph, position = self._graph, self._alike.positions(target)
         wanted = {path for path, _ in _paths(topology, ())}
         present: dict[Path, int] = {(): target}
         removed = []
@@ -234,7 +210,7 @@ class NodeReader:
 
 def topologies(join: Join) -> Spans[Topology]:
     """The topology of each rank that has a vertex."""
-    reader = NodeReader(join.graph)
+    reader = NodeReader(join.alike)
     return spans.joined((rank, rank + 1, reader.topology(target)) for rank, target in join.target_of.items())
 
 

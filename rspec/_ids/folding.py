@@ -15,6 +15,9 @@ _LONGEST_SPELT_OUT = 2**14
 
 
 def fold(runs: list[Run]) -> str:
+    # Most jobs have one host.
+    if len(runs) == 1 and runs[0][2] - runs[0][1] == 1:
+        return name_at(runs[0], runs[0][1])
     pending = _with_whole_numbers(runs)[::-1]
     expressions = []
     while pending:

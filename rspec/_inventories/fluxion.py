@@ -14,6 +14,7 @@ from .._findings.errors import Error
 from .._findings.limits import check_listable
 from .._findings.messages import shorten
 from .._graph import mismatches
+from .._graph.alike import AlikeNodes
 from .._graph.dialect import CHILD_TYPES, CONTAINMENT, property_names
 from .._graph.draft import Draft
 from .._graph.graph import Graph
@@ -70,7 +71,7 @@ class _Sync:
         for mismatch in mismatches.find_all(self._join, resources.select(excluded)):
             self.found[mismatch.kind].append(mismatch)
         self._leaving = {node for extra in self.found["extra-host"] for node in ranges.members(extra.vertices)}
-        self._reader = NodeReader(graph)
+        self._reader = NodeReader(AlikeNodes(graph))
         self._fits: dict[tuple[Topology, Children, Hardware | None], Fit] = {}
         self._builders: dict[tuple[Children, Hardware | int | None], tuple[NodeBuilder, bool]] = {}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Literal
 
 from .._config.model import SiteModel
@@ -34,8 +34,10 @@ from .masks import Mask
 from .node_table import Match, NodeTable, Selection, Tables
 from .node_types import read_node_types
 from .shapes import Shape
+from .slots import least_need
 
 _CONSTRAINTS_REMEMBERED = 64
+_SHAPES_REMEMBERED = 256
 
 
 class Inventory:
@@ -46,6 +48,8 @@ class Inventory:
         writer = parts.scheduling
         join = writer.join(resources) if writer and writer.inventory_graph else Join(empty_graph(), resources)
         self.join, self.graph = join, join.graph
+        if writer:
+            writer.prepare_for_jobs(resources)
         self._vertex_finder = VertexFinder(join.graph)
         self.consumables = Consumables(join)
         # The types that the tables count.
@@ -68,6 +72,7 @@ class Inventory:
 
         self._queues = site.queues
         self._queue_nodes = {name: bits.mask_of(site.usable_in_queue(name)) for name in site.queues.real}
+        self.least_need = lru_cache(_SHAPES_REMEMBERED)(partial(least_need, self.consumables))
         self._constraint_nodes: dict[str, Mask] = {}
 
     @cached_property

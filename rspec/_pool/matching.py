@@ -18,7 +18,7 @@ from .masks import Mask, Planes, add_one, at_least, node_count
 from .node_table import Match, NodeTable, Selection, Tables
 from .order import NodeOrder
 from .shapes import Shape
-from .slots import Amounts, Need, ids_covering, ids_for, totals, units_that_fit
+from .slots import Amounts, Need, ids_covering, ids_for, need_of, totals, units_that_fit
 
 # Spans of ranks, each with how many of a job's units go on every one of its nodes.
 _UnitsByRank = list[tuple[int, int, int]]
@@ -60,7 +60,7 @@ class Matcher:
     def match(self, shape: Shape) -> Match | None:
         """Each range of counts gets the most that fit: first the nodes, then the slots, then what a slot holds."""
         count = shape.units
-        need = self._least_need(shape)
+        need = self._inventory.least_need(shape)
         room = self._find_room(need, count.most)
         if room.units < count.least:
             return None
@@ -78,10 +78,10 @@ class Matcher:
 
     def fits(self, shape: Shape) -> bool:
         least = shape.units.least
-        return self._find_room(self._least_need(shape), least).units == least
+        return self._find_room(self._inventory.least_need(shape), least).units == least
 
     def candidates(self, shape: Shape) -> Candidates:
-        need = self._least_need(shape)
+        need = self._inventory.least_need(shape)
         nodes, budget = self._nodes_with_enough(need)
         if shape.nodes:
             return Candidates(nodes, shape.nodes.least, suffice=budget is None)
@@ -91,7 +91,7 @@ class Matcher:
     def shortage(self, shape: Shape) -> Shortage:
         """What a job that does not fit is short of."""
         wanted = shape.units.least
-        need = self._least_need(shape)
+        need = self._inventory.least_need(shape)
         found = self._find_room(need, wanted).units
         amounts = totals(need, 1)
 
@@ -115,6 +115,11 @@ class Matcher:
         keeps_to_domains = (
             whole_node > 0 and not need.exclusive and need.local != _ONE_CORE and not self._order.is_given
         )
+        if keeps_to_domains and fitting and not budget:
+            # Most small jobs fit the best node, which spares a search of every node's domains.
+            start, _, state = next(self._order.states(self._nodes, fitting))
+            if units_that_fit(state, need, 0) >= most:
+                return _Room([(start, start + 1, most)], most, None)
         first_level = 0 if keeps_to_domains else whole_node
         by_rank: _UnitsByRank = []
         left = most
@@ -148,38 +153,20 @@ class Matcher:
         limits = [largest.get(kind, 0) // amount for kind, amount in need.per_slot if kind not in sharing]
         return max(1, min(limits, default=UNBOUNDED))
 
-    def _least_need(self, shape: Shape) -> Need:
-        return self._need(shape, shape.slots.least, [leaf.amount.least for leaf in shape.leaves])
-
     def _largest_need(self, shape: Shape, units: int) -> Need:
         """Raise each inner count in turn, as far as so many units still fit."""
         counts: list[Count] = [shape.slots, *(leaf.amount for leaf in shape.leaves)]
         chosen = [count.least for count in counts]
+        consumables = self._inventory.consumables
 
         def fits(index: int, number: int) -> bool:
             trial = [*chosen[:index], number, *chosen[index + 1 :]]
-            return self._find_room(self._need(shape, trial[0], trial[1:]), units).units == units
+            return self._find_room(need_of(consumables, shape, trial[0], trial[1:]), units).units == units
 
         # Where no nodes are counted, the slots are the units, and their number is fixed.
         for index in range(0 if shape.nodes else 1, len(counts)):
             chosen[index] = most_that_fit(counts[index], partial(fits, index))
-        return self._need(shape, chosen[0], chosen[1:])
-
-    def _need(self, shape: Shape, slots: int, amounts: list[int]) -> Need:
-        """The need of a shape, with this number of slots and these amounts of its leaves."""
-        per_slot, per_node, rounding = [], [], []
-        for leaf, amount in zip(shape.leaves, amounts):
-            if leaf.unit:
-                amount = self._inventory.consumables.in_own_unit(leaf.kind, amount, leaf.unit)
-            if leaf.nodes_sharing > 1:
-                share = Fraction(amount, leaf.nodes_sharing)
-                amount = math.ceil(share)
-                rounding.append((leaf.kind, amount - share))
-            if leaf.is_per_node:
-                per_node.append((leaf.kind, amount))
-            else:
-                per_slot.append((leaf.kind, amount))
-        return Need(tuple(per_slot), tuple(per_node), slots if shape.nodes else None, shape.exclusive, tuple(rounding))
+        return need_of(consumables, shape, chosen[0], chosen[1:])
 
     def _nodes_with_enough(self, need: Need) -> tuple[Mask, _ContainerBudget | None]:
         """The nodes that have enough for one unit, and a budget if some of that comes from containers."""
@@ -196,14 +183,13 @@ class Matcher:
 
     def _nodes_with_room_in_domains(self, need: Need, level: int, among: Mask) -> Mask:
         """The nodes on which each slot of one unit fits a domain of this level."""
-        wanted = need.slots_per_node or 1
+        wanted, local, planes_of = need.slots_per_node or 1, need.local, self._nodes.planes
         slots_that_fit: Planes = []
         for domain in range(self._nodes.domain_counts[level]):
-            quantities = [(self._nodes.planes((level, domain, kind)), amount) for kind, amount in need.local]
             enough = among
             for slots in range(1, wanted + 1):
-                for planes, amount in quantities:
-                    enough = at_least(planes, amount * slots, enough)
+                for kind, amount in local:
+                    enough = at_least(planes_of((level, domain, kind)), amount * slots, enough)
                 if not enough:
                     break
                 add_one(slots_that_fit, enough)

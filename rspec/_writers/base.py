@@ -164,6 +164,9 @@ class Writer:
     def allocated(self, before: Resources, after: Resources, options: JobOptions) -> Json:
         return self.restricted(before, after)
 
+    def prepare_for_jobs(self, resources: Resources) -> None:
+        """Do now what `allocated` would otherwise do bit by bit. A pool starts once, and allocates many times."""
+
     def united(self, before: Resources, other: Writer | None, others: Resources, after: Resources) -> Json:
         """The data of a union with a document that has the data `other` and the resources `others`."""
         return self.data

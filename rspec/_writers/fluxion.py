@@ -14,6 +14,7 @@ from .._graph.cutting import Cutter, with_right_ranks
 from .._graph.graph import Graph
 from .._graph.growing import completed, with_new_properties
 from .._graph.job_graph import JobGraph
+from .._graph.job_text import JobWriter
 from .._graph.join import Join
 from .._graph.merging import merged
 from .._graph.reader import ROUTES, read_graph
@@ -46,6 +47,7 @@ class Fluxion(Writer):
     def __init__(self, data: Json) -> None:
         super().__init__(data)
         self._cutter: Cutter | None = None
+        self._job_writer: JobWriter | None = None
 
     @property
     def graph(self) -> Graph | None:
@@ -58,7 +60,7 @@ class Fluxion(Writer):
 
     @property
     def is_shorthand(self) -> bool:
-        return self.name == SHORTHAND
+        return self.data.get("writer") == SHORTHAND
 
     @property
     def is_blank(self) -> bool:
@@ -156,13 +158,21 @@ class Fluxion(Writer):
 
     def allocated(self, before: Resources, after: Resources, options: JobOptions) -> Json:
         # Fluxion builds its own graph for an inventory in shorthand, and kills a job whose vertices are not those.
-        if not self.graph or self.is_shorthand:
+        if not self.inventory_graph:
             return {}
-        cutter = self.cutter(before)
-        graph = JobGraph(cutter.join, after, exclusive=options.exclusive, pools=options.pools)
-        if options.shorthand and cutter.allows_shorthand:
+        graph = JobGraph(self._job_writer_for(before), after, exclusive=options.exclusive, pools=options.pools)
+        if options.shorthand and self.cutter(before).allows_shorthand:
             return {**self.with_graph(graph.in_shorthand()), "writer": SHORTHAND}
         return self.with_graph(graph)
+
+    def prepare_for_jobs(self, resources: Resources) -> None:
+        if self.inventory_graph:
+            self._job_writer_for(resources).read_all_nodes()
+
+    def _job_writer_for(self, resources: Resources) -> JobWriter:
+        if self._job_writer is None or self._job_writer.join.resources is not resources:
+            self._job_writer = JobWriter(self.join(resources))
+        return self._job_writer
 
     def renumbered(self, before: Resources, after: Resources, moves: Moves) -> Json:
         return self.with_graph(self.cutter(before).renumbered(after, moves)) if self.graph else self.data
