@@ -31,10 +31,10 @@ from .errors import Unsatisfiable
 from .hierarchy import Hierarchy
 from .jobspec import JobRequest
 from .masks import Mask
+from .needs import least_need
 from .node_table import Match, NodeTable, Selection, Tables
 from .node_types import read_node_types
 from .shapes import Shape
-from .slots import least_need
 
 _CONSTRAINTS_REMEMBERED = 64
 _SHAPES_REMEMBERED = 256

@@ -15,10 +15,11 @@ from .counts import UNBOUNDED, Count, most_that_fit
 from .errors import Shortage
 from .inventory import Inventory
 from .masks import Mask, Planes, add_one, at_least, node_count
+from .needs import need_of
 from .node_table import Match, NodeTable, Selection, Tables
 from .order import NodeOrder
 from .shapes import Shape
-from .slots import Amounts, Need, ids_covering, ids_for, need_of, totals, units_that_fit
+from .slots import Amounts, Need, ids_covering, ids_for, totals, units_that_fit
 
 # Spans of ranks, each with how many of a job's units go on every one of its nodes.
 _UnitsByRank = list[tuple[int, int, int]]

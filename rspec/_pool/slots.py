@@ -5,7 +5,6 @@ Many nodes are in the same state, and many jobs have the same needs, so the answ
 
 from __future__ import annotations
 
-import math
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,10 +14,8 @@ from .._ids.ranges import Ranges
 from .._resources import children as child
 from .._resources import placement
 from .._resources.children import Children
-from .consumables import Consumables
 from .counts import UNBOUNDED
 from .nodes import LOCAL_KINDS, Domain, NodeState, NodeType, domains_of
-from .shapes import Shape
 
 # Kinds, each with an amount.
 Amounts = tuple[tuple[str, int], ...]
@@ -45,27 +42,6 @@ class Need(NamedTuple):
 @lru_cache(maxsize=1024)
 def _local(amounts: Amounts) -> Amounts:
     return tuple((kind, amount) for kind, amount in amounts if kind in LOCAL_KINDS)
-
-
-def least_need(consumables: Consumables, shape: Shape) -> Need:
-    return need_of(consumables, shape, shape.slots.least, [leaf.amount.least for leaf in shape.leaves])
-
-
-def need_of(consumables: Consumables, shape: Shape, slots: int, amounts: list[int]) -> Need:
-    """The need of a shape, with this number of slots and these amounts of its leaves."""
-    per_slot, per_node, rounding = [], [], []
-    for leaf, amount in zip(shape.leaves, amounts):
-        if leaf.unit:
-            amount = consumables.in_own_unit(leaf.kind, amount, leaf.unit)
-        if leaf.nodes_sharing > 1:
-            share = Fraction(amount, leaf.nodes_sharing)
-            amount = math.ceil(share)
-            rounding.append((leaf.kind, amount - share))
-        if leaf.is_per_node:
-            per_node.append((leaf.kind, amount))
-        else:
-            per_slot.append((leaf.kind, amount))
-    return Need(tuple(per_slot), tuple(per_node), slots if shape.nodes else None, shape.exclusive, tuple(rounding))
 
 
 @lru_cache(maxsize=1024)

@@ -315,7 +315,7 @@ class TestItPassesNothingThatPlanWouldNot:
 
     def test_a_pending_job_that_is_lost(self, recover, flux, tmp_path):
         flux.answer["config"]["queues"]["long"] = {}
-        flux.answer["stopped_queues"] = {"long": "for repairs"}
+        flux.answer["queues"].append({"name": "long", "enable": True, "start": False})
         pend(flux, 7, 6, "long")
         state = recover("--config", site_like(flux, tmp_path, queues={"batch": {}, "debug": {}}), status=1)
         assert (state["problems"], "may cost 1 job; `rspec plan`" in state["objections"][0]) == ([], True)
