@@ -32,7 +32,10 @@ class QueueScheduler(Scheduler):
     def resource_update(self):
         for name in self.windows.keys() - self.resources.pool.reservations.keys():
             hosts, start, end = self.windows[name]
-            self.resources.pool.reserve(name, self.resources.inventory.select(hosts=hosts).ranks, start, end)
+            found = self.resources.inventory.select(hosts=hosts)
+            if unknown := sorted(set(hosts) - set(found.nodelist)):
+                self.log.error(f"maintenance names {rspec.Hostlist(unknown)}, which this instance lacks")
+            self.resources.pool.reserve(name, found.ranks, start, end)
 
     def hello(self, jobid, *args):
         super().hello(jobid, *args)

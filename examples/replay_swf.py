@@ -70,4 +70,6 @@ def main(trace, inventory):
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit("usage: replay_swf.py TRACE INVENTORY")
     main(*sys.argv[1:])

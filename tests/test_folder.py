@@ -68,3 +68,8 @@ def test_the_tally_names_the_tables_that_were_not_checked(cli, tmp_path):
     assert cli("validate", path).err.endswith("; not checked: [monitoring] and [site]\n")
     assert json.loads(cli("validate", "--format", "json", path).out)["files"][0]["unchecked"] == ["monitoring", "site"]
     assert rspec.validate_config(path)[str(path)].unchecked == ("monitoring", "site")
+
+
+def test_the_folder_above_conf_d_points_to_it(cli, tmp_path):
+    (tmp_path / "conf.d").mkdir()
+    assert f"no *.toml file; did you mean {tmp_path}/conf.d?" in cli("validate", tmp_path, status=2).err

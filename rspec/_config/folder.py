@@ -36,7 +36,9 @@ def names_in(path: str) -> list[str]:
         return [path]
     names = sorted(filter(_is_read, os.listdir(path)))
     if not names:
-        raise Error(f"{printable(path)} is a folder with no *.toml file")
+        inner = os.path.join(path, "conf.d")
+        hint = f"; did you mean {printable(inner)}?" if os.path.isdir(inner) else ""
+        raise Error(f"{printable(path)} is a folder with no *.toml file{hint}")
     return [os.path.join(path, name) for name in names]
 
 

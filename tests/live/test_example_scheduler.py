@@ -125,6 +125,12 @@ def test_jobs_keep_to_a_rack_and_out_of_a_maintenance_window(start):
     assert_undisturbed(cluster, [*jobs, cluster.submit("-N1", "-t1h")])
 
 
+def test_a_misspelt_host_in_a_window_is_logged(start):
+    cluster = start("example")
+    cluster.load("example", "maintenance=oak0,aok1,2030-01-01,2030-01-02")
+    eventually(lambda: "maintenance names aok1, which this instance lacks" in cluster.flux("dmesg"), True)
+
+
 def test_a_job_starts_when_the_window_ends_and_a_faulty_window_is_refused(start):
     cluster = start("example")
     cluster.unload()
