@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from machines import edited
 
 import rspec
+from rspec._graph.alike import AlikeNodes
 from rspec._graph.draft import Draft
 from rspec._graph.graph import empty_graph
 from rspec._graph.topology import NodeBuilder, NodeReader
@@ -84,7 +85,7 @@ def graph_of(topology):
 @given(topos(), wanted_children)
 def test_a_refitted_node_is_as_a_new_one(topo, wanted):
     graph, (first, second) = graph_of(read_topo(topo))
-    reader = NodeReader(graph)
+    reader = NodeReader(AlikeNodes(graph))
     assert reader.topology(first) is reader.topology(second)
     assert paths(reader.topology(second)) == paths(read_topo(topo))
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from cluster import eventually
 from support import ROOT, needs_flux
 
 import rspec
@@ -84,9 +85,9 @@ def reload_onto(cluster, new, match_format):
     R = rspec.sync(rspec.load(cluster.folder / "R.json"), config).result
     foretold = {problem.job for problem in rspec.recover(records, R, scheduler="fluxion").problems}
     change(cluster, R, f"match-format={match_format}", "match-policy=lonodex")
-    killed = {job for job in jobs if "exception" in cluster.events(job)}
-    assert killed == foretold
-    return killed
+    # Flux writes a job's events a moment after they happen.
+    eventually(lambda: {job for job in jobs if "exception" in cluster.events(job)}, foretold)
+    return foretold
 
 
 @pytest.mark.parametrize("match_format", ["rv1", "rv1_shorthand"])
