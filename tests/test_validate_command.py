@@ -167,6 +167,14 @@ def test_a_plain_r_needs_only_its_own_reader():
     assert [module for module in done.stdout.split() if module.startswith(heavy)] == []
 
 
+def test_the_library_validates_a_plain_r_without_the_model_of_a_site():
+    script = "import sys, rspec; assert rspec.validate(sys.stdin.read()).ok; print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=GOOD, text=True, capture_output=True, cwd=ROOT, check=True
+    )
+    assert "rspec._config.model" not in done.stdout.split()
+
+
 @pytest.mark.parametrize("arguments", [["-"], ["examples/site/conf.d", "--path-map", "/etc/flux/system=examples/site"]])
 def test_a_clean_file_needs_no_heavy_import(arguments):
     script = f"import sys; from rspec._cli.main import main; main(['validate', *{arguments}]); print(*sys.modules)"

@@ -6,8 +6,8 @@ from argparse import Namespace
 from typing import Any
 
 from .._config.model import SiteModel
+from .._config.roles import RoleChecker
 from .._config.site import site_of
-from .._config.validation import RoleChecker
 from .._document.checker import Checker
 from .docio import read_inventory
 from .sites import is_config, note_blind_spot, versions_in

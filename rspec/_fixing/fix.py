@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple, Optional
 
 from .._config.model import PathMap
+from .._config.roles import checker_for
 from .._config.site import ConfigLike
-from .._config.validation import checker_for
 from .._document.checker import Role
 from .._document.reference import explain
 from .._findings.errors import Error

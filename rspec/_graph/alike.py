@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Hashable
 from itertools import count
 
@@ -31,9 +32,9 @@ class AlikeNodes:
         graph, columns = self.graph, self.graph.vertices
         rows = graph.all_below(target)
         shapes = tuple(gathered(columns.shapes, rows))
-        parents: tuple[int | None, ...] = ()
-        if graph.children(target) != rows:
-            parents = tuple(map(self.positions(target).get, gathered(graph.links.parents, rows)))
+        parent_rows = gathered(graph.links.parents, rows)
+        is_flat = parent_rows == array("i", [target]) * len(parent_rows)
+        parents = () if is_flat else tuple(map(self.positions(target).get, parent_rows))
         ids: Hashable = gathered(columns.ids, rows).tobytes()
         if any(shape.type in CHILD_TYPES and "id" not in shape.metadata for shape in set(shapes)):
             ids = tuple(map(graph.id, ranges.members(rows)))

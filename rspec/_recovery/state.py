@@ -13,6 +13,7 @@ from .._ids import ranges, spans
 from .._ids.abridging import abridged
 from .._ids.idset import idset_of
 from .._ids.ranges import Ranges
+from .._os.collector import collector_paused
 from .._resources import placement
 from .._resources.fit import located
 from .._resources.resources import Resources, left_first, unite_all
@@ -26,6 +27,7 @@ _RIVALS_NAMED = 3
 _Readable = list[tuple[Job, ParsedR]]
 
 
+@collector_paused()
 def state_of(site: SiteModel, jobs: list[Job], problems: list[Problem], drained: Ranges = ()) -> State:
     """`problems` are those that each job has by itself. The ones that jobs have with each other are added."""
     queues: dict[str | None, list[Job]] = {name: [] for name in site.queues.real.values()}
