@@ -154,6 +154,35 @@ def test_nothing_is_free_on_a_node_that_a_job_holds_exclusively():
     assert str(rspec.recover(records_of([job_on(MACHINE, 0, 0, OAK0)]), MACHINE).free.ranks) == "1"
 
 
+@pytest.mark.parametrize(
+    ("held", "free_cores"),
+    [("/cluster0/rack0/oak0/socket0", 14), ("/cluster0/rack0/oak0", 12), ("/cluster0/rack0", 8)],
+)
+def test_nothing_is_free_in_a_socket_or_rack_that_a_job_holds_exclusively(held, free_cores):
+    inventory = site(4, racks=2, sockets=2)
+    jobs = [job_on(inventory, 0, 0, held)]
+    free = rspec.recover(records_of(jobs), inventory).free
+    assert (free.ncores, free.ngpus) == (free_cores, free_cores // 2)
+    assert atoms(free) == atoms(pool_with(inventory, jobs).free)
+
+
+def test_the_rest_of_a_held_rack_is_shown_as_unused(tmp_path, cli):
+    inventory = site(4, racks=2)
+    (tmp_path / "R.json").write_text(rspec.dumps(inventory))
+    (tmp_path / "1.json").write_text(rspec.dumps(job_on(inventory, 0, 0, "/cluster0/rack0")))
+    rows = cli("recover", tmp_path / "1.json", "--inventory", tmp_path / "R.json").out.splitlines()
+    (unused,) = [row for row in rows if row.startswith("Unused")]
+    assert "1 node, 7 cores, 4 GPUs" in unused
+
+
+def test_the_rest_of_a_held_rack_is_drawn_as_in_use():
+    inventory = site(4, racks=2)
+    state = rspec.recover(records_of([job_on(inventory, 0, 0, "/cluster0/rack0")]), inventory)
+    picture = rspec.draw(inventory, "dot", state=state).decode()
+    assert "oak[0-1]" in picture
+    assert "excluded" not in picture
+
+
 def test_a_released_rank_takes_its_node_and_memory_out_of_the_claim():
     first = {"id": 1, "R": rspec.Pool(MACHINE).allocate(1, jobspec(2, memory=8, exclusive=True), now=NOW)}
     second = {"id": 2, "R": job_on(MACHINE, 0, 0, MEMORY[0])}

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from .._ids import ranges, spans
 from .._ids.ranges import Ranges
 from .._ids.runs import run_of
+from .._ids.spans import Spans
 from .._resources import children as child
 from .._resources import placement
 from .._resources.children import Children
@@ -48,6 +49,22 @@ class Join:
         if rank in self._exact_ranks and children == spans.value_at(self.resources.children, rank):
             return ranges.unite([below[kind] for kind, _ in children])
         return ranges.unite([self.graph.with_ids(below.get(kind, ()), ids.ranges) for kind, ids in children])
+
+    def ranks_among(self, vertices: Ranges) -> Ranges:
+        """The ranks whose nodes are among some vertices."""
+        nodes = ranges.intersection(vertices, self.graph.targets())
+        found = (rank for rank, node in self.target_of.items() if ranges.contains(nodes, node))
+        return ranges.from_ids(found) if nodes else ()
+
+    def children_among(self, vertices: Ranges, ranks: Ranges) -> Spans[Children]:
+        """Those of R_lite's children on these ranks whose vertices are among some."""
+        graph, found = self.graph, []
+        for rank, target, children in self.targets(self.resources.select(ranks)):
+            below = graph.below(target)
+            ids = {kind: graph.ids(ranges.intersection(below.get(kind, ()), vertices)) for kind, _ in children}
+            if among := child.intersect(children, child.children_of(ids)):
+                found.append((rank, rank + 1, among))
+        return found
 
     def lacking(self, rank: int) -> Children:
         """Those of a rank's children that have no vertex below its target."""

@@ -62,7 +62,7 @@ class Inventory:
         self.all_nodes = bits.mask_of(resources.ranks)
         self.usable = bits.mask_of(site.usable)
         # A storage node, such as a rabbit's server, is no `node` to a jobspec.
-        self._storage_nodes = bits.mask_of(self.ranks_among(join.graph.of_type("storage_node")))
+        self._storage_nodes = bits.mask_of(join.ranks_among(join.graph.of_type("storage_node")))
         self.compute_nodes = self.all_nodes ^ self._storage_nodes
         # For each kind that containers have, the nodes that draw it from them.
         self.sharing: dict[str, Mask] = {}
@@ -160,16 +160,10 @@ class Inventory:
             ids = combine(ids, self.whole(claim.whole_nodes), child.unite)
         if not claim.vertices:
             return Selection(ids)
-        vertices = self._vertex_finder.held_by(claim)
+        vertices = self._vertex_finder.subtrees(claim.vertices)
         in_graph = self.selection_of(vertices, job.resources.ranks)
-        enclosed = self.whole(self.ranks_among(vertices))
+        enclosed = self.whole(self.join.ranks_among(vertices))
         return Selection(combine(ids, in_graph.nodes, child.unite), in_graph.containers, enclosed)
-
-    def ranks_among(self, vertices: Ranges) -> Ranges:
-        """The ranks whose nodes are among some vertices."""
-        nodes = ranges.intersection(vertices, self.graph.targets())
-        found = (rank for rank, node in self.join.target_of.items() if ranges.contains(nodes, node))
-        return ranges.from_ids(found) if nodes else ()
 
     def whole(self, ranks: Ranges) -> Spans[Children]:
         """All the ids of these ranks."""
@@ -192,12 +186,7 @@ class Inventory:
         """The ids in the tables of the cores, GPUs and consumables among some vertices. Other ranks are left out."""
         if not vertices:
             return Selection()
-        graph, in_r_lite = self.graph, []
-        for rank, target, children in self.join.targets(self.resources.select(ranks)):
-            below = graph.below(target)
-            ids = {kind: graph.ids(ranges.intersection(below.get(kind, ()), vertices)) for kind, _ in children}
-            if found := child.intersect(children, child.children_of(ids)):
-                in_r_lite.append((rank, rank + 1, found))
+        in_r_lite = self.join.children_among(vertices, ranks)
         consumables = self.consumables.selection_of(vertices)
         on_nodes = combine(in_r_lite, spans.clip(consumables.nodes, ranks), child.unite)
         return Selection(on_nodes, consumables.containers)

@@ -47,7 +47,7 @@ class Status:
         others = ranges.difference(vertices, inventory.graph.targets())
         after = ranges.difference(before, others) if is_up else ranges.union(before, others)
         status = Status(self.present, self.up, self.down if after == before else DownVertices(inventory, after))
-        return status.with_nodes_marked(inventory.bits.mask_of(inventory.ranks_among(vertices)), is_up=is_up)
+        return status.with_nodes_marked(inventory.bits.mask_of(inventory.join.ranks_among(vertices)), is_up=is_up)
 
 
 def all_up(inventory: Inventory) -> Status:
@@ -68,7 +68,9 @@ class DownVertices:
     @cached_property
     def in_up_containers(self) -> Mask:
         """The nodes that are not in a rack or a chassis that is down."""
-        return self.inventory.all_nodes & ~self.inventory.bits.mask_of(self.inventory.ranks_among(self._unavailable))
+        return self.inventory.all_nodes & ~self.inventory.bits.mask_of(
+            self.inventory.join.ranks_among(self._unavailable)
+        )
 
     @cached_property
     def partly_down(self) -> Mask:
@@ -105,7 +107,7 @@ class DownVertices:
         above = ranges.from_ids(
             {upper for each in ranges.members(self.vertices) for upper in inventory.graph.upward(each)}
         )
-        return inventory.selection_of(self._unavailable, inventory.ranks_among(above))
+        return inventory.selection_of(self._unavailable, inventory.join.ranks_among(above))
 
 
 def marked_down(graph: Graph) -> Ranges:

@@ -39,6 +39,8 @@ class Claim(NamedTuple):
     vertices: frozenset[Vertex] = frozenset()
     # The vertices that it uses without holding them, such as its rack. No other job may hold these exclusively.
     shared_vertices: frozenset[Vertex] = frozenset()
+    # Those of `vertices` outside `whole_nodes` that may contain cores or nodes, such as a socket or a rack.
+    domains: frozenset[Vertex] = frozenset()
 
     def union(self, other: Claim) -> Claim:
         vertices = self.vertices | other.vertices
@@ -47,6 +49,7 @@ class Claim(NamedTuple):
             ranges.union(self.whole_nodes, other.whole_nodes),
             vertices,
             (self.shared_vertices | other.shared_vertices) - vertices,
+            self.domains | other.domains,
         )
 
 
@@ -62,13 +65,23 @@ def claim_of(job: ParsedR) -> Claim:
     listed_kinds = {kind for _, _, children in job.resources.children for kind, _ in children}
     exclusive: set[Vertex] = set()
     shared: set[Vertex] = set()
+    domains: set[Vertex] = set()
     for kind, vertices in graph.types().items():
         if kind in CHILD_TYPES or kind in listed_kinds:
             continue
         for vertex in ranges.members(vertices):
-            if vertex not in nodes and (path := graph.path(vertex)):
-                (exclusive if graph.is_exclusive(vertex) else shared).add(Vertex(path, graph.rank(vertex)))
-    return Claim(job.resources.children, whole_nodes, frozenset(exclusive), frozenset(shared - exclusive))
+            if vertex in nodes or not (path := graph.path(vertex)):
+                continue
+            found = Vertex(path, graph.rank(vertex))
+            if not graph.is_exclusive(vertex):
+                shared.add(found)
+                continue
+            exclusive.add(found)
+            # Memory and SSDs have a size, and contain nothing.
+            if graph.size(vertex) == 1 and not ranges.contains(whole_nodes, found.rank):
+                domains.add(found)
+    shared -= exclusive
+    return Claim(job.resources.children, whole_nodes, frozenset(exclusive), frozenset(shared), frozenset(domains))
 
 
 class VertexFinder:
@@ -77,10 +90,10 @@ class VertexFinder:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
 
-    def held_by(self, claim: Claim) -> Ranges:
-        """The inventory's vertices for `claim.vertices`, with all that they contain. Unknown ones are left out."""
+    def subtrees(self, vertices: Iterable[Vertex]) -> Ranges:
+        """The inventory's vertices for those of a claim, with all that they contain. Unknown ones are left out."""
         found: list[int] = []
-        for path, rank in claim.vertices:
+        for path, rank in vertices:
             candidates = self._by_path.get(path, [])
             found += [vertex for vertex in candidates if self._graph.rank(vertex) == rank] or candidates
         return self._graph.subtree(ranges.from_ids(found))
@@ -111,6 +124,7 @@ class Claims:
         self._id_tree = _IdTree([claim.ids for claim in claims])
         self.ids = self._id_tree.total
         self.whole_nodes = ranges.unite([claim.whole_nodes for claim in claims if claim.whole_nodes])
+        self.domains = {vertex for claim in claims for vertex in claim.domains}
 
     def conflicts(self, most_rivals: int) -> list[Conflict]:
         """One conflict for each claim that has any, in the order of the claims."""

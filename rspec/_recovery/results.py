@@ -77,8 +77,8 @@ class State:
     - `jobs`: all jobs, in the order of their records.
     - `problems`: everything that is wrong with the jobs.
     - `allocated`: what the jobs hold, even outside the inventory.
-    - `free`: what no job holds, on the ranks that are neither excluded nor drained. Nothing is free on a node that
-      a job holds exclusively. None if there is no inventory.
+    - `free`: what no job holds, on the ranks that are neither excluded nor drained. Nothing is free in a node, or
+      in a socket or rack of the inventory's graph, that a job holds exclusively. None if there is no inventory.
     - `free_by_queue`: the part of `free` that each real queue covers. None if there is no inventory.
     - `unadoptable`: the jobs that the scheduler would or might kill on reload. None if no scheduler was named.
     - `drained`: the ranks that were given as drained. Jobs may still run there.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._config.model import SiteModel
+from .._document import operations
 from .._document.building import document_for
 from .._document.document import Document, parsed_r
 from .._document.parsed import ParsedR
@@ -17,7 +18,7 @@ from .._os.collector import collector_paused
 from .._resources import placement
 from .._resources.fit import located
 from .._resources.resources import Resources, left_first, unite_all
-from .claims import Claim, Claims, Ids, claim_of
+from .claims import Claim, Claims, Ids, VertexFinder, claim_of
 from .jobid import label
 from .results import Job, Problem, State
 
@@ -64,12 +65,24 @@ def _queue_order(job: Job) -> tuple[int, float, int]:
 def _free(
     site: SiteModel, claims: Claims, allocated: Resources, drained: Ranges
 ) -> tuple[Document, dict[str, Document]]:
-    """What is free in all, and in each real queue. Nothing is free on a node that a job holds exclusively."""
+    """What is free in all, and in each real queue. Nothing is free in a node, socket or rack that a job holds."""
     open_nodes = site.resources.select(ranges.difference(site.usable, ranges.union(claims.whole_nodes, drained)))
     left = open_nodes.difference(allocated)
+    if claims.domains:
+        left = _outside_held_domains(left, site, claims)
     free = Resources(left.ranks, left.children, left.hosts, left.properties)
     real_queues = [name for name, real in site.queues.real.items() if name == real]
     return document_for(free), {name: document_for(free.select(site.queues.ranks(name))) for name in real_queues}
+
+
+def _outside_held_domains(left: Resources, site: SiteModel, claims: Claims) -> Resources:
+    """A job's R may list only part of a socket or rack that it holds. The inventory's graph has the rest."""
+    join = operations.remapped(parsed_r(site.inventory)).join
+    if join is None:
+        return left
+    vertices = VertexFinder(join.graph).subtrees(claims.domains)
+    ids = join.children_among(vertices, ranges.intersection(left.ranks, spans.covered(claims.ids)))
+    return left.difference(Resources(spans.covered(ids), ids, ())).without_ranks(join.ranks_among(vertices))
 
 
 def _readable(jobs: list[Job]) -> _Readable:

@@ -91,8 +91,8 @@ def _totals(state: State, inventory: Resources, excluded: Ranges) -> Iterator[li
     for name, part in (state.free_by_queue or {}).items():
         yield [f"  in {shorten(name, 30)}", _amount(parsed_r(part).resources, allocated.ranks)]
     rest = inventory.difference(allocated).difference(free)
-    # What is left at last is on nodes that a job holds exclusively, though its R does not list it.
-    for title, ranks in (("Excluded", excluded), ("Drained", ranges_of(state.drained)), ("Unused", allocated.ranks)):
+    # What is left at last is in a node, socket or rack that a job holds exclusively, though its R does not list it.
+    for title, ranks in (("Excluded", excluded), ("Drained", ranges_of(state.drained)), ("Unused", rest.ranks)):
         if (part_of_rest := rest.select(ranks)).ranks:
             yield [title, _amount(part_of_rest, allocated.ranks)]
         rest = rest.without_ranks(ranks)

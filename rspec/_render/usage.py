@@ -17,7 +17,7 @@ from .._ids.idset import ranges_of
 from .._ids.labels import labelled
 from .._ids.ranges import Ranges
 from .._ids.spans import Spans
-from .._recovery.claims import Claim, Claims, claim_of, common_ids
+from .._recovery.claims import Claim, Claims, VertexFinder, claim_of, common_ids
 from .._recovery.results import Job, State
 from .._resources.children import Children
 from .._resources.resources import Resources
@@ -95,7 +95,8 @@ class Usage:
         for job in state.jobs:
             if job.R:
                 claims[_holder_of(job)].append(claim_of(parsed_r(job.R)))
-        self._used = {holder: common_ids(Claims(claims[holder]).ids, inventory.children) for holder in sorted(claims)}
+        self._claims = {holder: Claims(claims[holder]) for holder in sorted(claims)}
+        self._used = {holder: common_ids(each.ids, inventory.children) for holder, each in self._claims.items()}
         self._colours = {**dict(zip(self._used, cycle(_QUEUE_COLOURS))), _UNPLACED: _UNPLACED_COLOUR}
         self._statuses = list(self._find_statuses(contents.excluded))
 
@@ -117,7 +118,7 @@ class Usage:
 
     def _find_statuses(self, excluded: Ranges) -> Iterator[tuple[int, int, _Status]]:
         drained = ranges_of(self._state.drained)
-        used = {("holder", holder): spans.covered(ids) for holder, ids in self._used.items()}
+        used = {("holder", holder): self._ranks_held_by(holder) for holder in self._used}
         # Without the configuration, an exclusion shows as a node that is neither used, free nor drained.
         unexplained = ranges.difference(
             self._inventory.ranks, ranges.unite([*used.values(), self._free.ranks, drained])
@@ -135,6 +136,13 @@ class Usage:
             mark = next((name for name in ("excluded", "drained") if ("mark", name) in labels), "")
             has_room = ("room", "") in labels
             yield start, stop, _Status(mark, not holders, holders, () if holders else queues, has_room)
+
+    def _ranks_held_by(self, holder: str) -> Ranges:
+        """A job that holds a rack also keeps others from those of its nodes that it does not run on."""
+        ranks, domains = spans.covered(self._used[holder]), self._claims[holder].domains
+        if not domains or self._join is None:
+            return ranks
+        return ranges.union(ranks, self._join.ranks_among(VertexFinder(self._join.graph).subtrees(domains)))
 
     def _racks_box(self, racks: list[_Rack], ranks: Ranges) -> Box:
         names, kind = abridged(folded_names(rack.name for rack in racks), 44), shorten(racks[0].type, 20)
