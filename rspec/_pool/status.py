@@ -68,9 +68,8 @@ class DownVertices:
     @cached_property
     def in_up_containers(self) -> Mask:
         """The nodes that are not in a rack or a chassis that is down."""
-        return self.inventory.all_nodes & ~self.inventory.bits.mask_of(
-            self.inventory.join.ranks_among(self._unavailable)
-        )
+        inventory = self.inventory
+        return inventory.all_nodes & ~inventory.bits.mask_of(inventory.join.ranks_among(self._unavailable))
 
     @cached_property
     def partly_down(self) -> Mask:

@@ -65,7 +65,7 @@ def _queue_order(job: Job) -> tuple[int, float, int]:
 def _free(
     site: SiteModel, claims: Claims, allocated: Resources, drained: Ranges
 ) -> tuple[Document, dict[str, Document]]:
-    """What is free in all, and in each real queue. Nothing is free in a node, socket or rack that a job holds."""
+    """What is free in all, and in each real queue. Nothing is free inside what a job holds exclusively."""
     open_nodes = site.resources.select(ranges.difference(site.usable, ranges.union(claims.whole_nodes, drained)))
     left = open_nodes.difference(allocated)
     if claims.domains:

@@ -118,7 +118,7 @@ class Usage:
 
     def _find_statuses(self, excluded: Ranges) -> Iterator[tuple[int, int, _Status]]:
         drained = ranges_of(self._state.drained)
-        used = {("holder", holder): self._ranks_held_by(holder) for holder in self._used}
+        used = {("holder", holder): ranks for holder, ranks in self._ranks_by_holder().items()}
         # Without the configuration, an exclusion shows as a node that is neither used, free nor drained.
         unexplained = ranges.difference(
             self._inventory.ranks, ranges.unite([*used.values(), self._free.ranks, drained])
@@ -137,12 +137,15 @@ class Usage:
             has_room = ("room", "") in labels
             yield start, stop, _Status(mark, not holders, holders, () if holders else queues, has_room)
 
-    def _ranks_held_by(self, holder: str) -> Ranges:
+    def _ranks_by_holder(self) -> dict[str, Ranges]:
         """A job that holds a rack also keeps others from those of its nodes that it does not run on."""
-        ranks, domains = spans.covered(self._used[holder]), self._claims[holder].domains
-        if not domains or self._join is None:
-            return ranks
-        return ranges.union(ranks, self._join.ranks_among(VertexFinder(self._join.graph).subtrees(domains)))
+        ranks = {holder: spans.covered(ids) for holder, ids in self._used.items()}
+        if self._join:
+            finder = VertexFinder(self._join.graph)
+            for holder, claims in self._claims.items():
+                if claims.domains:
+                    ranks[holder] = ranges.union(ranks[holder], self._join.ranks_among(finder.subtrees(claims.domains)))
+        return ranks
 
     def _racks_box(self, racks: list[_Rack], ranks: Ranges) -> Box:
         names, kind = abridged(folded_names(rack.name for rack in racks), 44), shorten(racks[0].type, 20)
